@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-model bench
+
+# Runs a bundled study, and prints where its report is.
+demo: .venv/installed
+	$(BIN)/swarmscope run density
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# A small real model plays through llama-server on loopback. Needs micromamba or llama-server.
+test-model: .venv/installed-dev
+	$(BIN)/pytest -m real_model -s
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "swarmscope needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# The pins were resolved on Python 3.11, the oldest that is supported.
+.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	@touch $@

@@ -1,0 +1,114 @@
+"""A log, in memory or on disk."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+from pydantic import ValidationError
+
+from swarmscope.errors import InputError, suggest
+from swarmscope.files import parse_json, read_text
+from swarmscope.log.manifest import Manifest, Part
+from swarmscope.log.schema import FORMAT_VERSION, TABLES, conform
+
+Tables = Mapping[str, pl.DataFrame]
+
+
+class Log:
+    """A manifest and its tables. A log on disk reads a table when it is first asked for."""
+
+    def __init__(
+        self, manifest: Manifest, tables: Tables | None = None, folder: Path | None = None
+    ) -> None:
+        self.manifest = manifest
+        self._tables = {name: conform(name, frame) for name, frame in (tables or {}).items()}
+        self.folder = folder
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Log":
+        """Open a result folder, or the `log` folder in it."""
+        folder = Path(path) if (Path(path) / "manifest.json").is_file() else Path(path) / "log"
+        file = folder / "manifest.json"
+        if not file.is_file():
+            raise InputError(f"{path}: holds no log. Give the --out folder of a run.")
+        content = parse_json(read_text(file), file)
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if not isinstance(version, int):
+            raise InputError(f"{file}: is not a swarmscope manifest.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{file}: has format version {version}, and this swarmscope reads up to "
+                f"{FORMAT_VERSION}. Upgrade swarmscope to open it."
+            )
+        try:
+            return cls(Manifest.model_validate(content), folder=folder.absolute())
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(
+                f"{file}: is damaged at '{fault['loc'][0]}': {fault['msg']}."
+            ) from None
+
+    @property
+    def runs(self) -> pl.DataFrame:
+        return self.table("runs")
+
+    @property
+    def agents(self) -> pl.DataFrame:
+        return self.table("agents")
+
+    @property
+    def events(self) -> pl.DataFrame:
+        return self.table("events")
+
+    def table(self, name: str) -> pl.DataFrame:
+        """A whole table, sorted by run."""
+        if name not in TABLES:
+            raise InputError(f"A log has no table '{name}'. {suggest(name, TABLES)}")
+        if name not in self._tables:
+            parts = [part for part in self.manifest.parts if name in part.tables]
+            self._tables[name] = concatenate(name, [self._read(name, part) for part in parts])
+        return self._tables[name]
+
+    def with_text(self, name: str = "events") -> pl.DataFrame:
+        """A table with the words of its `text` column beside it, as `content`."""
+        return self.table(name).join(
+            self.table("texts"), on="text", how="left", maintain_order="left"
+        )
+
+    def parts(self) -> Iterator["Log"]:
+        """The log in pieces of whole runs, so that a large one need not fit in memory."""
+        if self.folder is None:
+            yield self
+        for part in self.manifest.parts:
+            yield self._of([part])
+
+    def select(self, runs: Sequence[int]) -> "Log":
+        """These runs alone, in memory."""
+        first, last = min(runs), max(runs)
+        near = [p for p in self.manifest.parts if p.first_run <= last and first <= p.last_run]
+        source = self._of(near) if self.folder else self
+        tables = {name: source.table(name) for name in TABLES}
+        for name in tables.keys() - {"texts"}:
+            tables[name] = tables[name].filter(pl.col("run").is_in(list(runs)))
+        return Log(self.manifest.model_copy(update={"parts": []}), tables)
+
+    def _of(self, parts: list[Part]) -> "Log":
+        return Log(self.manifest.model_copy(update={"parts": parts}), folder=self.folder)
+
+    def _read(self, name: str, part: Part) -> pl.DataFrame:
+        assert self.folder
+        file = self.folder / name / f"{part.name}.parquet"
+        try:
+            return pl.read_parquet(file.read_bytes())
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                f"{file}: is missing or damaged ({error}). Run the study again to rebuild the log."
+            ) from None
+
+
+def concatenate(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Pieces of one table as one frame, sorted by run."""
+    whole = conform(name, pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame())
+    if name == "texts":
+        return whole.unique("text").sort("text")
+    return whole if whole["run"].is_sorted() else whole.sort("run", maintain_order=True)

@@ -1,0 +1,66 @@
+"""What a log says about itself: its format, its design, and how it was made."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from swarmscope.log.schema import FORMAT_VERSION
+from swarmscope.version import __version__
+
+
+class Hypothesis(BaseModel):
+    """A prediction declared before the first run: `metric` moves from one level to the other.
+
+    `where` fixes other factors, which are otherwise averaged over. With `versus`, the prediction is
+    about that movement minus the same movement there: an interaction.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    metric: str
+    factor: str
+    levels: tuple[Any, Any]
+    direction: Literal["increase", "decrease"]
+    effect: float | None = Field(None, gt=0)
+    where: dict[str, Any] = {}
+    versus: dict[str, Any] = {}
+
+
+class Part(BaseModel):
+    """One file in each table's folder, holding whole runs."""
+
+    name: str = Field(pattern=r"^[0-9]+$")
+    tables: list[str]
+    first_run: int
+    last_run: int
+    runs: int
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    swarmscope_version: str = __version__
+    versions: dict[str, str] = {}
+
+    title: str = ""
+    description: str = ""
+    world: str = ""
+    world_version: int = 0
+    seed: int = 0
+    study: dict[str, Any] = {}
+    study_hash: str = ""
+    settings: dict[str, Any] = {}
+    factors: dict[str, list[Any]] = {}
+    cells: list[dict[str, Any]] = [{}]
+    runs_per_cell: int = 0
+    hypotheses: list[Hypothesis] = []
+    hypotheses_hash: str = ""
+    metrics: list[str] = []
+    headline_metrics: list[str] = []
+    agent_types: dict[str, Literal["scripted", "custom", "model"]] = {}
+
+    status: Literal["complete", "paused"] = "complete"
+    pause_reason: str = ""
+    turns: int = 0
+    cost_usd: float | None = 0.0
+    warnings: list[str] = []
+    parts: list[Part] = []

@@ -1,0 +1,89 @@
+"""The tables of a log and their columns. A table or column that a file lacks reads as empty."""
+
+from enum import StrEnum
+
+import polars as pl
+
+FORMAT_VERSION = 1
+
+NOTHING = -1
+"""Stands for a null in integer arrays, which cannot hold one."""
+
+TRAFFIC = ("message", "delegation", "handoff")
+"""The kinds of event that count as traffic, when they go to another agent."""
+
+
+class Origin(StrEnum):
+    """Who made a link. Only an agent's own links are evidence of its choices."""
+
+    AGENT = "agent"
+    WORLD = "world"
+    INTERVENTION = "intervention"
+    INFERRED = "inferred"
+
+
+_Run, _Index, _TextId = pl.Int64(), pl.Int32(), pl.Int64()
+
+TABLES: dict[str, dict[str, pl.DataType]] = {
+    # A world may add columns that describe a run, such as its scenario.
+    "runs": {"run": _Run, "cell": _Index, "replicate": _Index, "agents": _Index, "rounds": _Index},
+    "agents": {"run": _Run, "agent": _Index, "name": pl.String(), "type": pl.String()},
+    # The configured topology. `round` is null for an edge that lasts the whole run.
+    "edges": {
+        "run": _Run,
+        "round": _Index,
+        "source": _Index,
+        "target": _Index,
+        "origin": pl.String(),
+    },
+    # What each agent held at the start. `agent` is null for a fact that the scoring expects.
+    "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId},
+    # What happened, in order. `origin` says who chose the target.
+    "events": {
+        "run": _Run,
+        "event": _Index,
+        "epoch": _Index,
+        "round": _Index,
+        "agent": _Index,
+        "kind": pl.String(),
+        "target": _Index,
+        "origin": pl.String(),
+        "text": _TextId,
+        "value": pl.Int64(),
+    },
+    # What an agent had before it when it chose, in the order shown.
+    "shown": {
+        "run": _Run,
+        "round": _Index,
+        "agent": _Index,
+        "kind": pl.String(),
+        "items": pl.List(pl.Int64()),
+        "values": pl.List(pl.Float32()),
+    },
+    # Numbers that only the world's or a user's code can compute.
+    "scores": {"run": _Run, "metric": pl.String(), "value": pl.Float64()},
+    "calls": {
+        "run": _Run,
+        "round": _Index,
+        "step": _Index,
+        "agent": _Index,
+        "attempt": _Index,
+        "model": pl.String(),
+        "served_by": pl.String(),
+        "input_tokens": pl.Int64(),
+        "output_tokens": pl.Int64(),
+        "cost_usd": pl.Float64(),
+        "readable": pl.Boolean(),
+    },
+    # Each text once. Its id is a hash of it, so ids do not depend on how runs were batched.
+    "texts": {"text": _TextId, "content": pl.String()},
+}
+
+
+def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with the table's columns first, and nulls in those that it lacks."""
+    schema = TABLES[name]
+    if frame.is_empty():
+        return pl.DataFrame(schema={**schema, **frame.schema, **schema})
+    missing = [pl.lit(None, kind).alias(c) for c, kind in schema.items() if c not in frame.schema]
+    return frame.with_columns(missing).select(*schema, pl.exclude(*schema))

@@ -1,0 +1,68 @@
+"""Writing a log part by part, beside the old one, which stays whole until the new one is."""
+
+import io
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from swarmscope.log.log import Tables, concatenate
+from swarmscope.log.manifest import Manifest, Part
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Whole runs as Parquet bytes, which a worker can make without a disk."""
+
+    files: dict[str, bytes]
+    runs: list[int]
+
+
+def encode(batches: Sequence[Tables]) -> Encoded:
+    files = {}
+    for name in {name for tables in batches for name in tables}:
+        frame = concatenate(name, [tables[name] for tables in batches if name in tables])
+        buffer = io.BytesIO()
+        frame.write_parquet(buffer, compression_level=1, statistics=False)
+        files[name] = buffer.getvalue()
+    return Encoded(files, [run for tables in batches for run in tables["runs"]["run"]])
+
+
+class LogWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._draft = folder.with_name(f".{folder.name}.draft")
+        self._parts: list[Part] = []
+        self.discard()
+
+    @property
+    def runs(self) -> int:
+        return sum(part.runs for part in self._parts)
+
+    def add(self, encoded: Encoded) -> None:
+        name, runs = f"{len(self._parts):06}", encoded.runs
+        for table, data in encoded.files.items():
+            (self._draft / table).mkdir(parents=True, exist_ok=True)
+            (self._draft / table / f"{name}.parquet").write_bytes(data)
+        tables = sorted(encoded.files)
+        self._parts.append(
+            Part(name=name, tables=tables, first_run=min(runs), last_run=max(runs), runs=len(runs))
+        )
+
+    def commit(self, manifest: Manifest) -> None:
+        self._draft.mkdir(exist_ok=True)
+        content = manifest.model_copy(update={"parts": self._parts}).model_dump_json(indent=1)
+        (self._draft / "manifest.json").write_text(content, encoding="utf-8")
+        replace_folder(self._folder, self._draft)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._draft, ignore_errors=True)
+
+
+def replace_folder(folder: Path, draft: Path) -> None:
+    old = folder.with_name(f".{folder.name}.old")
+    if folder.exists():
+        shutil.rmtree(old, ignore_errors=True)
+        folder.rename(old)
+    draft.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)

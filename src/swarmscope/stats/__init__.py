@@ -1,0 +1,1 @@
+"""Arrays in, numbers out. Nothing here knows about logs, agents or worlds."""

@@ -1,0 +1,59 @@
+"""Counter-based random numbers: a draw is a hash of its address, so order cannot matter.
+
+The hash is SplitMix64 (Steele, Lea and Flood 2014). A key also seeds a stream of its own, which
+compiled loops draw from in sequence.
+"""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_UNIT = 2.0**-53
+
+
+def _scramble(state: Keys) -> Keys:
+    state = (state ^ (state >> np.uint64(30))) * _FIRST
+    state = (state ^ (state >> np.uint64(27))) * _SECOND
+    return state ^ (state >> np.uint64(31))
+
+
+_scramble_one = compiled(_scramble)
+
+
+def keys(*address: str | int | Ints | Keys, under: Keys | None = None) -> Keys:
+    """One key for each address, optionally below other keys. Array parts are broadcast."""
+    key = np.zeros(1, np.uint64) if under is None else under
+    for part in address:
+        if isinstance(part, str):
+            part = int.from_bytes(blake2b(part.encode(), digest_size=7).digest())
+        number = np.atleast_1d(part).astype(np.uint64)
+        key = _scramble(key + (number + np.uint64(1)) * _STEP)
+    return key
+
+
+def uniform(key: Keys) -> Floats:
+    """The number in [0, 1) that each key stands for."""
+    return (key >> np.uint64(11)).astype(np.float64) * _UNIT
+
+
+@compiled
+def next_uniform(stream: Keys) -> float:
+    """The next number in [0, 1) of a stream, which is an array of one key, advanced in place."""
+    stream[0] += _STEP
+    return float(np.int64(_scramble_one(stream[0]) >> np.uint64(11))) * _UNIT
+
+
+@compiled
+def next_below(stream: Keys, bound: int) -> int:
+    return int(next_uniform(stream) * bound)
+
+
+@compiled
+def shuffle(stream: Keys, items: Ints) -> None:
+    for last in range(len(items) - 1, 0, -1):
+        other = next_below(stream, last + 1)
+        items[last], items[other] = items[other], items[last]
