@@ -1,0 +1,1 @@
+"""The round loop, and the contracts that worlds, policies and interventions meet."""

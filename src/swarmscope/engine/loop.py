@@ -1,0 +1,120 @@
+"""The one round loop, for every world and every kind of agent."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmscope.engine.contracts import (
+    Actions,
+    Batch,
+    Game,
+    IllegalAction,
+    Policy,
+    Turns,
+    World,
+    everyone,
+)
+from swarmscope.log import Origin, Recorder
+from swarmscope.stats.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Group:
+    """The agents of a population that share a policy."""
+
+    name: str
+    count: int
+    policy: Policy
+
+
+def play(
+    world: World, groups: Sequence[Group], batch: Batch, on_round: Callable[[], None] = lambda: None
+) -> tuple[dict[str, pl.DataFrame], int]:
+    """Play a batch to its end. Gives the log's tables and the number of turns."""
+    game = world.start(batch, Recorder())
+    seats = _seat(groups, batch)
+    taken = 0
+    for round in range(world.rounds):
+        for step, (row, agent) in enumerate(_steps(game, round)):
+            order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
+            order = order[np.argsort(row[order], kind="stable")]
+            _take(game, Turns(round, row[order], agent[order], step), groups, seats)
+            taken += len(row)
+        on_round()
+    game.finish()
+    _log_runs(world, game, groups, seats)
+    return game.log.tables(), taken
+
+
+def _steps(game: Game[Any], round: int) -> Iterator[tuple[Ints, Ints]]:
+    yield game.begin_round(round)
+    for intervention in game.interventions:
+        yield from intervention.extra_turns(round)
+
+
+def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -> None:
+    """Freeze the views, ask every policy, and only then let any action take effect."""
+    views = game.show(turns)
+    for intervention in game.interventions:
+        views = intervention.change_views(turns, views)
+
+    seat = seats[turns.row, turns.agent]
+    asked = [(np.flatnonzero(seat == index), group.policy) for index, group in enumerate(groups)]
+    answers = [(own, policy.act(game, turns, views, own)) for own, policy in asked if len(own)]
+
+    actions = game.idle(turns)
+    for own, answer in answers:
+        if isinstance(answer, dict):
+            for name, column in answer.items():
+                actions[name][own] = column
+        else:
+            for turn, action in zip(own.tolist(), answer, strict=True):
+                _accept(game, turns, views, turn, action, actions)
+    game.apply(turns, views, actions)
+
+
+def _accept(
+    game: Game[Any], turns: Turns, views: Any, turn: int, action: Any, actions: Actions
+) -> None:
+    try:
+        if isinstance(action, IllegalAction):
+            raise action
+        game.encode(turns, views, turn, action, actions)
+    except IllegalAction as violation:
+        game.log.add(
+            "events",
+            run=game.batch.run[turns.row[turn : turn + 1]],
+            epoch=game.epoch(turns.round),
+            round=turns.round,
+            agent=turns.agent[turn],
+            kind="violation",
+            origin=Origin.AGENT,
+            text=game.log.text(str(violation)),
+        )
+
+
+def _seat(groups: Sequence[Group], batch: Batch) -> Ints:
+    """Each agent's group, shuffled by replicate so that type is not confounded with position."""
+    seats = np.repeat(np.arange(len(groups)), [group.count for group in groups])
+    row, agent = everyone(len(batch), len(seats))
+    order = batch.keys("seats", agent=agent, row=row).reshape(len(batch), -1).argsort(axis=1)
+    return seats[order]
+
+
+def _log_runs(world: World, game: Game[Any], groups: Sequence[Group], seats: Ints) -> None:
+    batch = game.batch
+    game.log.add(
+        "runs",
+        run=batch.run,
+        cell=batch.cell,
+        replicate=batch.replicate,
+        agents=world.agents,
+        rounds=world.rounds,
+        **game.attributes,
+    )
+    row, agent = everyone(len(batch), world.agents)
+    types = [groups[seat].name for seat in seats.ravel().tolist()]
+    game.log.add("agents", run=batch.run[row], agent=agent, name=game.names(), type=types)

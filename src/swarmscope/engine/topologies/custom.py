@@ -1,0 +1,87 @@
+"""A user's own graph: an edge list in a file or a study, or a NetworkX graph."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarmscope.engine.inputs import Files
+from swarmscope.errors import InputError
+from swarmscope.files import natural_order, parse_json
+from swarmscope.stats.arrays import Ints
+
+_SOURCES = {"source", "from", "sender", "src", "speaker", "u"}
+_TARGETS = {"target", "to", "recipient", "receiver", "dst", "dest", "destination", "v"}
+
+
+@dataclass(frozen=True)
+class Graph:
+    names: list[str]
+    edges: Ints
+
+
+def as_table(graph: Any) -> dict[str, Any]:
+    """A NetworkX graph or a list of pairs, in the form that a study file can hold."""
+    if not hasattr(graph, "to_directed"):
+        return {"edges": [[str(end) for end in edge] for edge in graph]}
+    edges = [[str(source), str(target)] for source, target in graph.to_directed().edges()]
+    return {"nodes": [str(node) for node in graph], "edges": edges}
+
+
+def from_table(table: dict[str, Any]) -> Graph:
+    edges, nodes = table.get("edges"), table.get("nodes", [])
+    pairs = isinstance(edges, list) and all(isinstance(e, list) and len(e) == 2 for e in edges)
+    if not pairs or not isinstance(nodes, list) or table.keys() - {"edges", "nodes"}:
+        raise InputError("a graph must look like {edges = [[0, 1], [1, 0]]}.")
+    return _number(nodes, edges or [])
+
+
+def from_file(files: Files) -> Graph:
+    """Read a JSON list of pairs, or a table of two columns with or without a header."""
+    ((name, text),) = files.items()
+    if name.lower().endswith(".json"):
+        content = parse_json(text, name)
+        return from_table(content if isinstance(content, dict) else {"edges": content})
+    lines = [(n, re.sub(r"(^|\s)#.*", "", line)) for n, line in enumerate(text.split("\n"), 1)]
+    lines = [(n, line) for n, line in lines if line.strip(' \t,;|"') and line[:4] != "sep="]
+    last = lines[-1][1] if lines else ""
+    delimiter = next((mark for mark in "\t;,|" if mark in last.split("{")[0]), " ")
+    rows = [(number, _cells(line, delimiter)) for number, line in lines]
+    source, target = 0, 1
+    for index, (_, cells) in enumerate(rows[:10]):
+        labels = [cell.lower() for cell in cells]
+        if _SOURCES.intersection(labels) and _TARGETS.intersection(labels):
+            source = next(i for i, label in enumerate(labels) if label in _SOURCES)
+            target = next(i for i, label in enumerate(labels) if label in _TARGETS)
+            rows = rows[index + 1 :]
+            break
+    for number, cells in rows:
+        if len(cells) <= max(source, target) or not (cells[source] and cells[target]):
+            raise InputError(f"{name}, line {number}: an edge needs a source and a target.")
+    return _number([], [(cells[source], cells[target]) for _, cells in rows])
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> Graph:
+    """Number the agents: by value where all names are numbers, and else as first mentioned."""
+    names = list(dict.fromkeys(map(str, [*nodes, *(end for edge in edges for end in edge)])))
+    if all(name.isdecimal() for name in names):
+        names.sort(key=natural_order)
+    index = {name: number for number, name in enumerate(names)}
+    pairs = np.array([[index[str(end)] for end in edge] for edge in edges], np.int64)
+    if not len(pairs):
+        raise InputError("the graph has no edges.")
+    if len(loops := pairs[pairs[:, 0] == pairs[:, 1], 0]):
+        raise InputError(f"the graph has an edge from '{names[loops[0]]}' to itself. Remove it.")
+    return Graph(names, np.unique(pairs, axis=0))

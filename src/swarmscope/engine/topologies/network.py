@@ -1,0 +1,41 @@
+"""The graphs of a batch of runs, as one sparse matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmscope.stats.arrays import Floats, Ints, offsets
+
+
+@dataclass(frozen=True)
+class Network:
+    """Out-neighbours in ascending order. Agent a of row r is node `r * agents + a`."""
+
+    agents: int
+    start: Ints
+    target: Ints
+
+    @classmethod
+    def of(cls, agents: int, graphs: Sequence[Ints]) -> "Network":
+        """From each run's (source, target) pairs, which hold no repeats."""
+        row = np.repeat(np.arange(len(graphs)), [len(graph) for graph in graphs])
+        source, target = np.concatenate(graphs).T
+        node, target = np.divmod(np.sort((row * agents + source) * agents + target), agents)
+        return cls(agents, offsets(node, len(graphs) * agents), target)
+
+    def edges(self) -> tuple[Ints, Ints, Ints]:
+        """The row, source and target of every edge."""
+        node = np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+        return node // self.agents, node % self.agents, self.target
+
+    def targets(self, row: int, agent: int) -> Ints:
+        node = row * self.agents + agent
+        return self.target[self.start[node] : self.start[node + 1]]
+
+    def pick(self, row: Ints, agent: Ints, draw: Floats) -> Ints:
+        """One out-neighbour of each agent, uniform where `draw` is uniform on [0, 1)."""
+        node = row * self.agents + agent
+        degree = self.start[node + 1] - self.start[node]
+        edge: Ints = self.start[node] + (draw * degree).astype(np.int64)
+        return self.target[edge]

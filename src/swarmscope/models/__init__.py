@@ -1,0 +1,1 @@
+"""Talking to language models: providers, the call journal, retries and spending."""

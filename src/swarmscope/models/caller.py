@@ -1,0 +1,152 @@
+"""Getting an answer: from the journal if it is there, and else live, with retries."""
+
+import random
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from swarmscope.errors import InputError, Paused
+from swarmscope.models.endpoint import Endpoint
+from swarmscope.models.failures import Temporary
+from swarmscope.models.gate import Gate
+from swarmscope.models.journal import Charge, Journal
+from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
+from swarmscope.models.prices import cost_of, worst_usage
+
+FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.5, 30.0, 300.0
+TRIES_NEVER_REACHED, TRIES_IN_OUTAGE, TRIES_AT_MOST = 3, 7, 20
+_REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The calls of one turn, and its action or else why none could be read."""
+
+    calls: list[tuple[CallKey, Reply]]
+    action: Any = None
+    fault: str = ""
+
+
+class Caller:
+    """Serves every model agent of a study, from many threads."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        endpoints: Iterable[Endpoint],
+        concurrency: int,
+        budget: float | None = None,
+        live: bool = True,
+    ) -> None:
+        self.journal, self.gate, self._live = journal, Gate(concurrency, budget), live
+        self.counts = Counter(live=0, replayed=0, invalid=0)
+        self.warnings: set[str] = set()
+        self._endpoints = list(endpoints)
+        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
+        self._lock = threading.Lock()
+        by_model = {endpoint.model: endpoint for endpoint in self._endpoints}
+        for charge in journal.charges:
+            if charge.usd is None and charge.model in by_model:
+                charge = replace(charge, usd=cost_of(by_model[charge.model], charge.usage))
+            self.gate.charge(charge)
+
+    def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
+        return self._pool.submit(self._answer, key, endpoint, prompt)
+
+    def close(self) -> None:
+        """Wait for the calls in flight, whose replies are paid for."""
+        self._pool.shutdown()
+        self.journal.close()
+        for endpoint in self._endpoints:
+            endpoint.close()
+
+    def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
+        calls, fault = [], ""
+        for attempt, asked in enumerate([prompt, replace(prompt, user=prompt.user + _REMINDER)]):
+            key = key._replace(attempt=attempt)
+            reply = self._reply(key, endpoint, asked)
+            calls.append((key, reply))
+            if warning := endpoint.warning(asked, reply):
+                self.warnings.add(warning)
+            try:
+                return Answer(calls, read_reply(reply, asked))
+            except ValueError as error:
+                fault = str(error)
+            if reply.finish == "length":
+                self.warnings.add(f"Replies of {endpoint.model} were cut off. Raise max_tokens.")
+        self._count("invalid")
+        return Answer(calls, fault=fault)
+
+    def _reply(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Reply:
+        request = endpoint.request(prompt)
+        try:
+            if reply := self.journal.serve(key, request):
+                self._count("replayed")
+                return _priced(reply, endpoint)
+            if self._live:
+                return self._persist(key, endpoint, request)
+        except BaseException as error:
+            self.gate.stop(error)
+            raise
+        raise Paused(f"The journal has no reply for {key}.")
+
+    def _persist(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
+        usage = worst_usage(endpoint, request)
+        worst = Charge(endpoint.model, usage, cost_of(endpoint, usage))
+        answered, quiet_tries = -1, 0
+        for tries in count(1):
+            try:
+                return self._send(key, endpoint, request, worst)
+            except Temporary as failure:
+                # While other calls get through, this is a rate limit and not an outage.
+                quiet_tries = quiet_tries + 1 if answered == self.counts["live"] else 1
+                answered = self.counts["live"]
+                if failure.unreachable and not answered and tries >= TRIES_NEVER_REACHED:
+                    raise Paused(f"{failure} Start the server, or check --base-url.") from None
+                if quiet_tries >= TRIES_IN_OUTAGE or tries >= TRIES_AT_MOST:
+                    raise Paused(f"{failure} Gave up after {tries} tries.") from None
+                self._back_off(failure, tries)
+        raise AssertionError
+
+    def _send(self, key: CallKey, endpoint: Endpoint, request: bytes, worst: Charge) -> Reply:
+        held, charge = self.gate.enter(worst), None
+        try:
+            self.journal.reserve(key, held)
+            charge = held
+            try:
+                reply = _priced(endpoint.send(request), endpoint)
+            except (Temporary, Paused, InputError) as failure:
+                if isinstance(failure, Temporary):
+                    self.gate.slow_down(failure.retry_after or 0)
+                else:
+                    self.gate.stop(failure)
+                if not (isinstance(failure, Temporary) and failure.unanswered):
+                    self.journal.release(key)
+                    charge = None
+                raise
+            self.journal.record(key, request, reply)
+            charge = held.settled(reply)
+        finally:
+            self.gate.leave(held, charge)
+        self._count("live")
+        return reply
+
+    def _back_off(self, failure: Temporary, tries: int) -> None:
+        if (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+            raise Paused(f"{failure} It asks for a wait of {failure.retry_after:.0f} s.") from None
+        backoff = min(FIRST_BACKOFF * 2 ** (tries - 1), LONGEST_BACKOFF)
+        self.gate.sleep(backoff * random.uniform(0.5, 1))
+
+    def _count(self, kind: str) -> None:
+        with self._lock:
+            self.counts[kind] += 1
+
+
+def _priced(reply: Reply, endpoint: Endpoint) -> Reply:
+    if reply.cost_usd is not None or reply.usage is None:
+        return reply
+    return reply.model_copy(update={"cost_usd": cost_of(endpoint, reply.usage)})

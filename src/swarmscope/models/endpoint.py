@@ -1,0 +1,134 @@
+"""What all providers share: an address, a key, an SDK client, and reading its failures."""
+
+import json
+import os
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from swarmscope.errors import InputError
+from swarmscope.models.failures import Temporary, classify
+from swarmscope.models.messages import Prompt, Reply
+from swarmscope.models.options import ModelOptions
+
+_KEY_OF_HOST = {
+    "api.openai.com": "OPENAI_API_KEY",
+    "api.anthropic.com": "ANTHROPIC_API_KEY",
+    "openrouter.ai": "OPENROUTER_API_KEY",
+}
+_NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError")
+
+
+class Endpoint(ABC):
+    """One model at one provider. It builds requests offline, and connects only to send one."""
+
+    provider: ClassVar[str]
+    default_url: ClassVar[str]
+    path: ClassVar[str]
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        self.model, self.options = model, options
+        self.name = model.partition("/")[2]
+        self.url = options.base_url or self._url_from_environment() or self.default_url
+        host = urlsplit(self.url).hostname or ""
+        own_variable = f"{self.provider.upper()}_API_KEY"
+        self._needs_key = host in _KEY_OF_HOST
+        self._key_variable = options.api_key_env or _KEY_OF_HOST.get(host, own_variable)
+        self._where = f"{model} at {self.url.rpartition('@')[2]}"
+        self._client: Any = None
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def body(self, prompt: Prompt) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _sdk(self) -> Any:
+        """The provider's SDK module, imported on first use."""
+
+    @abstractmethod
+    def _connect(self, key: str, **common: Any) -> Any: ...
+
+    @abstractmethod
+    def _read(self, body: dict[str, Any]) -> Reply: ...
+
+    def warning(self, prompt: Prompt, reply: Reply) -> str | None:
+        return None
+
+    def request(self, prompt: Prompt) -> bytes:
+        """The exact bytes that are sent and journaled."""
+        text = json.dumps(self.body(prompt), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")
+
+    def key(self) -> str:
+        key = os.environ.get(self._key_variable, "").strip()
+        if self._needs_key and not key:
+            raise InputError(f"{self.model} needs a key. Set {self._key_variable}.")
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self._key_variable} holds characters that no key has.")
+        return key
+
+    def send(self, request: bytes) -> Reply:
+        """Make one call, with no retry. Raises Temporary, Paused or InputError."""
+        sdk, client = self._sdk(), self._connected()
+        import httpx2
+
+        try:
+            response = client.post(self.path, content=request, cast_to=httpx2.Response)
+        except sdk.APIStatusError as error:
+            response = error.response
+        except sdk.APIConnectionError as error:
+            cause = error.__cause__ or error
+            never_sent = type(cause).__name__ in _NEVER_SENT
+            what = "cannot be reached" if never_sent else "gave no answer"
+            message = self._hide_key(f"{self._where} {what} ({cause}).")
+            raise Temporary(message, unanswered=not never_sent, unreachable=never_sent) from None
+        return self._interpret(
+            response.status_code, self._hide_key(response.text), response.headers
+        )
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+    def _interpret(self, status: int, text: str, headers: Any) -> Reply:
+        try:
+            body = json.loads(text)
+        except (ValueError, RecursionError):
+            body = text
+        if status == 200:
+            try:
+                if not (error := self._error_within(body)):
+                    return self._read(body)
+            except (AttributeError, LookupError, TypeError, ValueError):
+                message = f"{self._where} sent no chat reply, but: {text[:200]!r}."
+                raise Temporary(message, unanswered=True) from None
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            status, body = int(code) if code.isdecimal() else 502, error
+        raise classify(status, body, headers, self._where, self._key_variable)
+
+    def _error_within(self, body: dict[str, Any]) -> Any:
+        """An error that arrived inside HTTP 200."""
+        return body.get("error")
+
+    def _url_from_environment(self) -> str | None:
+        return os.environ.get(f"{self.provider.upper()}_BASE_URL")
+
+    def _connected(self) -> Any:
+        with self._lock:
+            if self._client is None:
+                sdk = self._sdk()
+                self._client = self._connect(
+                    self.key() or "none",
+                    base_url=self.url,
+                    max_retries=0,
+                    timeout=sdk.Timeout(self.options.timeout, connect=10),
+                    # A redirect would carry the key and the prompt to a host that nobody named.
+                    http_client=sdk.DefaultHttpxClient(follow_redirects=False),
+                )
+        return self._client
+
+    def _hide_key(self, text: str) -> str:
+        key = self.key()
+        return text.replace(key, "[key]") if len(key) >= 8 else text

@@ -1,0 +1,162 @@
+"""The call journal: every reply, with its exact request, appended as it arrives.
+
+One JSON object a line. A call is `reserve`d before it is sent, and then either answered (`call`)
+or known to have failed unbilled (`release`). A reservation with neither counts as spent.
+"""
+
+import difflib
+import json
+import os
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from swarmscope.errors import Diverged
+from swarmscope.models.messages import CallKey, Reply, Usage
+
+_REQUEST, _REPLY = b',"request":', b',"reply":'
+_SYNC_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Charge:
+    """What a call cost or, where it is `assumed`, the most that it can have cost."""
+
+    model: str
+    usage: Usage
+    usd: float | None
+    assumed: bool = True
+
+    def settled(self, reply: Reply) -> "Charge":
+        if reply.usage is None and reply.cost_usd is None:
+            return self
+        return Charge(self.model, reply.usage or self.usage, reply.cost_usd, assumed=False)
+
+
+class Journal:
+    """Safe across threads. The file is only read until the first write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.charges: list[Charge] = []
+        """What was spent before this journal was opened."""
+        self.unserved: dict[CallKey, tuple[int, int]] = {}
+        """Where the replies stand that have not been asked for yet."""
+        self._size, self._synced = 0, 0.0
+        self._file: BinaryIO | None = None
+        self._lock = threading.Lock()
+        if path.exists():
+            self._index()
+
+    def serve(self, key: CallKey, request: bytes) -> Reply | None:
+        """The journaled reply, if there is one, after checking its request byte for byte."""
+        if not (place := self.unserved.pop(key, None)):
+            return None
+        with self.path.open("rb") as file:
+            file.seek(place[1])
+            _, journaled, reply = _split(file.readline())
+        if journaled != request:
+            raise Diverged(
+                f"{self.path}, line {place[0]}: the request for {key} differs from the one "
+                f"rebuilt from the study.\n{_diff(journaled, request)}"
+            )
+        return reply
+
+    def reserve(self, key: CallKey, worst: Charge) -> None:
+        usage = worst.usage.model_dump(exclude_defaults=True)
+        self._append(
+            _dump({"reserve": key, "model": worst.model, "usage": usage, "usd": worst.usd})
+        )
+
+    def release(self, key: CallKey) -> None:
+        self._append(_dump({"release": key}))
+
+    def record(self, key: CallKey, request: bytes, reply: Reply) -> None:
+        answer = _dump(reply.model_dump())
+        self._append(b'{"call":' + _dump(key) + _REQUEST + request + _REPLY + answer + b"}")
+
+    def close(self) -> None:
+        with self._lock:
+            if self._file:
+                with self._file, suppress(OSError):
+                    os.fsync(self._file.fileno())
+                self._file = None
+
+    def _append(self, record: bytes) -> None:
+        line = record + b"\n"
+        with self._lock:
+            if self._file is None:
+                self._file = self.path.open("ab", buffering=0)
+                self._file.truncate(self._size)
+            try:
+                written = 0
+                while written < len(line):
+                    written += self._file.write(line[written:])
+            except OSError:
+                # A later record must not be joined to the torn end of this one.
+                self._file.close()
+                self._file = None
+                raise
+            self._size += len(line)
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
+
+    def _index(self) -> None:
+        reserved: dict[CallKey, list[Charge]] = defaultdict(list)
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):
+                    break
+                try:
+                    if line.strip():
+                        self._take(line, number, reserved)
+                except (ValueError, LookupError, TypeError):
+                    raise Diverged(
+                        f"{self.path}, line {number}: is damaged: {line[:120]!r}. "
+                        "Restore it, or delete the line to have its call made again."
+                    ) from None
+                self._size += len(line)
+        self.charges += [charge for charges in reserved.values() for charge in charges]
+
+    def _take(self, line: bytes, number: int, reserved: dict[CallKey, list[Charge]]) -> None:
+        if line.startswith(b'{"reserve"'):
+            record = json.loads(line)
+            charge = Charge(record["model"], Usage(**record["usage"]), record["usd"])
+            reserved[CallKey(*record["reserve"])].append(charge)
+        elif line.startswith(b'{"release"'):
+            del reserved[CallKey(*json.loads(line)["release"])][-1:]
+        else:
+            key, _, reply = _split(line)
+            self.unserved[key] = number, self._size
+            unknown = Charge("", Usage(input_tokens=0, output_tokens=0), None)
+            self.charges.append((reserved[key].pop() if reserved[key] else unknown).settled(reply))
+
+
+def _dump(value: Any, ensure_ascii: bool = True) -> bytes:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=ensure_ascii).encode()
+
+
+def _split(line: bytes) -> tuple[CallKey, bytes, Reply]:
+    """A call's key, request and reply. The request stays bytes, so that any edit to it shows."""
+    head, _, rest = line.partition(_REQUEST)
+    request, found, tail = rest.rpartition(_REPLY)
+    record = json.loads(head + _REPLY + tail if found else line)
+    if not found:
+        request = _dump(record["request"], ensure_ascii=False)
+    return CallKey(*record["call"]), request, Reply(**record["reply"])
+
+
+def _diff(journaled: bytes, rebuilt: bytes) -> str:
+    def lines(request: bytes) -> list[str]:
+        text = request.decode(errors="backslashreplace")
+        return text.replace("\\n", "\\n\n").replace(',"', ',\n"').split("\n")
+
+    changes = difflib.unified_diff(
+        lines(journaled), lines(rebuilt), "journal", "rebuilt", lineterm="", n=1
+    )
+    return "\n".join(list(changes)[:40])

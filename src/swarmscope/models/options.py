@@ -1,0 +1,45 @@
+"""How a study names a model and sets it up."""
+
+from urllib.parse import urlsplit
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    field_validator,
+    model_validator,
+)
+
+CONNECTION_OPTIONS = frozenset({"base_url", "api_key_env", "price", "timeout"})
+"""Options that change no request, so a study can be resumed with other values of them."""
+
+
+class ModelOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int = Field(1024, ge=1)
+    reasoning_effort: str | None = None
+    provider: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = Field(None, pattern=r"^[A-Z][A-Z0-9_]*$")
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    timeout: float = Field(600, gt=0)
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_bare_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.username or parts.password or parts.query:
+                raise ValueError("must hold no credentials or query; put the key in a variable")
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("must look like http://127.0.0.1:8080/v1")
+        return url
+
+    @model_validator(mode="after")
+    def _no_temperature_with_reasoning(self) -> "ModelOptions":
+        if self.temperature is not None and self.reasoning_effort not in (None, "none"):
+            raise ValueError("models take no 'temperature' while reasoning is on; remove one")
+        return self

@@ -1,0 +1,28 @@
+"""What tokens cost."""
+
+from swarmscope.models.endpoint import Endpoint
+from swarmscope.models.messages import Usage
+
+# Chat templates and structured output add tokens of their own to a prompt.
+_TEMPLATE_TOKENS = 512
+
+
+def cost_of(endpoint: Endpoint, usage: Usage) -> float | None:
+    """Dollars at the user's price, or else at the list price. None where neither is known."""
+    if price := endpoint.options.price:
+        return (usage.input_tokens * price[0] + usage.output_tokens * price[1]) / 1e6
+    import genai_prices
+
+    try:
+        tokens = genai_prices.Usage(**usage.model_dump())
+        listed = genai_prices.calc_price(tokens, endpoint.name, provider_id=endpoint.provider)
+    except (LookupError, ValueError):
+        return None
+    return float(listed.total_price)
+
+
+def worst_usage(endpoint: Endpoint, request: bytes) -> Usage:
+    """The most that a call can use: a token for each byte sent, and all of `max_tokens`."""
+    return Usage(
+        input_tokens=len(request) + _TEMPLATE_TOKENS, output_tokens=endpoint.options.max_tokens
+    )

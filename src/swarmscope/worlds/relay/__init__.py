@@ -1,0 +1,1 @@
+"""The relay: one message at a time walks a network, and each speaker states a fact."""

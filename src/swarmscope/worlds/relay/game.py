@@ -1,0 +1,148 @@
+"""The rules of the relay."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmscope.engine.contracts import Actions, Batch, Game, IllegalAction, Turns
+from swarmscope.engine.topologies import Topology
+from swarmscope.log import NOTHING, Origin, Recorder
+from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.random import uniform
+from swarmscope.worlds.relay.deck import Deck
+from swarmscope.worlds.relay.views import RelayView, RelayViews
+
+
+class RelayGame(Game[RelayViews]):
+    """Facts are heard in a conversation: one for everybody, or if `local`, one for each pair."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        log: Recorder,
+        deck: Deck,
+        topology: Topology,
+        messages: int,
+        local: bool,
+    ) -> None:
+        super().__init__(batch, log)
+        self.deck, self.topology, self.messages, self.local = deck, topology, messages, local
+        runs, scenario = len(batch), batch.replicate % len(deck.names)
+        self.attributes = {
+            "scenario": [deck.names[number] for number in scenario],
+            "visibility": "local" if local else "shared",
+        }
+        self.network = topology.draw(batch, log)
+        self.citations = np.zeros((runs, topology.agents))
+        self.speaker = np.zeros(runs, np.int64)
+
+        spare = deck.most_facts - deck.hands.shape[2] if local else 0
+        padding = (0, 0), (0, 0), (0, spare)
+        self.known = np.pad(deck.hands[scenario], padding, constant_values=NOTHING)
+        # Each fact's first mention in each conversation, in order.
+        mentions = messages if local else deck.most_facts
+        self.conversation = np.full((runs, mentions), NOTHING)
+        self.mentioned = np.full((runs, mentions), NOTHING)
+        self.mentions = np.zeros(runs, np.int64)
+
+        expected = deck.expected[scenario]
+        # The extra last entry makes NOTHING look itself up.
+        self.text = np.full(len(deck.texts) + 1, NOTHING)
+        for fact in np.setdiff1d(np.append(deck.hands[np.unique(scenario)], expected), NOTHING):
+            self.text[fact] = log.text(deck.texts[fact])
+        row, agent, _ = held = np.nonzero(self.known != NOTHING)
+        log.add("facts", run=batch.run[row], epoch=0, agent=agent, text=self.text[self.known[held]])
+        row, _ = wanted = np.nonzero(expected != NOTHING)
+        log.add("facts", run=batch.run[row], epoch=0, text=self.text[expected[wanted]])
+
+    def names(self) -> list[str]:
+        return self.topology.names * len(self.batch)
+
+    def begin_round(self, round: int) -> tuple[Ints, Ints]:
+        self.network = self.topology.redraw(
+            self.network, self.batch, self.log, round, self.citations
+        )
+        return np.arange(len(self.batch)), self.speaker
+
+    def show(self, turns: Turns) -> RelayViews:
+        draw = uniform(self.batch.keys("recipient", turns.round, turns.agent, turns.row))
+        recipient = self.network.pick(turns.row, turns.agent, draw)
+        heard = np.full((len(turns), self.deck.most_facts), NOTHING)
+        wanted = self._conversation(turns.agent, recipient)
+        _recall(self.conversation, self.mentioned, turns.row, wanted, heard)
+        return RelayViews(recipient, self.known[turns.row, turns.agent], heard)
+
+    def idle(self, turns: Turns) -> Actions:
+        return {"fact": np.full(len(turns), NOTHING)}
+
+    def view(self, turns: Turns, views: RelayViews, turn: int) -> RelayView:
+        return RelayView(
+            agent=self.topology.names[turns.agent[turn]],
+            recipient=self.topology.names[views.recipient[turn]],
+            facts=self._words(views.facts[turn]),
+            heard=self._words(views.heard[turn]),
+            messages_left=self.messages - turns.round,
+        )
+
+    def encode(
+        self, turns: Turns, views: RelayViews, turn: int, action: Any, into: Actions
+    ) -> None:
+        if action is None:
+            return
+        facts = self._words(views.facts[turn])
+        if not isinstance(action, str) or action not in facts:
+            raise IllegalAction(f"it does not know the fact {action!r:.200}")
+        into["fact"][turn] = views.facts[turn, facts.index(action)]
+
+    def apply(self, turns: Turns, views: RelayViews, actions: Actions) -> None:
+        row, recipient, fact = turns.row, views.recipient, actions["fact"]
+        where = {"run": self.batch.run[row], "round": turns.round, "agent": turns.agent}
+        self.log.add("shown", **where, kind="facts", items=self.text[views.facts])
+        self.log.add("shown", **where, kind="heard", items=self.text[views.heard])
+        # The world drew the recipient, so the message goes even when it carries no fact.
+        self.log.add(
+            "events",
+            **where,
+            epoch=0,
+            kind="message",
+            target=recipient,
+            origin=Origin.WORLD,
+            text=self.text[fact],
+        )
+        first = _lacking(views.heard, fact)
+        place = row[first], self.mentions[row[first]]
+        self.conversation[place] = self._conversation(turns.agent, recipient)[first]
+        self.mentioned[place] = fact[first]
+        self.mentions[row[first]] += 1
+        if self.local:
+            known = self.known[row, recipient]
+            new = _lacking(known, fact)
+            self.known[row[new], recipient[new], (known[new] != NOTHING).sum(axis=1)] = fact[new]
+        self.citations[row, recipient] += 1
+        self.speaker[row] = recipient
+
+    def _conversation(self, speaker: Ints, recipient: Ints) -> Ints:
+        pair = np.minimum(speaker, recipient) * self.topology.agents + np.maximum(
+            speaker, recipient
+        )
+        return np.where(self.local, pair, 0)
+
+    def _words(self, facts: Ints) -> list[str]:
+        return [self.deck.texts[fact] for fact in facts.tolist() if fact != NOTHING]
+
+
+def _lacking(lists: Ints, fact: Ints) -> Ints:
+    """The turns that state a fact which is not yet in their list."""
+    return np.flatnonzero((fact != NOTHING) & (lists != fact[:, None]).all(axis=1))
+
+
+@compiled
+def _recall(conversation: Ints, mentioned: Ints, rows: Ints, wanted: Ints, heard: Ints) -> None:
+    for turn, row in enumerate(rows):
+        count = 0
+        for mention in range(conversation.shape[1]):
+            if conversation[row, mention] == NOTHING:
+                break
+            if conversation[row, mention] == wanted[turn]:
+                heard[turn, count] = mentioned[row, mention]
+                count += 1

@@ -1,0 +1,61 @@
+"""The relay's settings, and its parts put together."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from swarmscope.engine.contracts import Batch, Policy, Settings, World
+from swarmscope.engine.inputs import Inputs
+from swarmscope.engine.topologies import Topology, TopologySettings
+from swarmscope.log import Recorder
+from swarmscope.models.messages import Prompt
+from swarmscope.worlds.relay import scenario
+from swarmscope.worlds.relay.deck import Deck
+from swarmscope.worlds.relay.game import RelayGame
+from swarmscope.worlds.relay.prompt import relay_prompt
+from swarmscope.worlds.relay.scripted import NoveltySeeker
+from swarmscope.worlds.relay.views import RelayView
+
+
+class RelaySettings(TopologySettings):
+    topology: str | dict[str, object] = "erdos_renyi"
+    messages: int = Field(35, ge=1, le=100_000)
+    visibility: Literal["shared", "local"] = "shared"
+    scenarios: str | None = Field(None, min_length=1)
+
+
+class Relay(World):
+    """Agents pool facts, one message at a time, along the edges of a network."""
+
+    name, version, settings_type = "relay", 1, RelaySettings
+    headline_metrics = ("recovery", "efficiency", "redundancy", "edge_utilization")
+    metrics = (
+        *headline_metrics,
+        "information_gain",
+        "redundancy_all",
+        "effective_density",
+        "messages_to_threshold",
+        "reached_threshold",
+        "depth",
+        "violations",
+    )
+
+    def __init__(self, settings: RelaySettings, inputs: Inputs) -> None:
+        self.topology = Topology(settings, inputs, everyone_writes=True)
+        self.agents, self.rounds = self.topology.agents, settings.messages
+        self.local = settings.visibility == "local"
+        path = settings.scenarios
+        scenarios = inputs.read(path, scenario.parse, ".json") if path else scenario.bundled()
+        self.deck = Deck(scenarios, self.agents)
+        self.warnings = self.topology.warnings
+        state = (self.agents + 2 * self.rounds) * (self.deck.most_facts + 10)
+        self.footprint = state + self.topology.footprint(self.rounds)
+
+    def start(self, batch: Batch, log: Recorder) -> RelayGame:
+        return RelayGame(batch, log, self.deck, self.topology, self.rounds, self.local)
+
+    def scripted(self, weights: Settings) -> Policy:
+        return NoveltySeeker(self.deck.corpus)
+
+    def prompt(self, view: RelayView) -> Prompt | None:
+        return relay_prompt(view, self.agents, self.local)
