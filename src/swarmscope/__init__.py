@@ -1,0 +1,63 @@
+"""A test bench for the social dynamics of LLM multi-agent systems.
+
+The names in `__all__`, and `swarmscope.testing`, are the public interface. All else may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from swarmscope.errors import Diverged, InputError, Paused
+from swarmscope.version import __version__
+
+if TYPE_CHECKING:
+    from swarmscope.commands.catalog import catalog as list
+    from swarmscope.commands.catalog import init
+    from swarmscope.commands.replay import replay
+    from swarmscope.commands.report import report
+    from swarmscope.commands.run import run
+    from swarmscope.engine.contracts import IllegalAction
+    from swarmscope.engine.plain import PlainWorld, Run
+    from swarmscope.log import Log
+    from swarmscope.reporting.result import RunResult
+
+# Imported on first use, so that `swarmscope --help` loads no numerical library.
+_LAZY = {
+    "IllegalAction": "engine.contracts:IllegalAction",
+    "Log": "log:Log",
+    "PlainWorld": "engine.plain:PlainWorld",
+    "Run": "engine.plain:Run",
+    "RunResult": "reporting.result:RunResult",
+    "init": "commands.catalog:init",
+    "list": "commands.catalog:catalog",
+    "replay": "commands.replay:replay",
+    "report": "commands.report:report",
+    "run": "commands.run:run",
+}
+
+__all__ = [
+    "Diverged",
+    "IllegalAction",
+    "InputError",
+    "Log",
+    "Paused",
+    "PlainWorld",
+    "Run",
+    "RunResult",
+    "__version__",
+    "init",
+    "list",
+    "replay",
+    "report",
+    "run",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'swarmscope' has no attribute '{name}'")
+    module, _, attribute = _LAZY[name].partition(":")
+    return getattr(import_module(f"swarmscope.{module}"), attribute)
+
+
+def __dir__() -> Any:
+    return __all__

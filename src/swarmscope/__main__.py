@@ -1,0 +1,4 @@
+from swarmscope.cli import main
+
+if __name__ == "__main__":
+    main()

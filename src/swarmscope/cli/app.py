@@ -1,0 +1,127 @@
+"""The commands and their flags."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import swarmscope
+from swarmscope.cli import values
+from swarmscope.cli.outcome import conclude
+from swarmscope.commands.arguments import NULL_DRAWS
+
+app = typer.Typer(
+    help="A test bench for the social dynamics of LLM multi-agent systems.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Nulls = Annotated[int, Option(metavar="N", help="Null draws; 0 skips null models.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a run.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write to.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"swarmscope {swarmscope.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    study: Annotated[str, Argument(metavar="STUDY", help="A study file, or a bundled study.")],
+    out: Out = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The study's seed.")] = None,
+    runs: Annotated[int | None, Option(metavar="N", help="Runs in each cell.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Fix a setting or weight; a list varies it."),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="PROVIDER/NAME", help="The model that plays every agent.")
+    ] = None,
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="The address of a compatible server.")
+    ] = None,
+    price: Annotated[
+        str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")
+    ] = None,
+    concurrency: Annotated[int, Option(metavar="N", help="Model calls in flight.")] = 8,
+    jobs: Annotated[int, Option(metavar="N", help="Processes for scripted runs.")] = 1,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="Scripted runs played at once; changes no result.")
+    ] = None,
+    nulls: Nulls = NULL_DRAWS,
+    no_report: Annotated[bool, Option("--no-report", help="Write the log and JSON only.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a study and write its report. With the same --out, resume it."""
+    conclude(
+        lambda: swarmscope.run(
+            study,
+            out=out,
+            seed=seed,
+            runs=runs,
+            set=values.assignments(assignments or []),
+            model=model,
+            base_url=base_url,
+            price=values.price(price),
+            concurrency=concurrency,
+            jobs=jobs,
+            batch_size=batch_size,
+            nulls=nulls,
+            report=not no_report,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def replay(folder: Folder, as_json: Json = False) -> None:
+    """Rebuild every request and event offline, and check them."""
+    conclude(lambda: swarmscope.replay(folder), as_json)
+
+
+@app.command()
+def report(
+    folder: Folder, out: Out = None, nulls: Nulls = NULL_DRAWS, as_json: Json = False
+) -> None:
+    """Measure and draw again, from the log alone."""
+    conclude(lambda: swarmscope.report(folder, out=out, nulls=nulls), as_json, pausable=False)
+
+
+@app.command()
+def init(
+    name: Annotated[str, Argument(metavar="NAME", help="A bundled study.")],
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Write a commented copy of a bundled study."""
+    conclude(lambda: swarmscope.init(name, out=out), as_json)
+
+
+@app.command("list")
+def list_everything(as_json: Json = False) -> None:
+    """List studies, worlds, topologies, metrics and formats."""
+    conclude(lambda: swarmscope.list(), as_json)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    app(prog_name="swarmscope")

@@ -1,0 +1,64 @@
+"""From a command's result or failure to its output and exit code."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any, NoReturn
+
+from swarmscope.errors import Diverged, InputError, Paused
+from swarmscope.reporting.terminal import printable, show
+
+DONE, DIFFERS, BAD_INPUT, PAUSED = range(4)
+
+
+def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        # Whatever a user's own code prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr):
+            result = command()
+    except (InputError, Diverged, Paused) as error:
+        code = {Diverged: DIFFERS, Paused: PAUSED}.get(type(error), BAD_INPUT)
+        sys.exit(_fail(str(error), code, as_json))
+    except OSError as error:
+        sys.exit(_fail(f"{error.filename or 'a file'}: {error.strerror}.", BAD_INPUT, as_json))
+    except KeyboardInterrupt:
+        code = _fail("Interrupted.", PAUSED, as_json)
+        sys.stdout.flush()
+        # A normal exit would wait for the calls that the user has chosen to abandon.
+        os._exit(code)
+    summary = result.to_dict() if hasattr(result, "to_dict") else {"path": str(result)}
+    if as_json:
+        print(json.dumps(summary, allow_nan=False))
+    else:
+        show(result)
+    for warning in summary.get("warnings", []):
+        _say(f"Warning: {warning}")
+    for difference in summary.get("differences", []):
+        _say(difference)
+    if summary.get("status") == "paused" and pausable:
+        _say_paused(summary["pause_reason"])
+        sys.exit(PAUSED)
+    sys.exit(DIFFERS if summary.get("status") == "differs" else DONE)
+
+
+def _fail(message: str, code: int, as_json: bool) -> int:
+    if code == PAUSED:
+        _say_paused(message)
+    else:
+        _say(f"Error: {message}")
+    if as_json:
+        print(json.dumps({"status": "paused" if code == PAUSED else "error", "error": message}))
+    return code
+
+
+def _say_paused(reason: str) -> None:
+    _say(f"Paused: {reason}\nResume with: {shlex.join(['swarmscope', *sys.argv[1:]])}")
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

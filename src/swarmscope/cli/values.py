@@ -1,0 +1,38 @@
+"""Reading the values of flags."""
+
+import tomllib
+from typing import Any
+
+from swarmscope.errors import InputError
+
+
+def assignments(pairs: list[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE`, where a value is TOML, a bare word, or a list of bare words."""
+    values = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals and text):
+            raise InputError(f"--set takes KEY=VALUE, such as agents=16, and got '{pair}'.")
+        values[key] = _value(text)
+    return values
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
+            return [_value(item.strip()) for item in text[1:-1].split(",") if item.strip()]
+        return text
+
+
+def price(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        read, written = (float(part.strip().lstrip("$")) for part in text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--price takes IN,OUT in dollars per million tokens, such as 0.15,0.6, not '{text}'."
+        ) from None
+    return read, written

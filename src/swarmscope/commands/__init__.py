@@ -1,0 +1,1 @@
+"""One function for each command, shared by Python and the command line."""

@@ -1,0 +1,1 @@
+"""Log in, findings out. Native and imported logs are treated alike."""

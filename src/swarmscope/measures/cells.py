@@ -1,0 +1,56 @@
+"""Each cell's means, with intervals over runs."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmscope.log import Manifest
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval, sample_sd
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One metric in one cell. `n` counts the runs that have a value; `null` is the null model's
+    mean and the range that holds 95% of its draws."""
+
+    mean: float
+    sd: float
+    low: float
+    high: float
+    n: int
+    null: Interval = UNKNOWN
+
+
+@dataclass(frozen=True)
+class Cell:
+    index: int
+    factors: dict[str, Any]
+    runs: int
+    metrics: dict[str, Summary]
+
+
+def summarize_cells(manifest: Manifest, measured: RunMetrics) -> list[Cell]:
+    by_cell = measured.table.partition_by("cell", as_dict=True)
+    cells = []
+    for index, factors in enumerate(manifest.cells):
+        runs = by_cell.get((index,), measured.table.clear())
+        metrics = {
+            name: _summary(runs[name], measured.series.get(f"{name}_null", {}).get(index))
+            for name in measured.names
+        }
+        cells.append(Cell(index, factors, len(runs), metrics))
+    return cells
+
+
+def _summary(column: pl.Series, draws: Floats | None) -> Summary:
+    values = column.drop_nulls().to_numpy()
+    mean, low, high = mean_interval(values)
+    null = UNKNOWN
+    if draws is not None and not math.isnan(mean):
+        null = Interval(float(np.nanmean(draws)), *np.nanquantile(draws, [0.025, 0.975]).tolist())
+    return Summary(mean, sample_sd(values), low, high, len(values), null)

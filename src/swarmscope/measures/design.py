@@ -1,0 +1,45 @@
+"""A study's results as one array, with an axis for each factor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from swarmscope.log import Manifest
+from swarmscope.measures.part import integers
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.random import keys
+
+
+class Design:
+    """`values[replicate, level of each factor…, metric]`, with NaN where a run has no value."""
+
+    def __init__(self, manifest: Manifest, measured: RunMetrics) -> None:
+        self.factors, self.metrics = manifest.factors, measured.names
+        self.key = keys(manifest.seed, "permutation")
+        table = measured.table
+        replicates, row = np.unique(integers(table, "replicate"), return_inverse=True)
+        values = np.full((len(replicates), len(manifest.cells), len(self.metrics)), np.nan)
+        if len(table):
+            values[row, integers(table, "cell")] = table.select(self.metrics).to_numpy()
+        shape = [len(levels) for levels in self.factors.values()]
+        self._values = values.reshape(len(replicates), *shape, len(self.metrics))
+
+    @property
+    def varied(self) -> list[str]:
+        return [factor for factor, levels in self.factors.items() if len(levels) > 1]
+
+    def by(self, factors: Sequence[str], where: Mapping[str, Any] | None = None) -> Floats:
+        """`[replicate, stratum, level of each given factor…, metric]`.
+
+        The strata are the combinations of the other factors, less those that `where` rules out.
+        """
+        axis = {factor: position + 1 for position, factor in enumerate(self.factors)}
+        values = self._values
+        for factor, level in (where or {}).items():
+            values = values.take([self.factors[factor].index(level)], axis[factor])
+        kept = len(factors) + 1
+        values = np.moveaxis(values, [axis[factor] for factor in factors], range(-kept, -1))
+        strata = int(np.prod(values.shape[1:-kept]))
+        return values.reshape(len(values), strata, *values.shape[-kept:])

@@ -1,0 +1,74 @@
+"""Results in a terminal. Text from logs and models cannot move the cursor or set a style."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from swarmscope.reporting.result import RunResult
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STYLES = {"present": "bold green", "absent": "bold blue", "inconclusive": "bold yellow"}
+_MOST_ROWS = 24
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def show(result: Any) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if isinstance(result, Path):
+        _line(console, f"Wrote {result}. Run it with: swarmscope run {result}")
+    elif hasattr(result, "findings"):
+        _study(console, result)
+    elif hasattr(result, "differences"):
+        checked = f"{result.runs:,} runs and {result.calls.replayed:,} calls"
+        same = result.status == "identical"
+        _line(console, f"Verified: {checked} are identical." if same else "The replay differs.")
+    else:
+        for title, rows in result.to_dict().items():
+            console.print(_table([title.capitalize(), ""], (row.values() for row in rows)))
+
+
+def _study(console: Console, result: "RunResult") -> None:
+    from swarmscope.reporting import digest
+
+    analysis, manifest = result._analysis, result.log.manifest
+    console.print(printable(manifest.title or manifest.world), style="bold")
+    console.print(printable(f"{digest.overview(analysis)}\n{digest.provenance(manifest)}"))
+    header, rows = digest.cell_table(
+        analysis, analysis.headline[: max(1, 5 - len(manifest.factors))][:4]
+    )
+    caption = (
+        f"{len(rows) - _MOST_ROWS} more cells are in summary.json" if rows[_MOST_ROWS:] else None
+    )
+    console.print(_table(header, rows[:_MOST_ROWS], caption))
+    for finding in result.findings:
+        verdict = (f"{digest.verdict_word(finding)}: ", _STYLES.get(finding.verdict, "bold"))
+        console.print(Text.assemble(verdict, printable(finding.question)))
+        console.print(Padding(printable(finding.text), (0, 0, 0, 2), expand=False))
+    _line(
+        console,
+        f"\nReport: {result.report.absolute()}" if result.report else f"\nLog: {result.out}",
+    )
+
+
+def _table(header: list[str], rows: Iterable[Iterable[str]], caption: str | None = None) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, caption=caption, pad_edge=False, collapse_padding=True)
+    for title in header:
+        table.add_column(printable(title), overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    return table
+
+
+def _line(console: Console, text: str) -> None:
+    console.print(printable(text), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""From a study file to a log: reading, planning and executing."""

@@ -1,0 +1,94 @@
+"""Cutting a plan into batches, and playing one."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from swarmscope.engine.contracts import Batch
+from swarmscope.engine.loop import Group, play
+from swarmscope.engine.plain import as_score
+from swarmscope.engine.policies import ModelPolicy
+from swarmscope.errors import InputError
+from swarmscope.log import Log, Manifest
+from swarmscope.log.log import Tables, concatenate
+from swarmscope.log.schema import TABLES
+from swarmscope.models.caller import Caller
+from swarmscope.models.endpoint import Endpoint
+from swarmscope.plugins import blaming
+from swarmscope.study.plan import Cell, Plan
+
+_BATCH_NUMBERS = 8_000_000
+_RESERVED = ("run", "cell", "replicate")
+
+
+@dataclass(frozen=True)
+class Played:
+    tables: Tables
+    turns: int
+
+
+def scripted_batches(plan: Plan, size: int | None, jobs: int) -> Iterator[tuple[Cell, Batch]]:
+    """As many runs at once as keep memory flat and every process busy."""
+    for cell in (cell for cell in plan.cells if not cell.endpoints):
+        fitting = max(1, _BATCH_NUMBERS // cell.world.footprint)
+        step = size or min(fitting, math.ceil(plan.runs / jobs))
+        for first in range(0, plan.study.runs, step):
+            yield cell, _batch(plan, cell, first, min(first + step, plan.study.runs))
+
+
+def model_batches(plan: Plan) -> Iterator[tuple[Cell, Batch]]:
+    """One run each, so that none waits for another's slow call. Replicates go in order, so that a
+    paused study has matched runs."""
+    cells = [cell for cell in plan.cells if cell.endpoints]
+    for replicate in range(plan.study.runs if cells else 0):
+        for cell in cells:
+            yield cell, _batch(plan, cell, replicate, replicate + 1)
+
+
+def _batch(plan: Plan, cell: Cell, first: int, end: int) -> Batch:
+    replicate = np.arange(first, end)
+    return Batch(plan.study.seed, cell.index, cell.index * plan.study.runs + replicate, replicate)
+
+
+def play_batch(
+    cell: Cell,
+    batch: Batch,
+    caller: Caller | None = None,
+    on_round: Callable[[], None] = lambda: None,
+) -> Played:
+    groups = []
+    for kind in cell.types:
+        player = kind.player
+        if isinstance(player, Endpoint):
+            assert caller
+            player = ModelPolicy(cell.world, player, caller)
+        groups.append(Group(kind.name, kind.count, player))
+    tables, turns = play(cell.world, groups, batch, on_round)
+    if cell.metrics:
+        own = _own_metrics(cell, Log(Manifest(), tables), batch)
+        tables["scores"] = concatenate("scores", [tables.get("scores", own.clear()), own])
+    if "scores" in tables:
+        _check_names(cell, tables["scores"])
+    return Played(tables, turns)
+
+
+def _own_metrics(cell: Cell, log: Log, batch: Batch) -> pl.DataFrame:
+    """Users' metrics are stored as scores, so that a report needs none of their code."""
+    rows = []
+    for run in batch.run.tolist():
+        one = log.select([run])
+        for name, metric in cell.metrics.items():
+            with blaming(name):
+                rows.append((run, name, as_score(name, metric(one))))
+    return pl.DataFrame(rows, schema=TABLES["scores"], orient="row")
+
+
+def _check_names(cell: Cell, scores: pl.DataFrame) -> None:
+    twice = scores.filter(pl.struct("run", "metric").is_duplicated())["metric"]
+    for name in {*twice} | {*scores["metric"]} & {*_RESERVED, *cell.factors}:
+        raise InputError(
+            f"the name '{name}' is taken, so no metric can have it. Rename the metric."
+        )

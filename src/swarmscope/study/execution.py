@@ -1,0 +1,118 @@
+"""Playing a plan's batches: scripted ones in processes, and those with models in threads."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from swarmscope.engine.contracts import Batch
+from swarmscope.errors import Paused
+from swarmscope.log.writer import Encoded, encode
+from swarmscope.models.caller import Caller
+from swarmscope.study.batches import Played, model_batches, play_batch, scripted_batches
+from swarmscope.study.plan import Cell, Plan
+from swarmscope.study.progress import Meter
+
+_MODEL_RUNS_A_PART = 64
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@dataclass
+class Execution:
+    """Hands each piece of finished runs to `keep`. A run that was cut short is never handed on."""
+
+    plan: Plan
+    caller: Caller
+    meter: Meter
+    keep: Callable[[Encoded], None]
+    turns: int = 0
+
+    def run(self, jobs: int = 1, concurrency: int = 1, batch_size: int | None = None) -> str:
+        """Play everything. Gives the reason for a pause, or nothing when all runs are complete."""
+        try:
+            with self.meter.showing():
+                self._scripted(scripted_batches(self.plan, batch_size, jobs), jobs)
+                self._with_models(model_batches(self.plan), concurrency)
+        except (Paused, KeyboardInterrupt, OSError) as error:
+            return pause_reason(error)
+        finally:
+            self.caller.close()
+        return ""
+
+    def _scripted(self, batches: Iterable[tuple[Cell, Batch]], jobs: int) -> None:
+        results: Iterable[tuple[Encoded, int]] = (_encoded(*batch) for batch in batches)
+        if jobs > 1:
+            from joblib import Parallel, delayed
+
+            setup = {"initializer": _prepare_worker, "initargs": (sys.path[:], str(Path.cwd()))}
+            workers = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None, **setup)
+            results = workers(delayed(_encoded)(*batch) for batch in batches)
+        for encoded, turns in results:
+            self.keep(encoded)
+            self.turns += turns
+            self.meter.finished += len(encoded.runs)
+            self.meter.advance(len(encoded.runs))
+
+    def _with_models(self, batches: Iterable[tuple[Cell, Batch]], concurrency: int) -> None:
+        gate, done = self.caller.gate, list[Played]()
+        with ThreadPoolExecutor(concurrency, "swarmscope-run") as pool:
+            pending: set[Future[Played | None]] = set()
+            try:
+                pending.update(pool.submit(self._model_run, *batch) for batch in batches)
+                for future in as_completed(pending):
+                    pending.remove(future)
+                    if played := future.result():
+                        done.append(played)
+                    if len(done) == _MODEL_RUNS_A_PART:
+                        self._flush(done)
+            except BaseException as error:
+                gate.stop(error)
+                if isinstance(error, KeyboardInterrupt):
+                    self.meter.say("Waiting for the calls in flight. Ctrl-C again abandons them.")
+                pool.shutdown(cancel_futures=True)
+                finished = (f for f in pending if not f.cancelled() and not f.exception())
+                done += filter(None, (future.result() for future in finished))
+        self._flush(done)
+        if gate.stopped:
+            raise gate.stopped
+
+    def _model_run(self, cell: Cell, batch: Batch) -> Played | None:
+        try:
+            step = 1 / cell.world.rounds
+            played = play_batch(cell, batch, self.caller, lambda: self.meter.advance(step))
+        except Paused:
+            # The gate holds the reason. Other runs may still finish from the journal alone.
+            return None
+        self.meter.finished += 1
+        return played
+
+    def _flush(self, done: list[Played]) -> None:
+        if done:
+            played, done[:] = done[:], []
+            self.keep(encode([one.tables for one in played]))
+            self.turns += sum(one.turns for one in played)
+
+
+def _prepare_worker(import_path: list[str], folder: str) -> None:
+    """Let a worker find users' code, and keep what that prints off standard output."""
+    sys.path[:], sys.stdout = import_path, sys.stderr
+    os.chdir(folder)
+
+
+def _encoded(cell: Cell, batch: Batch) -> tuple[Encoded, int]:
+    played = play_batch(cell, batch)
+    return encode([played.tables]), played.turns
+
+
+def pause_reason(error: BaseException) -> str:
+    """Why a study pauses, in words. An OSError other than a full disk is raised again."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, OSError):
+        if error.errno not in _DISK_FULL:
+            raise error
+        return f"The disk is full ({error.strerror}). Free some space."
+    return str(error)

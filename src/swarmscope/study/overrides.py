@@ -1,0 +1,24 @@
+"""Changing a study from the command line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from swarmscope.study.spec import Study, validated
+
+
+def overridden(study: Study, changes: Mapping[str, Any], **top_level: Any) -> Study:
+    """A list makes its key a factor. A single value fixes it, even if the study varied it."""
+    settings, factors = dict(study.settings), dict(study.factors)
+    for key, value in changes.items():
+        varies = isinstance(value, list) and key != "price"
+        (settings if varies else factors).pop(key, None)
+        (factors if varies else settings)[key] = value
+    given = {key: value for key, value in top_level.items() if value is not None}
+    content = study.model_dump(exclude_none=True) | given
+    return validated(Study, content | {"settings": settings, "factors": factors})
+
+
+def strings_in(changes: Mapping[str, Any]) -> set[str]:
+    """The words among the new values. Any that is a path starts at the working directory."""
+    levels = (value if isinstance(value, list) else [value] for value in changes.values())
+    return {level for some in levels for level in some if isinstance(level, str)}

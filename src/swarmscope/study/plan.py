@@ -1,0 +1,214 @@
+"""Checking a whole study and laying out its cells, before anything is run or paid for."""
+
+import json
+import math
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from itertools import product
+from typing import Any
+
+from swarmscope.engine.contracts import World
+from swarmscope.engine.inputs import Inputs
+from swarmscope.engine.plain import PlainWorld, adapt
+from swarmscope.errors import InputError, suggest
+from swarmscope.log import Hypothesis, Log, Manifest
+from swarmscope.measures.hypotheses import obstacle
+from swarmscope.models.endpoint import Endpoint
+from swarmscope.models.options import CONNECTION_OPTIONS, ModelOptions
+from swarmscope.plugins import is_plugin
+from swarmscope.study.population import AgentType, agent_types
+from swarmscope.study.spec import Study, validated
+from swarmscope.worlds import WORLDS
+
+MAX_CELLS, MAX_RUNS = 10_000, 10_000_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of levels. Its runs are numbered from `index` times the runs a cell."""
+
+    index: int
+    factors: dict[str, Any]
+    settings: dict[str, Any]
+    world: World
+    types: list[AgentType]
+    metrics: dict[str, Callable[[Log], Any]]
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [kind.player for kind in self.types if isinstance(kind.player, Endpoint)]
+
+
+class Plan:
+    def __init__(self, study: Study, inputs: Inputs) -> None:
+        self.study, self.inputs = study, inputs
+        self.world = _world_type(study.world, inputs)
+        _check_grid(study)
+        metrics = {name.rpartition(":")[2]: _metric(name, inputs) for name in study.metrics}
+        self.cells = [
+            self._cell(index, dict(zip(study.factors, levels, strict=True)), metrics)
+            for index, levels in enumerate(product(*study.factors.values()))
+        ]
+        self.factors = {factor: self._levels(factor) for factor in study.factors}
+        self.warnings = self._idle_keys() + sorted(
+            set.intersection(*(set(cell.world.warnings) for cell in self.cells))
+        )
+
+    @property
+    def runs(self) -> int:
+        return self.study.runs * len(self.cells)
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [endpoint for cell in self.cells for endpoint in cell.endpoints]
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides the results. Files count by content; addresses and prices not at all."""
+        study = self.study.model_dump(mode="json", exclude={"title", "description", "budget"})
+        study["factors"] = list(self.factors.items())
+        study["settings"] = {
+            k: v for k, v in study["settings"].items() if k not in CONNECTION_OPTIONS
+        }
+        for member in study["population"]:
+            for option in CONNECTION_OPTIONS:
+                member.pop(option, None)
+        contents = {name: list(files.values()) for name, files in self.inputs.kept.items()}
+
+        def by_content(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [by_content(item) for item in value]
+            kept = isinstance(value, str) and value in contents
+            return f"files {digest(contents[value])[:16]}" if kept else value
+
+        study["factors"] = by_content(study["factors"])
+        study["settings"] = {key: by_content(value) for key, value in study["settings"].items()}
+        return study | {"world_version": self.world.version}
+
+    def manifest(self) -> Manifest:
+        study, first = self.study, self.cells[0]
+        libraries = {name: version(name) for name in ("numpy", "numba", "polars", "scipy")}
+        return Manifest(
+            versions={"Python": platform.python_version(), **libraries},
+            title=study.title,
+            description=study.description,
+            world=self.world.name,
+            world_version=self.world.version,
+            seed=study.seed,
+            study=study.model_dump(mode="json", exclude_none=True),
+            study_hash=digest(self.identity()),
+            settings={k: v for k, v in first.settings.items() if k not in self.factors},
+            factors=self.factors,
+            cells=[cell.factors for cell in self.cells],
+            runs_per_cell=study.runs,
+            hypotheses=study.hypotheses,
+            hypotheses_hash=digest([h.model_dump(mode="json") for h in study.hypotheses]),
+            metrics=list(self.world.metrics),
+            headline_metrics=list(self.world.headline_metrics),
+            agent_types={kind.name: kind.kind for cell in self.cells for kind in cell.types},
+            warnings=self.warnings,
+        )
+
+    def check_hypotheses(self, as_written: Study) -> None:
+        """Refuse a hypothesis that fits neither the study as written nor as it will run."""
+        metrics = [*self.world.metrics, *self.cells[0].metrics]
+        for number, hypothesis in enumerate(self.study.hypotheses, 1):
+            if fault := _incoherence(hypothesis):
+                raise InputError(f"hypotheses[{number}]: {fault}.")
+            if hypothesis.metric not in metrics and not self.world.keeps_scores:
+                hint = suggest(hypothesis.metric, metrics)
+                raise InputError(
+                    f"hypotheses[{number}]: unknown metric '{hypothesis.metric}'. {hint}"
+                )
+            written = obstacle(hypothesis, as_written.factors, [hypothesis.metric])
+            if written and obstacle(hypothesis, self.factors, [hypothesis.metric]):
+                raise InputError(f"hypotheses[{number}]: {written}. See [factors].")
+
+    def _cell(self, index: int, levels: dict[str, Any], metrics: dict[str, Any]) -> Cell:
+        values, kind = self.study.settings | levels, self.world.settings_type
+        own = {key: value for key, value in values.items() if key in kind.model_fields}
+        settings = validated(kind, own)
+        world = self.world(settings, self.inputs)
+        types = agent_types(self.study.population, values, world, self.inputs)
+        checked = settings.model_dump(mode="json") | {"agents": world.agents}
+        options = {key: value for kind in types for key, value in kind.options.items()}
+        factors = {key: (options | checked).get(key, level) for key, level in levels.items()}
+        return Cell(index, factors, checked, world, types, metrics)
+
+    def _levels(self, factor: str) -> list[Any]:
+        levels = list(
+            {json.dumps(c.factors[factor]): c.factors[factor] for c in self.cells}.values()
+        )
+        if len(levels) != len(self.study.factors[factor]):
+            raise InputError(
+                f"the factor '{factor}' repeats a level: {self.study.factors[factor]}."
+            )
+        return levels
+
+    def _idle_keys(self) -> list[str]:
+        """Refuse unknown keys, and warn of known ones that nothing in this study takes."""
+        taken = {"model", "policy", *self.world.settings_type.model_fields}
+        taken.update(key for cell in self.cells for kind in cell.types for key in kind.options)
+        known = [*sorted(taken), *self.world.weights_type.model_fields, *ModelOptions.model_fields]
+        warnings = []
+        for key in [*self.study.settings, *self.study.factors]:
+            if key in Study.model_fields and key not in known:
+                flag = f", or use --{key}" if key in ("runs", "seed", "budget") else ""
+                raise InputError(f"'{key}' is no setting. Put it at the top of the file{flag}.")
+            if key not in known:
+                raise InputError(f"unknown setting '{key}'. {suggest(key, known)}")
+            if key not in taken:
+                warnings.append(f"'{key}' has no effect: no agent in this study takes it.")
+        return warnings
+
+
+def digest(content: Any) -> str:
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _world_type(name: str, inputs: Inputs) -> type[World]:
+    if name in WORLDS:
+        return WORLDS[name]
+    if not is_plugin(name):
+        raise InputError(f"unknown world '{name}'. {suggest(name, [*WORLDS, 'module:Class'])}")
+    thing = inputs.load(name)
+    if not isinstance(thing, type) or not issubclass(thing, PlainWorld | World):
+        raise InputError(f"the world '{name}' must be a subclass of swarmscope.PlainWorld.")
+    return adapt(thing) if issubclass(thing, PlainWorld) else thing
+
+
+def _metric(name: str, inputs: Inputs) -> Any:
+    if not is_plugin(name) or not callable(function := inputs.load(name)):
+        raise InputError(
+            f"'metrics' takes your own functions as module:function, and '{name}' is none. "
+            "A world's metrics are always measured."
+        )
+    return function
+
+
+def _check_grid(study: Study) -> None:
+    for key, value in study.settings.items():
+        if key in study.factors:
+            raise InputError(f"'{key}' is both a setting and a factor. Keep one.")
+        if isinstance(value, list) and key != "price":
+            raise InputError(f"the setting '{key}' is a list. To vary it, move it to [factors].")
+    for key in CONNECTION_OPTIONS & study.factors.keys():
+        raise InputError(f"'{key}' cannot be a factor. Vary 'model', or write a study for each.")
+    cells = math.prod(len(levels) for levels in study.factors.values())
+    if cells > MAX_CELLS or cells * study.runs > MAX_RUNS:
+        raise InputError(
+            f"{cells:,} cells of {study.runs:,} runs are past the limits of {MAX_CELLS:,} cells "
+            f"and {MAX_RUNS:,} runs in all. Split the study."
+        )
+
+
+def _incoherence(hypothesis: Hypothesis) -> str:
+    if hypothesis.levels[0] == hypothesis.levels[1]:
+        return "its two levels are the same"
+    if hypothesis.factor in hypothesis.where:
+        return f"'where' cannot fix '{hypothesis.factor}', the factor that is compared"
+    if hypothesis.versus and hypothesis.versus.keys() != hypothesis.where.keys():
+        return "'versus' must name the same factors as 'where'"
+    return ""

@@ -1,0 +1,73 @@
+"""The study: a frozen, validated description of an experiment."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
+
+from swarmscope.errors import InputError, suggest
+from swarmscope.log import Hypothesis
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Member(BaseModel):
+    """Agents of one type. Further keys are a scripted agent's weights, or a model's options."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    policy: str | None = None
+    model: str | None = None
+    name: str | None = None
+    count: StrictInt | None = Field(None, ge=1)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Study(BaseModel):
+    """The keys of a study file. See docs/studies.md."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    title: str = ""
+    description: str = ""
+    world: str
+    seed: StrictInt = Field(1, ge=0, lt=2**63)
+    runs: StrictInt = Field(10, ge=1)
+    budget: float | None = Field(None, ge=0)
+    metrics: list[str] = []
+    settings: dict[str, Any] = {}
+    factors: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    population: list[Member] = Field([Member()], min_length=1)
+    hypotheses: list[Hypothesis] = []
+
+
+def validated(kind: type[Model], values: Mapping[str, Any]) -> Model:
+    """An instance, or an InputError that names the key, the cause and the likely fix."""
+    try:
+        return kind.model_validate(dict(values))
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    path, reason = fault["loc"], fault["msg"].removeprefix("Value error, ")
+    reason = (
+        reason.replace("Input should", "must").replace("a valid", "a").replace("a int", "an int")
+    )
+    names = [part for part in path if part not in ("str", "int", "float")]
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in names).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        raise InputError(f"unknown key '{key}'. {suggest(path[-1], _keys_beside(kind, path))}")
+    if fault["type"] == "missing":
+        raise InputError(f"the key '{key}' is missing.")
+    if not key:
+        raise InputError(f"{reason}.")
+    # A refused address or variable name may well hold a secret.
+    shown = "" if key in ("base_url", "api_key_env") else f", and is {fault['input']!r:.80}"
+    raise InputError(f"'{key}' {reason[0].lower()}{reason[1:]}{shown}.")
+
+
+def _keys_beside(kind: Any, path: tuple[int | str, ...]) -> list[str]:
+    for part in path[:-1]:
+        kind = get_args(kind)[0] if isinstance(part, int) else kind.model_fields[part].annotation
+    return list(kind.model_fields)
