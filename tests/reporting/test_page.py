@@ -1,0 +1,69 @@
+import csv
+
+import polars as pl
+import pytest
+
+from swarmscope.reporting.spreadsheet import write_csv
+from swarmscope.reporting.terminal import show
+from swarmscope.study.reading import BUNDLED
+from tests.support.studies import relay
+
+HOSTILE = "</script><img src=x onerror=alert(1)> $\\x$ [bold]\x1b[2J 桥"
+
+
+@pytest.mark.parametrize("study", BUNDLED)
+def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visit, study):
+    result = run(study, runs=4, report=True, nulls=20)
+    for width in (1200, 375):
+        page = visit(result, width)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("h2").all_inner_texts() == ["Findings", "Figures", "Numbers", "Method"]
+    assert result.findings[0].text in page.inner_text("#findings")
+    assert "not evidence about language models" in page.inner_text("header")
+    assert page.evaluate(
+        "document.images.length > 4 && [...document.images].every(i => i.naturalWidth)"
+    )
+    for link in page.locator("figcaption a").all():
+        assert (result.out / link.get_attribute("href")).stat().st_size
+
+
+def test_the_table_behind_a_figure_holds_its_numbers(run):
+    result = run("density", runs=5, report=True)
+    table = pl.read_csv(result.out / "figures/recovery.csv")
+    columns = ["density", "mean", "low", "high"]
+    assert table.select(columns).equals(result.cells.filter(metric="recovery").select(columns))
+
+
+def test_hostile_text_stays_text(run, visit, capsys):
+    def agent(view, rng, mood=""):
+        return view.facts[0]
+
+    study = relay(factors={"mood": [HOSTILE[:47], HOSTILE[-16:], "=1+1"]}, policy=agent)
+    result = run(study | {"title": HOSTILE}, report=True)
+    assert visit(result).inner_text("h1") == HOSTILE
+    show(result)
+    printed = capsys.readouterr().out
+    assert "[bold]\\x1b[2J" in printed and "\x1b" not in printed
+    assert "\n'=1+1," in (result.out / "figures/recovery.csv").read_text(encoding="utf-8")
+
+
+def test_a_spreadsheet_gets_no_formula_and_keeps_its_numbers(tmp_path):
+    write_csv(pl.DataFrame({"@name": ["=1+1", " -x", "a=b"], "n": [-1, 2, 3]}), tmp_path / "t.csv")
+    rows = list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))
+    assert rows == [["'@name", "n"], ["'=1+1", "-1"], ["' -x", "2"], ["a=b", "3"]]
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        relay(1),
+        relay(
+            2, {"topology": ["ring", "star"], "agents": [4, 70], "visibility": ["shared", "local"]}
+        ),
+    ],
+)
+def test_other_designs_get_a_report_too(run, visit, study):
+    page = visit(run(study, report=True))
+    assert (
+        page.locator("figure").count() >= 4 and "nan" not in page.inner_text("main").lower().split()
+    )
