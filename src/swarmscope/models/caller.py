@@ -14,7 +14,7 @@ from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.failures import Temporary
 from swarmscope.models.gate import Gate
 from swarmscope.models.journal import Charge, Journal
-from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
+from swarmscope.models.messages import CallKey, Prompt, Reply, Usage, read_reply
 from swarmscope.models.prices import cost_of, worst_usage
 
 FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.5, 30.0, 300.0
@@ -48,21 +48,53 @@ class Caller:
         self._endpoints = list(endpoints)
         self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
         self._lock = threading.Lock()
+        self._asked = 0
         by_model = {endpoint.model: endpoint for endpoint in self._endpoints}
         for charge in journal.charges:
-            if charge.usd is None and charge.model in by_model:
-                charge = replace(charge, usd=cost_of(by_model[charge.model], charge.usage))
+            if charge.model in by_model and not charge.billed:
+                charge = replace(
+                    charge, usd=_estimate(by_model[charge.model], charge.usage, charge.usd)
+                )
             self.gate.charge(charge)
 
+    @property
+    def busy(self) -> bool:
+        """Whether a turn is still being answered. Its reply is paid for, and worth the wait."""
+        return self._asked > 0
+
     def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
-        return self._pool.submit(self._answer, key, endpoint, prompt)
+        self._tally(1)
+        future = self._pool.submit(self._answer, key, endpoint, prompt)
+        future.add_done_callback(lambda _: self._tally(-1))
+        return future
+
+    def cost_warnings(self) -> list[str]:
+        if self.gate.spent is None:
+            return ["The cost is unknown. Give --price IN,OUT in dollars per million tokens."]
+        elsewhere = (
+            e for e in self._endpoints if e.options.base_url and not (e.hosted or e.options.price)
+        )
+        warnings = [
+            f"The cost takes {model} at its provider's list price, though another "
+            "address served it."
+            for model in sorted({endpoint.model for endpoint in elsewhere if self.gate.spent})
+        ]
+        if self.gate.assumed_calls:
+            warnings.append(
+                f"The cost is an upper bound: calls that were cut off or reported no usage "
+                f"({self.gate.assumed_calls:,}) count at their worst case."
+            )
+        return warnings
 
     def close(self) -> None:
-        """Wait for the calls in flight, whose replies are paid for."""
-        self._pool.shutdown()
+        self._pool.shutdown(wait=False)
         self.journal.close()
         for endpoint in self._endpoints:
             endpoint.close()
+
+    def _tally(self, change: int) -> None:
+        with self._lock:
+            self._asked += change
 
     def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
         calls, fault = [], ""
@@ -147,6 +179,11 @@ class Caller:
 
 
 def _priced(reply: Reply, endpoint: Endpoint) -> Reply:
-    if reply.cost_usd is not None or reply.usage is None:
+    if reply.billed or reply.usage is None:
         return reply
-    return reply.model_copy(update={"cost_usd": cost_of(endpoint, reply.usage)})
+    return reply.model_copy(update={"cost_usd": _estimate(endpoint, reply.usage, reply.cost_usd)})
+
+
+def _estimate(endpoint: Endpoint, usage: Usage, earlier: float | None) -> float | None:
+    """A price given now corrects an earlier estimate. A change in the list price does not."""
+    return cost_of(endpoint, usage) if earlier is None or endpoint.options.price else earlier

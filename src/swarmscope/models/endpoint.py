@@ -30,10 +30,10 @@ class Endpoint(ABC):
     def __init__(self, model: str, options: ModelOptions) -> None:
         self.model, self.options = model, options
         self.name = model.partition("/")[2]
-        self.url = options.base_url or self._url_from_environment() or self.default_url
+        self.url = self._address()
         host = urlsplit(self.url).hostname or ""
         own_variable = f"{self.provider.upper()}_API_KEY"
-        self._needs_key = host in _KEY_OF_HOST
+        self.hosted = host in _KEY_OF_HOST
         self._key_variable = options.api_key_env or _KEY_OF_HOST.get(host, own_variable)
         self._where = f"{model} at {self.url.rpartition('@')[2]}"
         self._client: Any = None
@@ -62,7 +62,7 @@ class Endpoint(ABC):
 
     def key(self) -> str:
         key = os.environ.get(self._key_variable, "").strip()
-        if self._needs_key and not key:
+        if self.hosted and not key:
             raise InputError(f"{self.model} needs a key. Set {self._key_variable}.")
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self._key_variable} holds characters that no key has.")
@@ -112,8 +112,9 @@ class Endpoint(ABC):
         """An error that arrived inside HTTP 200."""
         return body.get("error")
 
-    def _url_from_environment(self) -> str | None:
-        return os.environ.get(f"{self.provider.upper()}_BASE_URL")
+    def _address(self) -> str:
+        from_environment = os.environ.get(f"{self.provider.upper()}_BASE_URL")
+        return self.options.base_url or from_environment or self.default_url
 
     def _connected(self) -> Any:
         with self._lock:

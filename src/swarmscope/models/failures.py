@@ -50,7 +50,7 @@ def classify(
     if status == 402 or (status < 500 and _OUT_OF_CREDIT.search(everything)):
         return Paused(f"{message} Add credit, or raise the account's limit.")
     if status == 401 or (status == 403 and not re.search("moderation|flagged", everything)):
-        return InputError(f"{message} Check the key in {key_variable}.")
+        return InputError(f"{message} Check the key in {key_variable}, and run again.")
     if status in (408, 409, 425, 429) or status >= 500:
         return Temporary(message, retry_after=wait)
     if _TOO_LONG.search(everything):

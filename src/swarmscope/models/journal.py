@@ -30,11 +30,12 @@ class Charge:
     usage: Usage
     usd: float | None
     assumed: bool = True
+    billed: bool = False
 
     def settled(self, reply: Reply) -> "Charge":
         if reply.usage is None and reply.cost_usd is None:
             return self
-        return Charge(self.model, reply.usage or self.usage, reply.cost_usd, assumed=False)
+        return Charge(self.model, reply.usage or self.usage, reply.cost_usd, False, reply.billed)
 
 
 class Journal:
@@ -48,6 +49,7 @@ class Journal:
         """Where the replies stand that have not been asked for yet."""
         self._size, self._synced = 0, 0.0
         self._file: BinaryIO | None = None
+        self._closed = False
         self._lock = threading.Lock()
         if path.exists():
             self._index()
@@ -81,6 +83,7 @@ class Journal:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             if self._file:
                 with self._file, suppress(OSError):
                     os.fsync(self._file.fileno())
@@ -89,6 +92,8 @@ class Journal:
     def _append(self, record: bytes) -> None:
         line = record + b"\n"
         with self._lock:
+            if self._closed:
+                raise ValueError("the journal is closed, and may be another run's by now")
             if self._file is None:
                 self._file = self.path.open("ab", buffering=0)
                 self._file.truncate(self._size)

@@ -28,12 +28,18 @@ class CallKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Prompt:
-    """`read` turns the reply's JSON object into an action, or raises ValueError."""
+    """`read` turns the reply's JSON object into an action, or raises ValueError.
+
+    `stable_schema` is a looser one that holds for a whole run, for providers that compile each new
+    schema. `reply_tokens` is a guess at a reply's length, for estimates.
+    """
 
     system: str
     user: str
     schema: Schema
     read: Callable[[dict[str, Any]], Any]
+    stable_schema: Schema | None = None
+    reply_tokens: int = 50
 
 
 class Usage(BaseModel, frozen=True):
@@ -51,6 +57,8 @@ class Reply(BaseModel, frozen=True):
     usage: Usage | None = None
     served_by: str | None = None
     cost_usd: float | None = None
+    billed: bool = False
+    """Whether the provider stated the cost, which is otherwise worked out from the usage."""
 
 
 def read_reply(reply: Reply, prompt: Prompt) -> Any:

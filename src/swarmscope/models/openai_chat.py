@@ -1,5 +1,6 @@
 """OpenAI's chat completions, and the servers that speak them."""
 
+import os
 from typing import Any
 
 from swarmscope.models.endpoint import Endpoint
@@ -29,7 +30,16 @@ class OpenAI(Endpoint):
         return openai
 
     def _connect(self, key: str, **common: Any) -> Any:
-        return self._sdk().OpenAI(api_key=key, **common)
+        sdk = self._sdk()
+        headers = {}
+        if self.provider != "openai":
+            # The SDK adds OpenAI's account headers from the environment, whatever the address.
+            custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            names = [line.partition(":")[0].strip() for line in custom]
+            headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], sdk.Omit())
+            headers = {k: v for k, v in headers.items() if k.lower() != "authorization"}
+            headers["Authorization"] = f"Bearer {key}"
+        return sdk.OpenAI(api_key=key, default_headers=headers, **common)
 
     def _error_within(self, body: dict[str, Any]) -> Any:
         choice = (body.get("choices") or [{}])[0]
@@ -56,3 +66,41 @@ class OpenAI(Endpoint):
             usage=usage,
             served_by=body.get("model"),
         )
+
+
+class OpenRouter(OpenAI):
+    provider, default_url, length_field = "openrouter", "https://openrouter.ai/api/v1", "max_tokens"
+
+    def body(self, prompt: Prompt) -> dict[str, Any]:
+        body = super().body(prompt)
+        if effort := body.pop("reasoning_effort", None):
+            body["reasoning"] = {"effort": effort}
+        pin = {"order": [self.options.provider], "allow_fallbacks": False}
+        return body | {
+            "provider": {"require_parameters": True} | (pin if self.options.provider else {})
+        }
+
+    def _read(self, body: dict[str, Any]) -> Reply:
+        cost = (body.get("usage") or {}).get("cost")
+        more = {"served_by": body.get("provider"), "cost_usd": cost, "billed": cost is not None}
+        return Reply(**super()._read(body).model_dump() | more)
+
+
+class Ollama(OpenAI):
+    provider, default_url, length_field = "ollama", "http://localhost:11434/v1", "max_tokens"
+
+    def warning(self, prompt: Prompt, reply: Reply) -> str | None:
+        # No tokenizer gets eight characters of such text into a token.
+        if reply.usage and 8 * reply.usage.input_tokens < len(prompt.system) + len(prompt.user):
+            return (
+                f"{self.model} reported far fewer prompt tokens than were sent, so Ollama probably "
+                "truncated prompts. Raise OLLAMA_CONTEXT_LENGTH, and run again in a new folder."
+            )
+        return None
+
+    def _address(self) -> str:
+        if self.options.base_url or not (host := os.environ.get("OLLAMA_HOST")):
+            url = super()._address()
+        else:
+            url = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
+        return url.rstrip("/").removesuffix("/v1") + "/v1"

@@ -1,11 +1,14 @@
 """From a name such as `openai/gpt-4o-mini` to its endpoint."""
 
 from swarmscope.errors import InputError, suggest
+from swarmscope.models.anthropic_messages import Anthropic
 from swarmscope.models.endpoint import Endpoint
-from swarmscope.models.openai_chat import OpenAI
+from swarmscope.models.openai_chat import Ollama, OpenAI, OpenRouter
 from swarmscope.models.options import ModelOptions
 
-PROVIDERS: dict[str, type[Endpoint]] = {kind.provider: kind for kind in (OpenAI,)}
+PROVIDERS: dict[str, type[Endpoint]] = {
+    kind.provider: kind for kind in (OpenAI, Anthropic, OpenRouter, Ollama)
+}
 
 
 def endpoint_for(model: str, options: ModelOptions) -> Endpoint:

@@ -1,0 +1,110 @@
+from pathlib import Path
+
+import pytest
+
+import swarmscope
+from swarmscope import InputError
+from tests.support.provider import completion, obliging
+from tests.support.studies import assert_same_logs, hidden_code
+
+STUDY = hidden_code(3, agents=6, epochs=1, rounds_per_epoch=3, max_tokens=100)
+PRICE, A_CALL = (10, 100), (200 * 10 + 10 * 100) / 1e6
+
+
+@pytest.fixture
+def play(run, provider):
+    return lambda **more: run(
+        STUDY, **{"model": "openai/x", "base_url": provider.url, "price": PRICE} | more
+    )
+
+
+@pytest.mark.parametrize("concurrency", [1, 5, 64])
+@pytest.mark.parametrize("prompt_tokens", [200, 2500, 9000])
+def test_spending_never_passes_the_budget_over_all_resumes(
+    play, provider, concurrency, prompt_tokens
+):
+    # The last server bills more tokens than there are bytes in a request.
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 100}
+    provider.answer, provider.delay = lambda r: completion(r.action(), usage=usage), 0.005
+    a_call = (prompt_tokens * 10 + 100 * 100) / 1e6
+    for calls in (7.5, 20.5, 40.5):
+        result = play(out="out", budget=calls * a_call, concurrency=concurrency)
+        assert result.status == "paused" and calls - 5 < len(provider.requests) < calls
+        assert result.cost_usd == pytest.approx(len(provider.requests) * a_call)
+        assert len(result.log.table("calls")) == 18 * result.runs
+    finished = play(out="out", budget=60 * a_call, concurrency=concurrency)
+    assert (finished.status, len(provider.requests)) == ("complete", 54)
+    assert_same_logs(finished.log, play().log)
+
+
+def test_a_paused_study_exits_3_and_completes_with_a_higher_budget(cli, provider):
+    command = [
+        "run",
+        "density",
+        "--runs",
+        1,
+        "--set",
+        "messages=4",
+        "--model",
+        "openai/x",
+        "--json",
+    ]
+    command += ["--base-url", provider.url, "--price", "10,1", "--no-report", "--concurrency", 1]
+    paused = cli(*command, "--budget", 0.032, code=3)
+    assert "Raise --budget" in paused.stderr and 0 < paused.json["runs"] < 5
+    assert [cell["metrics"]["recovery"]["mean"] is None for cell in paused.json["cells"]].count(
+        False
+    ) == paused.json["runs"]
+    done = cli(*command, "--budget", 1).json
+    assert (
+        done["calls"]["replayed"] == paused.json["calls"]["live"] and len(provider.requests) == 20
+    )
+
+
+def test_a_call_that_got_no_answer_counts_at_its_worst_case(play, provider):
+    provider.answer = lambda request: obliging(request) if request.number else None
+    result = play(out="out")
+    assert result.cost_usd > 54 * A_CALL + 100 * 100 / 1e6 and "upper bound" in result.warnings[0]
+    assert play(out="out").cost_usd == pytest.approx(result.cost_usd)
+
+
+def test_a_reply_without_usage_is_never_free(play, provider):
+    provider.answer = lambda request: completion(request.action(), usage={})
+    assert play(budget=0.2).status == "paused" and len(provider.requests) <= 0.2 / 0.01
+
+
+def test_an_unknown_price_is_unknown_and_can_be_given_or_corrected_later(play, provider):
+    with pytest.raises(InputError, match="Give --price"):
+        play(price=None, budget=1)
+    assert not provider.requests and play(out="out", price=None).cost_usd is None
+    assert play(out="out").cost_usd == pytest.approx(54 * A_CALL)
+    corrected = play(out="out", price=(1, 10))
+    assert (
+        corrected.cost_usd
+        == pytest.approx(5.4 * A_CALL)
+        == corrected.log.table("calls")["cost_usd"].sum()
+    )
+
+
+def test_a_missing_journal_is_not_silently_paid_for_again(play):
+    (play(out="out").out / "journal.jsonl").unlink()
+    with pytest.raises(InputError, match="paid for again"):
+        play(out="out")
+
+
+def test_a_dry_run_counts_the_calls_bounds_the_cost_and_spends_nothing(play, provider):
+    estimate = play(out="out", dry_run=True)
+    assert not provider.requests and not Path("out").exists()
+    assert estimate.calls == play().calls.live and "Other agents:" in estimate.sample_prompt
+    characters = sum(len(request.raw) for request in provider.requests)
+    assert characters / 6 < estimate.input_tokens < characters / 2
+    assert estimate.cost_usd < (characters * 10 + 54 * 100 * 100) / 1e6 < estimate.cost_usd_at_most
+
+
+def test_a_dry_run_needs_no_key_and_prints_a_prompt(cli, provider):
+    command = ["run", "follower-counts", "--model", "anthropic/claude-haiku-4-5", "--dry-run"]
+    printed = cli(*command, "--base-url", provider.url).stdout
+    assert (
+        "12,000 calls" in printed and "Your clue: Digit" in printed and "Cost: about $" in printed
+    )
+    assert swarmscope.run("density", dry_run=True).calls == 0
