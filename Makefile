@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
-	$(BIN)/swarmscope run density
+	$(BIN)/swarmscope run follower-counts
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4

@@ -95,7 +95,7 @@ def play(hands, expected, edges, walk, local=False):
     known, heard = [list(hand) for hand in hands], defaultdict(list)
     pools = known if local else [[]]
     recovered = [recovery(expected, pool) for pool in pools]
-    said, novel, reached = [], [], None
+    said, novel, reached = [], [], 0 if sum(recovered) / len(pools) >= 0.7 - 1e-12 else None
     for number, (speaker, recipient) in enumerate(walk, 1):
         conversation = heard[frozenset((speaker, recipient)) if local else None]
         fact = choose(known[speaker], conversation)
@@ -107,7 +107,7 @@ def play(hands, expected, edges, walk, local=False):
             novel += closest([fact], pool, [*pool, fact])
             pool.append(fact)
             recovered[at] = recovery(expected, pool)
-        if not reached and sum(recovered) / len(pools) >= 0.7 - 1e-12:
+        if reached is None and sum(recovered) / len(pools) >= 0.7 - 1e-12:
             reached = number
     stated, agents = sum(map(bool, said)), len(hands)
     shares = [count / len(walk) for count in Counter(walk).values()]
@@ -122,7 +122,7 @@ def play(hands, expected, edges, walk, local=False):
         "effective_density": math.exp(entropy) / (agents * (agents - 1)),
         "depth": len(walk),
         "messages_to_threshold": reached,
-        "reached_threshold": float(bool(reached)),
+        "reached_threshold": float(reached is not None),
     }
 
 

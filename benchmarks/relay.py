@@ -8,7 +8,7 @@ from benchmarks import plain_relay
 from benchmarks.timing import compare
 from swarmscope.engine.inputs import Inputs
 from swarmscope.log.writer import LogWriter, encode
-from swarmscope.measures.runs import measure_runs
+from swarmscope.measures.analysis import measure
 from swarmscope.study.batches import play_batch, scripted_batches
 from swarmscope.study.overrides import overridden
 from swarmscope.study.plan import Plan
@@ -26,7 +26,7 @@ def sweep():
         for batch in scripted_batches(plan, None, jobs=1):
             writer.add(encode([play_batch(*batch).tables]))
         writer.commit(plan.manifest())
-        assert len(measure_runs(swarmscope.Log.open(out), draws=0).table) == 5 * RUNS
+        assert len(measure(swarmscope.Log.open(out), draws=0).table) == 5 * RUNS
 
 
 def whole_command():

@@ -1,5 +1,7 @@
 """A real language model through a real llama-server. Run by `make test-model`."""
 
+from pathlib import Path
+
 import pytest
 
 import swarmscope
@@ -31,3 +33,18 @@ def test_a_real_model_plays_the_relay_and_replays_with_the_server_stopped(cli):
     replayed = cli("replay", "real", "--json").json
     assert (replayed["status"], replayed["runs"]) == ("identical", 2)
     assert replayed["calls"]["replayed"] == played["calls"]["live"]
+
+
+def test_twenty_real_agents_act_validly_and_the_report_states_their_primacy(cli):
+    study = ["follower-counts", "--runs", 1, "--set", "popularity=shown", "--set", "memory=true"]
+    study += ["--set", "epochs=1", "--set", "rounds_per_epoch=1", "--set", "max_characters=60"]
+    with local_model.serving() as url:
+        model = ["--model", "openai/smol", "--base-url", url, "--concurrency", 4]
+        played = cli("run", *study, *model, "--out", "real", "--json").json
+    primacy = next(finding for finding in played["findings"] if finding["id"] == "roster_primacy")
+    violations = played["cells"][0]["metrics"]["violations"]["mean"]
+    print(f"{20 - violations:.0f} of 20 actions were valid. {primacy['text']}")
+    assert played["turns"] == 20 and violations <= 2
+    assert primacy["null"] == pytest.approx(2 / 19)
+    assert primacy["text"].partition(":")[0] in Path("real/report.html").read_text(encoding="utf-8")
+    assert cli("replay", "real", "--json").json["status"] == "identical"

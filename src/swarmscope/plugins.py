@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from swarmscope.errors import InputError
 
 # Things passed from Python, which may be lambdas or notebook functions that no import can find.
 _PASSED: dict[str, Any] = {}
+_FOUND: dict[str, str | None] = {}
 
 
 def is_plugin(name: object) -> bool:
@@ -35,13 +37,26 @@ def load(name: str, folder: Path) -> Any:
     if name in _PASSED:
         return _PASSED[name]
     module, _, attribute = name.partition(":")
-    for place in (str(Path.cwd()), str(folder.resolve())):
-        if place not in sys.path:
-            sys.path.insert(0, place)
-    importlib.invalidate_caches()
+    module = module.removesuffix(".py")
+    if module == "__main__" and not hasattr(sys.modules[module], attribute.partition(".")[0]):
+        raise InputError(f"'{name}' was defined in a script or notebook. Call this from there.")
+    _prefer(module, [folder.resolve(), Path.cwd()])
     with blaming(name):
-        loaded = importlib.import_module(module.removesuffix(".py"))
-        return reduce(getattr, attribute.split("."), loaded)
+        return reduce(getattr, attribute.split("."), importlib.import_module(module))
+
+
+def _prefer(module: str, places: list[Path]) -> None:
+    """Make the first of these places that has the module win, over an earlier study's namesake."""
+    top = module.partition(".")[0]
+    importlib.invalidate_caches()
+    spec = PathFinder.find_spec(top, [str(place) for place in places])
+    if not spec:
+        return
+    if _FOUND.get(top, spec.origin) != spec.origin:
+        for loaded in [name for name in sys.modules if name.partition(".")[0] == top]:
+            del sys.modules[loaded]
+    _FOUND[top] = spec.origin
+    sys.path[:] = dict.fromkeys([*map(str, places), *sys.path])
 
 
 @contextmanager

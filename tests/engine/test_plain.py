@@ -124,3 +124,26 @@ def test_the_conformance_check_catches_state_shared_between_runs():
     common = {}
     with pytest.raises(AssertionError, match="batch size"):
         check_world(Leaky)
+
+
+def test_two_studies_with_namesake_modules_each_get_their_own():
+    for folder, value in (("a", 1), ("b", 2), ("a", 1)):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "namesake.py").write_text(f"def score(log):\n    return {value}")
+        Path(folder, "s.toml").write_text('world = "relay"\nruns = 1\nmetrics = ["namesake:score"]')
+        assert swarmscope.run(f"{folder}/s.toml", report=False).run_metrics["score"][0] == value
+    assert len(list(Path("results").iterdir())) == 2
+
+
+def test_a_users_metric_keeps_its_name_and_its_units_beside_a_built_in_namesake(run):
+    for _ in range(2):
+
+        def top_share(log):
+            return 42
+
+        result = run({"world": Race, "metrics": [top_share]}, nulls=19)
+        cell = result.cells.filter(metric="top_share")
+        assert (
+            cell.select("mean", "null").row(0) == (42, None) and "4200" not in result._repr_html_()
+        )
+        assert result.findings[0].numbers["value"] < 1 and "takes the place" in result.warnings[0]

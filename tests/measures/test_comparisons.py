@@ -122,3 +122,19 @@ def test_a_run_without_a_value_takes_its_replicate_out_of_the_test_with_a_warnin
     assert [cell.metrics["y"].n for cell in analysis.cells] == [30, 29]
     assert analysis.effects[0].test.estimate == pytest.approx(np.mean(y[1:, 1] - y[1:, 0]))
     assert "no value for y (1)" in analysis.warnings[0]
+
+
+def test_equal_differences_give_no_interval_and_rule_nothing_out():
+    finding = analysis_of(
+        {"a": [0, 1]}, [rises(effect=2)], y=np.array([[0.0, 1], [5, 6]])
+    ).findings[0]
+    assert finding.verdict == "inconclusive" and "no interval" in finding.text
+
+
+def test_an_interaction_claims_no_direction_for_the_changes_themselves():
+    hypothesis = rises(where={"b": 1}, versus={"b": 0})
+    finding = analysis_of(
+        {"a": [0, 1], "b": [0, 1]}, [hypothesis], y=noisy([[9, 9], [0, 6]])
+    ).findings[0]
+    assert finding.verdict == "present" and "rises" not in finding.question
+    assert finding.text.count("by −") == 2

@@ -36,7 +36,7 @@ def test_the_table_behind_a_figure_holds_its_numbers(run):
 
 def test_hostile_text_stays_text(run, visit, capsys):
     def agent(view, rng, mood=""):
-        return view.facts[0]
+        return rng.choice(view.facts)
 
     study = relay(factors={"mood": [HOSTILE[:47], HOSTILE[-16:], "=1+1"]}, policy=agent)
     result = run(study | {"title": HOSTILE}, report=True)

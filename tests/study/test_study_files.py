@@ -126,3 +126,20 @@ def test_init_writes_a_copy_that_is_the_same_study(run, name):
     assert run(copy, runs=2).log.manifest.study_hash == run(name, runs=2).log.manifest.study_hash
     with pytest.raises(InputError, match="already exists"):
         swarmscope.init(name)
+
+
+def test_what_would_quietly_change_the_numbers_is_pointed_out(run):
+    Path("s.json").write_text('{"per_agent_knowledge": [["ant"]], "expected_facts": ["bee"]}')
+    assert "no agent's facts can recover 'bee'" in run(relay(scenarios="s.json")).warnings[0]
+    stray = {"edges": [["al", "bo"], ["bo", "al"], ["BO", "al"]]}
+    assert "not strongly connected: BO" in run(relay(topology=stray)).warnings[0]
+    diluted = run(relay(factors={"topology": ["ring", "erdos_renyi"], "density": [0.4, 1]}))
+    assert "'density' has no effect" in diluted.warnings[0]
+    assert diluted.findings[1].text.startswith("Averaged over topology")
+
+
+def test_a_hypothesis_is_tested_where_set_fixes_its_condition(run):
+    fixed, varied = (
+        run("scarcity", runs=5, set={"messages": value}).findings[0] for value in (17, [17])
+    )
+    assert fixed.numbers["p"] == varied.numbers["p"] <= 1

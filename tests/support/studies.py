@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
+from swarmscope.log import Log, Manifest
 from swarmscope.log.schema import TABLES
 
 
@@ -20,3 +24,23 @@ def snapshot(folder):
 
 def findings(result, kind):
     return [finding for finding in result.to_dict()["findings"] if finding["id"] == kind]
+
+
+def hidden_code(runs=2, factors=None, **settings):
+    return relay(runs, factors, **settings) | {"world": "hidden_code"}
+
+
+def log_of(messages, agents, runs=1):
+    """A log of (run, epoch, round, sender, recipient) rows, as another system might give."""
+    events = pl.DataFrame(messages, ["run", "epoch", "round", "agent", "target"], orient="row")
+    run, agent = np.divmod(np.arange(runs * agents), agents)
+    tables = {
+        "runs": pl.DataFrame(
+            {"run": range(runs), "cell": 0, "replicate": range(runs), "agents": agents}
+        ),
+        "agents": pl.DataFrame({"run": run, "agent": agent, "type": "unknown"}),
+        "events": events.cast(pl.Int64).with_columns(
+            kind=pl.lit("message"), origin=pl.lit("agent")
+        ),
+    }
+    return Log(Manifest(metrics=["top_share", "modularity", "reply_rate", "hub_cut_share"]), tables)

@@ -126,6 +126,7 @@ def test_no_bundled_fact_can_be_recovered_without_being_stated():
         ('{"per_agent_knowledge": {"0": "one"}}', "per_agent_knowledge.0 must be a list"),
         ('{"per_agent_knowledge": {"0": ["one"], "0": ["two"]}}', "'0' appears twice"),
         ('{"per_agent_knowledge": {"0": []}}', "at least one fact"),
+        ('{"per_agent_knowledge": [["one"]], "expected_fact": []}', "mean 'expected_facts'"),
         ('{"per_agent_knowledge": {"0": ["it is"]}}', "has no keyword"),
     ],
 )

@@ -11,7 +11,6 @@ from typer import Argument, Option
 import swarmscope
 from swarmscope.cli import values
 from swarmscope.cli.outcome import conclude
-from swarmscope.commands.arguments import NULL_DRAWS
 
 app = typer.Typer(
     help="A test bench for the social dynamics of LLM multi-agent systems.",
@@ -22,7 +21,9 @@ app = typer.Typer(
 )
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Nulls = Annotated[int, Option(metavar="N", help="Null draws; 0 skips null models.")]
+Nulls = Annotated[
+    int | None, Option(metavar="N", help="Null draws [1000; fewer for large logs]. 0 skips them.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a run.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write to.")]
 
@@ -53,10 +54,14 @@ def run(
         Option("--set", metavar="KEY=VALUE", help="Fix a setting or weight; a list varies it."),
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="PROVIDER/NAME", help="The model that plays every agent.")
+        list[str] | None,
+        Option(metavar="PROVIDER/NAME", help="The model that plays; repeat it for a mix."),
     ] = None,
     base_url: Annotated[
         str | None, Option(metavar="URL", help="The address of a compatible server.")
+    ] = None,
+    budget: Annotated[
+        float | None, Option(metavar="USD", help="A hard cap for the study, over all resumes.")
     ] = None,
     price: Annotated[
         str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")
@@ -66,7 +71,10 @@ def run(
     batch_size: Annotated[
         int | None, Option(metavar="N", help="Scripted runs played at once; changes no result.")
     ] = None,
-    nulls: Nulls = NULL_DRAWS,
+    nulls: Nulls = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
+    ] = False,
     no_report: Annotated[bool, Option("--no-report", help="Write the log and JSON only.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -80,6 +88,8 @@ def run(
             set=values.assignments(assignments or []),
             model=model,
             base_url=base_url,
+            budget=budget,
+            dry_run=dry_run,
             price=values.price(price),
             concurrency=concurrency,
             jobs=jobs,
@@ -98,9 +108,7 @@ def replay(folder: Folder, as_json: Json = False) -> None:
 
 
 @app.command()
-def report(
-    folder: Folder, out: Out = None, nulls: Nulls = NULL_DRAWS, as_json: Json = False
-) -> None:
+def report(folder: Folder, out: Out = None, nulls: Nulls = None, as_json: Json = False) -> None:
     """Measure and draw again, from the log alone."""
     conclude(lambda: swarmscope.report(folder, out=out, nulls=nulls), as_json, pausable=False)
 

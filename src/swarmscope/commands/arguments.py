@@ -1,10 +1,8 @@
-"""Defaults and checks that the commands share."""
+"""Checks that the commands share."""
 
 from numbers import Integral
 
 from swarmscope.errors import InputError
-
-NULL_DRAWS = 1000
 
 
 def whole_numbers(least: int, most: int, **arguments: object) -> None:

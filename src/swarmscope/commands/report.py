@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from swarmscope.commands.arguments import NULL_DRAWS, whole_numbers
+from swarmscope.commands.arguments import whole_numbers
 from swarmscope.errors import InputError
 from swarmscope.files import write_atomically
 from swarmscope.log import Log
@@ -18,7 +18,7 @@ def report(
     folder: str | os.PathLike[str],
     *,
     out: str | os.PathLike[str] | None = None,
-    nulls: int = NULL_DRAWS,
+    nulls: int | None = None,
 ) -> RunResult:
     """Measure a result folder's log again, and write the report there or in `out`.
 
@@ -37,7 +37,12 @@ def report(
 
 
 def publish(
-    folder: Path, nulls: int, drawn: bool, calls: Calls, pause: str = "", out: Path | None = None
+    folder: Path,
+    nulls: int | None,
+    drawn: bool,
+    calls: Calls,
+    pause: str = "",
+    out: Path | None = None,
 ) -> RunResult:
     """Measure the log in a folder, and write the summary and, if `drawn`, the report."""
     out = out or folder

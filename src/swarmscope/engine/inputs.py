@@ -22,7 +22,7 @@ class Inputs:
         self, folder: Path, typed: Collection[str] = (), kept: dict[str, Files] | None = None
     ) -> None:
         self.kept = kept or {}
-        self.folder = folder
+        self.folder, self.has_code = folder, False
         self._typed = typed
         self._parsed: dict[tuple[str, object], Any] = {}
 
@@ -39,6 +39,7 @@ class Inputs:
         return name in self.kept or self._path(name).exists()
 
     def load(self, name: str) -> Any:
+        self.has_code = True
         return plugins.load(name, self.folder)
 
     def _path(self, name: str) -> Path:

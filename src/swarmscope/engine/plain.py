@@ -195,7 +195,11 @@ def as_score(name: str, value: object) -> float | None:
 def adapt(plain: type[PlainWorld]) -> type[World]:
     class Adapted(World):
         name, version, settings_type = plain.__name__, plain.version, plain
-        metrics = ("depth", "edge_utilization", "effective_density", "violations")
+        metrics = (
+            *("top_share", "top_share_excess", "gini", "modularity", "modularity_excess"),
+            *("reply_rate", "hub_traffic_share", "hub_cut_share", "top10_share", "depth"),
+            *("edge_utilization", "effective_density", "violations"),
+        )
         keeps_scores = True
 
         def __init__(self, settings: PlainWorld, inputs: Inputs) -> None:

@@ -1,8 +1,17 @@
 """The log format: a versioned manifest beside Parquet tables. See docs/log-format.md."""
 
 from swarmscope.log.log import Log
-from swarmscope.log.manifest import Hypothesis, Manifest
+from swarmscope.log.manifest import Expectation, Hypothesis, Manifest
 from swarmscope.log.recorder import Recorder
 from swarmscope.log.schema import NOTHING, TRAFFIC, Origin
 
-__all__ = ["NOTHING", "TRAFFIC", "Hypothesis", "Log", "Manifest", "Origin", "Recorder"]
+__all__ = [
+    "NOTHING",
+    "TRAFFIC",
+    "Expectation",
+    "Hypothesis",
+    "Log",
+    "Manifest",
+    "Origin",
+    "Recorder",
+]

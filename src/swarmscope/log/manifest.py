@@ -26,6 +26,17 @@ class Hypothesis(BaseModel):
     versus: dict[str, Any] = {}
 
 
+class Expectation(BaseModel):
+    """A published value of a metric, or of a finding, in the cells that `where` picks."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    metric: str
+    value: float
+    where: dict[str, Any] = {}
+    source: str = ""
+
+
 class Part(BaseModel):
     """One file in each table's folder, holding whole runs."""
 
@@ -54,6 +65,8 @@ class Manifest(BaseModel):
     runs_per_cell: int = 0
     hypotheses: list[Hypothesis] = []
     hypotheses_hash: str = ""
+    expected: list[Expectation] = []
+    words: list[str] = []
     metrics: list[str] = []
     headline_metrics: list[str] = []
     agent_types: dict[str, Literal["scripted", "custom", "model"]] = {}

@@ -23,6 +23,9 @@ class Recorder:
         identity, self._texts[identity] = _identify(content)
         return identity
 
+    def content(self, text: int) -> str:
+        return self._texts[text]
+
     def add(self, table: str, /, run: Any, **columns: Any) -> None:
         """Add a row for each entry of `run`.
 

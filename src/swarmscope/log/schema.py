@@ -37,7 +37,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "origin": pl.String(),
     },
     # What each agent held at the start. `agent` is null for a fact that the scoring expects.
-    "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId},
+    "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId, "value": pl.Int64()},
     # What happened, in order. `origin` says who chose the target.
     "events": {
         "run": _Run,

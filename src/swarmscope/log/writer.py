@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from swarmscope.log.log import Tables, concatenate
+from swarmscope.files import write_atomically
+from swarmscope.log.log import Log, Tables, concatenate
 from swarmscope.log.manifest import Manifest, Part
 
 
@@ -54,6 +55,11 @@ class LogWriter:
         content = manifest.model_copy(update={"parts": self._parts}).model_dump_json(indent=1)
         (self._draft / "manifest.json").write_text(content, encoding="utf-8")
         replace_folder(self._folder, self._draft)
+
+    def amend(self, **changes: object) -> None:
+        """Change the manifest of the log that is already there."""
+        manifest = Log.open(self._folder).manifest.model_copy(update=changes)
+        write_atomically(self._folder / "manifest.json", manifest.model_dump_json(indent=1))
 
     def discard(self) -> None:
         shutil.rmtree(self._draft, ignore_errors=True)

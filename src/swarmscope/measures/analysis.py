@@ -3,45 +3,117 @@
 from dataclasses import dataclass
 
 from swarmscope.log import Log
-from swarmscope.measures import phrases
+from swarmscope.measures import detectors, phrases
+from swarmscope.measures.catalog import MEASURE_OF
 from swarmscope.measures.cells import Cell, summarize_cells
+from swarmscope.measures.choice_model import ChoiceFit, fit_choices
+from swarmscope.measures.concentration import concentration
 from swarmscope.measures.design import Design
+from swarmscope.measures.edges import edge_use
 from swarmscope.measures.effects import Effect, compare_cells
+from swarmscope.measures.expectations import Comparison, compare_expected
 from swarmscope.measures.exploration import factor_effect, routed_edges
 from swarmscope.measures.finding import Finding
 from swarmscope.measures.hypotheses import judge_hypotheses
+from swarmscope.measures.information import information
+from swarmscope.measures.labels import label_findings, labels
+from swarmscope.measures.lottery import early_follows, same_hub
+from swarmscope.measures.mixtures import mixture_findings, mixtures
+from swarmscope.measures.part import Part, Values
+from swarmscope.measures.presentation import presentation
 from swarmscope.measures.runs import RunMetrics, measure_runs
+from swarmscope.measures.standing import standing
+from swarmscope.measures.structure import structure
+from swarmscope.measures.words import WordUse, word_use, words
+from swarmscope.stats.random import keys
+
+_DRAWS, _TURNS_DRAWN = (1000, 499, 199, 99), 30_000_000
 
 
 @dataclass(frozen=True)
 class Analysis:
     log: Log
-    draws: int
     runs: RunMetrics
     headline: list[str]
     cells: list[Cell]
     effects: list[Effect]
+    choices: list[ChoiceFit]
+    words: list[WordUse]
+    expected: list[Comparison]
     findings: list[Finding]
     warnings: list[str]
 
 
-def analyze(log: Log, draws: int) -> Analysis:
+def violations(part: Part) -> Values:
+    return {"violations": part.total(part.rows(part.of_kind("violation")))}
+
+
+_MEASURES = (
+    information,
+    edge_use,
+    structure,
+    concentration,
+    presentation,
+    standing,
+    words,
+    violations,
+)
+
+
+def measure(log: Log, draws: int | None) -> RunMetrics:
+    """The metrics that the manifest lists. Unless `draws` is given, a larger log gets fewer."""
     manifest = log.manifest
-    runs = measure_runs(log, draws)
+    if draws is None:
+        draws = next((n for n in _DRAWS if n * manifest.turns <= _TURNS_DRAWN), _DRAWS[-1])
+    names = [name for name in manifest.metrics if name in MEASURE_OF]
+    measures = [m for m in _MEASURES if m.__name__ in {MEASURE_OF[name] for name in names}]
+    return measure_runs(log, measures + [mixtures, labels] * (structure in measures), names, draws)
+
+
+def analyze(log: Log, draws: int | None) -> Analysis:
+    manifest, runs = log.manifest, measure(log, draws)
     cells, design = summarize_cells(manifest, runs), Design(manifest, runs)
-    effects = compare_cells(design)
-    own = [name for name in runs.names if name not in manifest.metrics]
+    own = [
+        name for name in runs.names if name in runs.own and name not in manifest.headline_metrics
+    ]
     headline = [
         name for name in runs.names if name in manifest.headline_metrics
     ] + own or runs.names
+    effects, choices = compare_cells(design, headline), fit_choices(runs)
     overall = [effect for effect in effects if effect.kind == "overall"]
     findings = [
         *judge_hypotheses(manifest.hypotheses, design),
+        *_of_each_cell(log, runs, cells, choices),
         *(factor_effect(e, design) for name in headline for e in overall if e.metric == name),
         *routed_edges(cells),
     ]
+    expected = compare_expected(manifest.expected, design, findings)
     warnings = [*manifest.warnings, *_warnings(log, runs, headline)]
-    return Analysis(log, draws, runs, headline, cells, effects, findings, warnings)
+    return Analysis(
+        log, runs, headline, cells, effects, choices, word_use(runs), expected, findings, warnings
+    )
+
+
+def _of_each_cell(
+    log: Log, runs: RunMetrics, cells: list[Cell], choices: list[ChoiceFit]
+) -> list[Finding]:
+    if "top_share" not in log.manifest.metrics:
+        return []
+    described = {row["cell"]: row for row in log.runs.unique("cell").to_dicts()}
+    cells = [cell for cell in cells if cell.runs]
+    found = []
+    for cell in cells:
+        key = keys(log.manifest.seed, "shuffles", cell.index)
+        found += label_findings(cell, runs, key)
+        found += mixture_findings(cell, runs, list(log.manifest.agent_types))
+        designated = described[cell.index].get("coordinator") is not None
+        found += [detectors.emergent_hub(cell, runs, designated), detectors.cliques(cell, runs)]
+        if "primacy_share" in runs.names:
+            found += [detectors.roster_primacy(cell, runs), *detectors.social_proof(cell, choices)]
+            found += early_follows(cell, runs, key)
+    found += same_hub(cells, runs, {cell: row["agents"] for cell, row in described.items()})
+    order = list(dict.fromkeys(finding.id for finding in found))
+    return sorted(found, key=lambda finding: order.index(finding.id))
 
 
 def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
@@ -52,12 +124,14 @@ def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
             f"The study is paused with {len(table):,} of {planned:,} runs complete. Only those are "
             "scored, and tests of an unfinished study are interim."
         )
-    if "violations" in table and (broken := int(table["violations"].sum())):
+    if "violations" in set(table.columns) - runs.own and (broken := int(table["violations"].sum())):
         warnings.append(
             f"{phrases.counted(broken, 'violation')} in {phrases.counted(manifest.turns, 'turn')}: "
             "illegal or unreadable actions, which had no effect."
         )
     judged = [*headline, *(hypothesis.metric for hypothesis in manifest.hypotheses)]
+    for name in sorted(runs.own.intersection(manifest.metrics)):
+        warnings.append(f"The study's own '{name}' takes the place of the built-in metric.")
     gaps = {name: table[name].null_count() for name in judged if name in runs.names}
     if partial := [f"{name} ({gap:,})" for name, gap in gaps.items() if 0 < gap < len(table)]:
         warnings.append(

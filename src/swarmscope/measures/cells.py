@@ -35,13 +35,11 @@ class Cell:
 
 
 def summarize_cells(manifest: Manifest, measured: RunMetrics) -> list[Cell]:
-    by_cell = measured.table.partition_by("cell", as_dict=True)
     cells = []
     for index, factors in enumerate(manifest.cells):
-        runs = by_cell.get((index,), measured.table.clear())
+        runs = measured.of_cell(index)
         metrics = {
-            name: _summary(runs[name], measured.series.get(f"{name}_null", {}).get(index))
-            for name in measured.names
+            name: _summary(runs[name], measured.null(name, index)) for name in measured.names
         }
         cells.append(Cell(index, factors, len(runs), metrics))
     return cells

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from swarmscope.log import Manifest
+from swarmscope.measures import phrases
 from swarmscope.measures.part import integers
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Floats
@@ -17,6 +18,8 @@ class Design:
 
     def __init__(self, manifest: Manifest, measured: RunMetrics) -> None:
         self.factors, self.metrics = manifest.factors, measured.names
+        self._fixed = manifest.study.get("settings", {}) | manifest.settings
+        self.describe = measured.describe
         self.key = keys(manifest.seed, "permutation")
         table = measured.table
         replicates, row = np.unique(integers(table, "replicate"), return_inverse=True)
@@ -29,6 +32,15 @@ class Design:
     @property
     def varied(self) -> list[str]:
         return [factor for factor, levels in self.factors.items() if len(levels) > 1]
+
+    def among_factors(self, where: Mapping[str, Any]) -> dict[str, Any]:
+        """The conditions, less those that a fixed setting meets."""
+        return {k: v for k, v in where.items() if k not in self._fixed or self._fixed[k] != v}
+
+    def averaging(self, named: Sequence[str], label: str) -> str:
+        """The start of a sentence about a metric, which says what it is averaged over."""
+        others = " and ".join(factor for factor in self.varied if factor not in named)
+        return f"Averaged over {others}, {phrases.lower(label)}" if others else label
 
     def by(self, factors: Sequence[str], where: Mapping[str, Any] | None = None) -> Floats:
         """`[replicate, stratum, level of each given factor…, metric]`.

@@ -46,12 +46,12 @@ class Effect:
     family_size: int = 0
 
 
-def compare_cells(design: Design) -> list[Effect]:
+def compare_cells(design: Design, headline: list[str]) -> list[Effect]:
     """Every factor overall, then contrasts with its first level, then two-way interactions.
 
-    Holm's families are: all overall tests together; and for each metric, the contrasts of one
-    factor, or the interactions of one pair. A comparison that cannot reject, because nothing
-    differed, is left out of its family.
+    Holm's families are: the overall tests of the headline metrics; those of the other metrics; and
+    for each metric, the contrasts of one factor, or the interactions of one pair. A comparison that
+    cannot reject, because nothing differed, is left out of its family.
     """
     effects = []
 
@@ -74,7 +74,7 @@ def compare_cells(design: Design) -> list[Effect]:
         tables = [gaps[:, :, i][:, :, [0, j]] for i, j in corners]
         levels = [[[a[0], a[i]], [b[0], b[j]]] for i, j in corners]
         add(f"{one} × {other}", "interaction", levels, tables)
-    return _adjusted(effects)
+    return _adjusted(effects, headline)
 
 
 def compare_levels(values: Floats, key: Keys) -> list[Test]:
@@ -111,13 +111,16 @@ def compare_levels(values: Floats, key: Keys) -> list[Test]:
     return list(tests.values())
 
 
-def _adjusted(effects: list[Effect]) -> list[Effect]:
+def _adjusted(effects: list[Effect], headline: list[str]) -> list[Effect]:
     families: dict[object, list[int]] = defaultdict(list)
     for index, effect in enumerate(effects):
         if effect.test.identical:
             effects[index] = replace(effect, p_adjusted=1.0)
         elif not math.isnan(effect.test.p):
-            families[effect.kind == "overall" or (effect.metric, effect.factor)].append(index)
+            overall = effect.kind == "overall"
+            families[
+                effect.metric in headline if overall else (effect.metric, effect.factor)
+            ].append(index)
     for family in families.values():
         for index, p in zip(
             family, holm(np.array([effects[i].test.p for i in family])), strict=True

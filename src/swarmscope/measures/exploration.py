@@ -5,18 +5,19 @@ import math
 import numpy as np
 
 from swarmscope.measures import phrases
-from swarmscope.measures.catalog import Metric, describe
+from swarmscope.measures.catalog import METRICS
 from swarmscope.measures.cells import Cell
 from swarmscope.measures.design import Design
 from swarmscope.measures.effects import Effect
 from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.metric import Metric
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import pairwise_intervals
 
 
 def factor_effect(effect: Effect, design: Design) -> Finding:
     """An overall test in words. Where it finds nothing, it says how large an effect could hide."""
-    metric, test = describe(effect.metric), effect.test
+    metric, test = design.describe(effect.metric), effect.test
     table = design.by([effect.factor])[..., design.metrics.index(effect.metric)].mean(axis=1)
     table = table[~np.isnan(table).any(axis=1)]
     numbers = {
@@ -29,7 +30,7 @@ def factor_effect(effect: Effect, design: Design) -> Finding:
         "p_adjusted": effect.p_adjusted,
         "runs": test.replicates,
     }
-    verdict, text = _judge(effect, metric, table)
+    verdict, text = _judge(effect, metric, design.averaging([effect.factor], metric.label), table)
     if verdict == "present" and (turn := _turning_point(effect.levels, table)):
         shape, at = turn
         numbers[f"{shape}_at"] = at
@@ -39,7 +40,7 @@ def factor_effect(effect: Effect, design: Design) -> Finding:
     return Finding("factor_effect", verdict, question, text, numbers)
 
 
-def _judge(effect: Effect, metric: Metric, table: Floats) -> tuple[Verdict, str]:
+def _judge(effect: Effect, metric: Metric, subject: str, table: Floats) -> tuple[Verdict, str]:
     test, runs = effect.test, phrases.counted(effect.test.replicates, "matched run")
     if test.replicates < 2:
         return "not_measurable", "A comparison takes two replicates with a value in every cell."
@@ -52,7 +53,7 @@ def _judge(effect: Effect, metric: Metric, table: Floats) -> tuple[Verdict, str]
     )
     sign = "+" if two else ""
     text = (
-        f"{metric.label} {'goes' if two else 'ranges'} from {first} to {second}: "
+        f"{subject} {'goes' if two else 'ranges'} from {first} to {second}: "
         f"{'a change' if two else 'a spread'} of {phrases.change(metric, test.estimate, sign)} "
         f"(95% interval {phrases.span(metric, test.low, test.high, sign)}; adjusted p = "
         f"{phrases.p_value(effect.p_adjusted)}; {runs})."
@@ -60,8 +61,10 @@ def _judge(effect: Effect, metric: Metric, table: Floats) -> tuple[Verdict, str]
     if effect.p_adjusted <= ALPHA:
         least = test.low if test.estimate > 0 else -test.high
         return "present", text + phrases.imprecision(metric, "difference", test.estimate, least)
-    largest = phrases.change(metric, max(abs(test.low), abs(test.high)))
-    text += f" This sample cannot rule out chance, nor a difference as large as {largest}."
+    largest = max(abs(test.low), abs(test.high)) if test.high - test.low > 1e-12 else math.inf
+    text += (
+        f" This sample cannot rule out chance, nor a difference {phrases.up_to(metric, largest)}."
+    )
     if (least := test.least_p * effect.family_size) > ALPHA:
         text += (
             f" Among {phrases.counted(effect.family_size, 'exploratory test')}, so few runs cannot "
@@ -86,7 +89,7 @@ def _turning_point(levels: list[float], table: Floats) -> tuple[str, float] | No
 
 def routed_edges(cells: list[Cell]) -> list[Finding]:
     """Edge use where the world drew every recipient. It says nothing about the agents."""
-    metric = describe("edge_utilization")
+    metric = METRICS["edge_utilization"]
     use = [(cell, cell.metrics[metric.name]) for cell in cells if metric.name in cell.metrics]
     use = sorted((u for u in use if not math.isnan(u[1].null.estimate)), key=lambda u: -u[1].mean)
     if not use:

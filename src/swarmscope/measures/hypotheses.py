@@ -6,10 +6,11 @@ import numpy as np
 
 from swarmscope.log import Hypothesis
 from swarmscope.measures import phrases
-from swarmscope.measures.catalog import describe
 from swarmscope.measures.design import Design
 from swarmscope.measures.effects import Test, compare_levels
 from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.metric import Metric
+from swarmscope.stats.arrays import Floats
 from swarmscope.stats.permutation import holm
 
 
@@ -19,6 +20,7 @@ def judge_hypotheses(hypotheses: list[Hypothesis], design: Design) -> list[Findi
     A hypothesis is `absent` where the 95% interval excludes its smallest effect of interest or,
     lacking one, lies wholly on the other side of zero.
     """
+    hypotheses = [h.model_copy(update={"where": design.among_factors(h.where)}) for h in hypotheses]
     obstacles = [obstacle(hypothesis, design.factors, design.metrics) for hypothesis in hypotheses]
     tests = [
         Test() if why else _test(h, design) for h, why in zip(hypotheses, obstacles, strict=True)
@@ -26,7 +28,7 @@ def judge_hypotheses(hypotheses: list[Hypothesis], design: Design) -> list[Findi
     p = np.array([getattr(t, f"p_{h.direction}") for h, t in zip(hypotheses, tests, strict=True)])
     family = int(np.count_nonzero(~np.isnan(p)))
     judged = zip(hypotheses, obstacles, tests, p.tolist(), holm(p).tolist(), strict=True)
-    return [_finding(*one, family) for one in judged]
+    return [_finding(*one, family, design) for one in judged]
 
 
 def obstacle(hypothesis: Hypothesis, factors: dict[str, list[object]], metrics: list[str]) -> str:
@@ -42,20 +44,38 @@ def obstacle(hypothesis: Hypothesis, factors: dict[str, list[object]], metrics: 
     return ""
 
 
-def _test(hypothesis: Hypothesis, design: Design) -> Test:
+def _levels(hypothesis: Hypothesis, design: Design, where: dict[str, object]) -> Floats:
     factor, metric = hypothesis.factor, design.metrics.index(hypothesis.metric)
     levels = [design.factors[factor].index(level) for level in hypothesis.levels]
-    values = design.by([factor], hypothesis.where)[:, :, levels]
+    return design.by([factor], where)[:, :, levels][..., [metric]]
+
+
+def _test(hypothesis: Hypothesis, design: Design) -> Test:
+    values = _levels(hypothesis, design, hypothesis.where)
     if hypothesis.versus:
-        other = design.by([factor], hypothesis.versus)[:, :, levels]
+        other = _levels(hypothesis, design, hypothesis.versus)
         values = values.mean(axis=1, keepdims=True) - other.mean(axis=1, keepdims=True)
-    return compare_levels(values[..., [metric]], design.key)[0]
+    return compare_levels(values, design.key)[0]
 
 
 def _finding(
-    hypothesis: Hypothesis, why_not: str, test: Test, p: float, p_adjusted: float, family: int
+    hypothesis: Hypothesis,
+    why_not: str,
+    test: Test,
+    p: float,
+    p_adjusted: float,
+    family: int,
+    design: Design,
 ) -> Finding:
-    verdict, text = _judge(hypothesis, why_not, test, p_adjusted, family)
+    metric = design.describe(hypothesis.metric)
+    verdict: Verdict = "not_measurable"
+    if why_not or test.replicates < 2:
+        why_not = why_not or "it takes two replicates with a value in every cell compared"
+        text = f"This cannot be tested: {why_not}."
+    else:
+        verdict, text = _judge(
+            hypothesis, metric, _subject(hypothesis, metric, design), test, p_adjusted, family
+        )
     numbers = hypothesis.model_dump(mode="json") | {
         "estimate": test.estimate,
         "low": test.low,
@@ -65,50 +85,59 @@ def _finding(
         "least_p": test.least_one_sided_p,
         "runs": test.replicates,
     }
-    return Finding("hypothesis", verdict, _statement(hypothesis), text, numbers)
+    return Finding("hypothesis", verdict, _statement(hypothesis, metric), text, numbers)
+
+
+def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
+    subject = f"{design.averaging([hypothesis.factor, *hypothesis.where], metric.label)} changes by"
+    if not hypothesis.versus:
+        return subject
+    there, other = (
+        phrases.change(
+            metric, float(np.nanmean(np.diff(_levels(hypothesis, design, where), axis=2))), "+"
+        )
+        for where in (hypothesis.where, hypothesis.versus)
+    )
+    return f"{subject} {there} and by {other}, a difference of"
 
 
 def _judge(
-    hypothesis: Hypothesis, why_not: str, test: Test, p: float, family: int
+    hypothesis: Hypothesis, metric: Metric, subject: str, test: Test, p: float, family: int
 ) -> tuple[Verdict, str]:
-    if why_not or test.replicates < 2:
-        why_not = why_not or "it takes two replicates with a value in every cell compared"
-        return "not_measurable", f"This cannot be tested: {why_not}."
-    metric, effect = describe(hypothesis.metric), hypothesis.effect
-    runs = phrases.counted(test.replicates, "matched run")
+    effect, runs = hypothesis.effect, phrases.counted(test.replicates, "matched run")
+    change = phrases.change(metric, test.estimate, "+")
     if test.identical:
         return "inconclusive", f"Nothing differed in any of the {runs}, so there is no interval."
+    if test.high - test.low <= 1e-9 * abs(test.estimate) and p > ALPHA:
+        return "inconclusive", f"{subject} {change} in each of {runs}, so there is no interval."
     sign, move = (1, "rise") if hypothesis.direction == "increase" else (-1, "fall")
-    subject = "The two changes differ by" if hypothesis.versus else f"{metric.label} changes by"
+    move = "difference that way" if hypothesis.versus else move
     text = (
-        f"{subject} {phrases.change(metric, test.estimate, '+')} (95% interval "
-        f"{phrases.span(metric, test.low, test.high)}; adjusted one-sided p = "
-        f"{phrases.p_value(p)}; {runs})."
+        f"{subject} {change} (95% interval {phrases.span(metric, test.low, test.high)}; adjusted "
+        f"one-sided p = {phrases.p_value(p)}; {runs})."
     )
-    most = max(sign * test.low, sign * test.high)
+    smallest, most = sorted([sign * test.low, sign * test.high])
     interest = f"the smallest {move} of interest, {phrases.change(metric, effect or math.nan)}"
     if p <= ALPHA and most < (effect or 0):
         return "present", f"{text} That is less than {interest}."
     if p <= ALPHA:
-        smallest = min(sign * test.low, sign * test.high)
         return "present", text + phrases.imprecision(metric, move, test.estimate, smallest)
     if most < (effect or 0):
         return "absent", f"{text} That rules out {interest if effect else f'a {move}'}."
-    text += f" This sample cannot rule out a {move} as large as {phrases.change(metric, most)}."
+    text += f" This sample cannot rule out a {move} {phrases.up_to(metric, most)}."
     if (least := test.least_one_sided_p * family) > ALPHA:
         text += f" So few runs cannot give a p below {phrases.p_value(min(least, 1))}."
     return "inconclusive", text
 
 
-def _statement(hypothesis: Hypothesis) -> str:
-    factor, label = hypothesis.factor, describe(hypothesis.metric).label
+def _statement(hypothesis: Hypothesis, metric: Metric) -> str:
+    factor, rises = hypothesis.factor, hypothesis.direction == "increase"
     before, after = (phrases.level(factor, level) for level in hypothesis.levels)
-    moves = "rises" if hypothesis.direction == "increase" else "falls"
-    text = f"{label} {moves} from {factor} {before} to {after}"
-    if hypothesis.versus:
-        text += ", by more"
-    if hypothesis.where:
-        text += f" with {phrases.cell(hypothesis.where)}"
-    if hypothesis.versus:
-        text += f" than with {phrases.cell(hypothesis.versus)}"
-    return text
+    step = f"when {factor} goes from {before} to {after}"
+    where = f" with {phrases.cell(hypothesis.where)}" if hypothesis.where else ""
+    if not hypothesis.versus:
+        return f"{metric.label} {'rises' if rises else 'falls'} {step}{where and ','}{where}"
+    return (
+        f"The change in {phrases.lower(metric.label)} {step} is {'higher' if rises else 'lower'}"
+        f"{where} than with {phrases.cell(hypothesis.versus)}"
+    )

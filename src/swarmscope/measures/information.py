@@ -35,14 +35,14 @@ def information(part: Part) -> Values:
     messages = start, _, stated = by_run(part.traffic, "target")
     most = int(np.diff(held[0]).max())
     pools = np.where(local, part.agents, 1)
-    new, cosine, recovery = _follow(
+    new, cosine, recovery, at_first = _follow(
         corpus, workspace(corpus, most + 1), most, pools, held, expected, messages
     )
 
     row, sent = part.rows(part.traffic), np.diff(start)
     position = np.arange(len(row)) - start[row]
     news, contributed = part.total(row, new), part.total(row, stated != NOTHING)
-    first = np.full(len(part), np.inf)
+    first = np.where(at_first >= THRESHOLD - 1e-12, 0, np.inf)
     reached = recovery >= THRESHOLD - 1e-12
     np.minimum.at(first, row[reached], position[reached] + 1.0)
     curve = np.full((len(part), min(sent.max(), CURVE_MESSAGES)), np.nan)
@@ -69,11 +69,12 @@ def _follow(
     held: tuple[Ints, Ints, Ints],
     expected: tuple[Ints, Ints, Ints],
     messages: tuple[Ints, Ints, Ints],
-) -> tuple[Floats, Floats, Floats]:
-    """For each message: whether it was new, its cosine to its pool, and the recovery after it."""
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each message: whether it was new, its cosine to its pool, and the recovery after it.
+    For each run: the recovery before any message."""
     start, recipient, stated = messages
     new, cosine, recovery = np.zeros(len(stated)), np.zeros(len(stated)), np.zeros(len(stated))
-    present = np.zeros(len(corpus.keyword), np.bool_)
+    present, at_first = np.zeros(len(corpus.keyword), np.bool_), np.zeros(len(pools))
     for run, count in enumerate(pools):
         wanted = expected[2][expected[0][run] : expected[0][run + 1]]
         pool = np.empty((count, most), np.int64)
@@ -85,6 +86,7 @@ def _follow(
                 size[own] += 1
                 recovered[own] = _recovered(corpus, pool[own, : size[own]], wanted, present)
         total = recovered.sum()
+        at_first[run] = total / (count * len(wanted))
         for at in range(start[run], start[run + 1]):
             own = recipient[at] if count > 1 else 0
             earlier = pool[own, : size[own]]
@@ -99,7 +101,7 @@ def _follow(
                 recovered[own] = _recovered(corpus, pool[own, : size[own]], wanted, present)
                 total += recovered[own]
             recovery[at] = total / (count * len(wanted))
-    return new, cosine, recovery
+    return new, cosine, recovery, at_first
 
 
 @compiled

@@ -2,10 +2,11 @@
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from swarmscope.measures.catalog import Metric
+from swarmscope.measures.metric import Metric
 
 
 def number(value: float, sign: str = "", digits: int = 3) -> str:
@@ -13,7 +14,11 @@ def number(value: float, sign: str = "", digits: int = 3) -> str:
         return "n/a"
     value = round(value, 12) + 0
     places = digits - 1 - math.floor(math.log10(abs(value))) if value % 1 else 0
-    text = f"{value:{sign},.{max(places, 0)}f}"
+    text = (
+        f"{value:{sign},.{max(min(places, 4), 0)}f}"
+        if abs(value) >= 5e-5 or not value
+        else f"{value:{sign}.2g}"
+    )
     return text.replace("-", "−")
 
 
@@ -31,11 +36,17 @@ def change(metric: Metric, value: float, sign: str = "", unit: bool = True) -> s
     return f"{100 * value:{sign}.{digits}f}".replace("-", "−") + (" points" if unit else "")
 
 
+def up_to(metric: Metric, most: float) -> str:
+    bounded = most < (1 if metric.share else math.inf)
+    return f"as large as {change(metric, most)}" if bounded else "of any size"
+
+
 def span(metric: Metric, low: float, high: float, sign: str = "+") -> str:
     return f"{change(metric, low, sign, unit=False)} to {change(metric, high, sign)}"
 
 
 def p_value(p: float) -> str:
+    p = max(p, 0.0001)
     return "n/a" if math.isnan(p) else f"{p:.2g}" if p >= 0.1 else f"{p:.4f}".rstrip("0")
 
 
@@ -52,6 +63,8 @@ def counted(count: int, noun: str) -> str:
 def level(factor: str, value: Any) -> str:
     if factor == "density" and isinstance(value, int | float):
         return f"{100 * value:g}%"
+    if isinstance(value, dict) and isinstance(edges := value.get("edges"), list):
+        return f"{len(edges)} edges #{zlib.crc32(json.dumps(value).encode()):08x}"[:-4]
     text = value if isinstance(value, str) else json.dumps(value)
     return text if len(text) <= 48 else f"{text[:22]}…{text[-25:]}"
 

@@ -1,55 +1,98 @@
 """Measuring every run of a log, one part at a time."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from swarmscope.log import Log
 from swarmscope.measures.catalog import METRICS
+from swarmscope.measures.metric import Metric
 from swarmscope.measures.part import Part, Values, integers, ratio
 from swarmscope.stats.arrays import Floats
+
+Measure = Callable[[Part], Values]
+_KEYS = ("run", "cell", "replicate")
+_HIDDEN = "built-in "
 
 
 @dataclass(frozen=True)
 class RunMetrics:
-    """`table` has a row for each run. `series[name][cell]` is a curve, or a null's draws, as the
-    mean over the cell's runs."""
+    """`table` has a row for each run: the metrics in `names`, and further numbers that findings
+    use.
+
+    `series[name][cell]` is a curve, or a null's draws, as the mean over the cell's runs.
+    `samples[name][cell]` lists what its runs gave for a fit, in the order of the runs.
+    """
 
     table: pl.DataFrame
     names: list[str]
     series: dict[str, dict[int, Floats]]
+    samples: dict[str, dict[int, list[Any]]]
+    draws: int
+    own: set[str]
+    """Metrics that the study's code scored. Each hides any built-in metric of the same name."""
+
+    def describe(self, name: str) -> Metric:
+        built_in = name in METRICS and name not in self.own
+        return METRICS[name] if built_in else Metric(name, name, "Scored by the study's own code.")
+
+    def null(self, name: str, cell: int) -> Floats | None:
+        return None if name in self.own else self.series.get(f"{name}_null", {}).get(cell)
+
+    def of_cell(self, cell: int) -> pl.DataFrame:
+        return self._by_cell.get((cell,), self.table.clear())
+
+    def values(self, cell: int, name: str) -> Floats:
+        """A built-in measure's values, in the cell's runs that have one."""
+        name = _HIDDEN + name if name in self.own else name
+        return (
+            self.of_cell(cell)[name].drop_nulls().to_numpy() if name in self.table else np.empty(0)
+        )
+
+    @cached_property
+    def _by_cell(self) -> dict[Any, pl.DataFrame]:
+        return self.table.partition_by("cell", as_dict=True)
 
 
-def measure_runs(log: Log, draws: int) -> RunMetrics:
-    names = [name for name in log.manifest.metrics if name in METRICS]
-    measures = dict.fromkeys(filter(None, (METRICS[name].measure for name in names)))
-    frames = [log.runs.clear()] if not log.manifest.parts else []
+def measure_runs(log: Log, measures: Iterable[Measure], names: list[str], draws: int) -> RunMetrics:
+    frames, names = [pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Int64))], list(names)
     sums: dict[str, dict[int, Floats]] = defaultdict(dict)
+    kept: dict[str, list[tuple[int, int, Any]]] = defaultdict(list)
+    own: set[str] = set()
     for piece in log.parts():
-        part = Part(piece, draws)
-        values: Values = {}
-        for measure in measures:
-            values |= measure(part)
-        scores = _scores(part)
+        part, cell = Part(piece, draws), integers(piece.runs, "cell")
+        scores, columns = _scores(part), {key: integers(piece.runs, key) for key in _KEYS}
         names += [name for name in scores if name not in names]
-        values |= scores
-        columns = [
-            pl.Series(name, values[name], nan_to_null=True) for name in names if name in values
-        ]
-        frames.append(piece.runs.select("run", "cell", "replicate").with_columns(columns))
-        cell = integers(piece.runs, "cell")
-        for name, rows in values.items():
-            for index in np.unique(cell).tolist() if rows.ndim == 2 else []:
-                sums[name][index] = _accumulate(sums[name].get(index), rows[cell == index])
+        values = {name: value for measure in measures for name, value in measure(part).items()}
+        own.update(scores)
+        values = {_HIDDEN * (name in own) + name: value for name, value in values.items()}
+        for name, value in (values | scores).items():
+            if isinstance(value, list):
+                kept[name] += [
+                    x for x in zip(part.run, cell.tolist(), value, strict=True) if x[2] is not None
+                ]
+            elif value.ndim == 1:
+                columns[name] = value
+            else:
+                for index in np.unique(cell).tolist():
+                    sums[name][index] = _accumulate(sums[name].get(index), value[cell == index])
+        frames.append(pl.DataFrame(columns, nan_to_null=True))
     table = pl.concat(frames, how="diagonal").sort("run")
     table = table.with_columns(pl.lit(None, pl.Float64).alias(n) for n in names if n not in table)
     series = {
         name: {cell: ratio(*total) for cell, total in totals.items() if total[1].any()}
         for name, totals in sums.items()
     }
-    return RunMetrics(table.select("run", "cell", "replicate", *names), names, series)
+    samples: dict[str, dict[int, list[Any]]] = {name: {} for name in kept}
+    for name, entries in kept.items():
+        for _, index, sample in sorted(entries, key=lambda entry: entry[0]):
+            samples[name].setdefault(index, []).append(sample)
+    return RunMetrics(table, names, series, samples, draws, own)
 
 
 def _scores(part: Part) -> Values:

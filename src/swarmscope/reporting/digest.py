@@ -1,14 +1,15 @@
 """The words and tables that the page, the notebook and the terminal all show."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from swarmscope.log import Log, Manifest
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.catalog import Metric, describe
 from swarmscope.measures.cells import Summary
 from swarmscope.measures.finding import Finding
+from swarmscope.measures.metric import Metric
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -21,6 +22,22 @@ def verdict_word(finding: Finding) -> str:
         else {"present": "Yes", "absent": "No"}
     )
     return words.get(finding.verdict, finding.verdict.replace("_", " ").capitalize())
+
+
+def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings that answer one question for several cells, together."""
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        groups.setdefault(index if finding.factors is None else finding.question, []).append(
+            finding
+        )
+    return list(groups.values())
+
+
+def tally(findings: list[Finding]) -> str:
+    """Such as 'Yes in 2, no in 1'."""
+    counts = Counter(verdict_word(finding).lower() for finding in findings)
+    return ", ".join(f"{word} in {count}" for word, count in counts.most_common()).capitalize()
 
 
 def provenance(manifest: Manifest) -> str:
@@ -52,16 +69,16 @@ def cell_table(analysis: Analysis, metrics: Sequence[str]) -> Table:
     rows = [
         [phrases.level(factor, cell.factors[factor]) for factor in factors]
         + [f"{cell.runs:,}"]
-        + [_mean(describe(name), cell.metrics[name], cell.runs) for name in metrics]
+        + [_mean(analysis.runs.describe(name), cell.metrics[name], cell.runs) for name in metrics]
         for cell in analysis.cells
     ]
-    return [*factors, "Runs", *(describe(name).label for name in metrics)], rows
+    return [*factors, "Runs", *(analysis.runs.describe(name).label for name in metrics)], rows
 
 
 def effect_table(analysis: Analysis) -> Table:
     rows = []
     for effect in (effect for effect in analysis.effects if not effect.test.identical):
-        metric, test = describe(effect.metric), effect.test
+        metric, test = analysis.runs.describe(effect.metric), effect.test
         if effect.kind == "interaction":
             compared = " × ".join(
                 f"({phrases.level('', b)} − {phrases.level('', a)})" for a, b in effect.levels
@@ -93,6 +110,32 @@ def effect_table(analysis: Analysis) -> Table:
     return header, rows
 
 
+def expected_table(analysis: Analysis) -> Table:
+    rows = []
+    for one in analysis.expected:
+        expected, (mean, low, high) = one.expected, one.measured
+        metric = analysis.runs.describe(expected.metric)
+        bounds = (
+            "" if math.isnan(low) else " to ".join(phrases.amount(metric, x) for x in (low, high))
+        )
+        values = (phrases.amount(metric, value) for value in (expected.value, mean))
+        rows.append([metric.label, phrases.cell(expected.where), *values, bounds, expected.source])
+    return ["Metric", "Where", "Published", "Measured", "95% interval", "Published for"], rows
+
+
+def word_table(analysis: Analysis) -> Table:
+    rows = [
+        [
+            phrases.cell(analysis.cells[use.cell].factors),
+            use.type,
+            use.word,
+            f"{use.count:,} of {phrases.counted(use.texts, use.kind)}",
+        ]
+        for use in analysis.words
+    ]
+    return ["Cell", "Type", "Word", "Found in"], rows
+
+
 def _mean(metric: Metric, summary: Summary, runs: int) -> str:
     half = summary.high - summary.mean
     margin = (
@@ -102,10 +145,10 @@ def _mean(metric: Metric, summary: Summary, runs: int) -> str:
     return phrases.amount(metric, summary.mean) + margin + partial
 
 
-def settings_in_force(manifest: Manifest) -> dict[str, object]:
-    """The world's settings, then whatever else the study fixed, such as weights."""
-    values = manifest.study.get("settings", {}) | manifest.settings
-    return {key: value for key, value in values.items() if value is not None}
+def fixed_settings(manifest: Manifest) -> str:
+    """Those that the study states. The page lists the defaults further down."""
+    stated = manifest.study.get("settings", {})
+    return phrases.cell(stated) if stated else "the defaults"
 
 
 def token_use(log: Log) -> str:

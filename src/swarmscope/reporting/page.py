@@ -13,7 +13,6 @@ from swarmscope.files import write_atomically
 from swarmscope.log.writer import replace_folder
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.catalog import describe
 from swarmscope.reporting import digest
 
 _TEMPLATES = jinja2.Environment(
@@ -29,7 +28,9 @@ def write_page(analysis: Analysis, path: Path) -> None:
     draft = path.with_name(".figures.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    study = json.dumps(analysis.log.manifest.study, indent=2, ensure_ascii=False)
+    manifest = analysis.log.manifest
+    settings = manifest.study.get("settings", {}) | manifest.settings
+    study = json.dumps(manifest.study | {"settings": settings}, indent=2, ensure_ascii=False)
     html = render("report.html", analysis, figures=_draw(analysis, draft), study=study)
     write_atomically(path, html)
     replace_folder(path.with_name("figures"), draft)
@@ -41,7 +42,7 @@ def render(template: str, analysis: Analysis, **context: Any) -> str:
         manifest=analysis.log.manifest,
         digest=digest,
         phrases=phrases,
-        describe=describe,
+        describe=analysis.runs.describe,
         **context,
     )
 

@@ -1,6 +1,5 @@
 """What `run` and `report` return."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,17 @@ import polars as pl
 from swarmscope.log import Log
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.cells import Summary
-from swarmscope.measures.effects import Effect
 from swarmscope.measures.finding import Finding
+from swarmscope.reporting.rows import (
+    choice_rows,
+    effect_row,
+    expected_rows,
+    finding_row,
+    finite,
+    level_column,
+    summary_row,
+    word_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,14 @@ class RunResult:
     @property
     def run_metrics(self) -> pl.DataFrame:
         """A row for each run, with its cell's levels and every metric."""
-        return self._with_levels(self._analysis.runs.table)
+        runs = self._analysis.runs
+        return self._with_levels(runs.table.select("run", "cell", "replicate", *runs.names))
 
     @property
     def cells(self) -> pl.DataFrame:
         """A row for each cell and metric: mean, sd, 95% interval, runs with a value, and null."""
         rows = [
-            {"cell": cell.index, "metric": name, "null": None} | _summary(summary)
+            {"cell": cell.index, "metric": name, "null": None} | summary_row(summary)
             for cell in self._analysis.cells
             for name, summary in cell.metrics.items()
         ]
@@ -62,7 +70,7 @@ class RunResult:
     def effects(self) -> pl.DataFrame:
         """A row for each overall test, contrast and interaction."""
         rows = [
-            _effect(effect) | {"levels": phrases.level("", effect.levels)}
+            effect_row(effect) | {"levels": phrases.level("", effect.levels)}
             for effect in self._analysis.effects
         ]
         words = dict.fromkeys(["metric", "factor", "kind", "levels"], pl.String)
@@ -71,13 +79,27 @@ class RunResult:
         )
         return pl.DataFrame(finite(rows), schema={**words, **numbers, "runs": pl.Int64})
 
+    @property
+    def choice_model(self) -> pl.DataFrame:
+        """A row for each cell, type of agent, action and term. Empty where no roster was shown."""
+        cells = [fit.cell for fit in self._analysis.choices for _ in fit.weights]
+        rows = [
+            row | {"cell": c} for row, c in zip(choice_rows(self._analysis), cells, strict=True)
+        ]
+        words = dict.fromkeys(["type", "action", "term"], pl.String)
+        numbers = dict.fromkeys(["estimate", "low", "high", "p"], pl.Float64)
+        rest = {"choices": pl.Int64, "runs": pl.Int64, "note": pl.String}
+        return self._with_levels(
+            pl.DataFrame(finite(rows), {"cell": pl.Int32, **words, **numbers, **rest})
+        )
+
     def to_dict(self) -> dict[str, Any]:
         analysis = self._analysis
         cells = [
             {
                 "factors": cell.factors,
                 "runs": cell.runs,
-                "metrics": {name: _summary(summary) for name, summary in cell.metrics.items()},
+                "metrics": {name: summary_row(summary) for name, summary in cell.metrics.items()},
             }
             for cell in analysis.cells
         ]
@@ -92,8 +114,11 @@ class RunResult:
             "calls": vars(self.calls),
             "agent_types": self.log.manifest.agent_types,
             "cells": cells,
-            "effects": [_effect(effect) for effect in analysis.effects],
-            "findings": [_finding(finding) for finding in self.findings],
+            "effects": [effect_row(effect) for effect in analysis.effects],
+            "findings": [finding_row(finding) for finding in self.findings],
+            "choice_model": choice_rows(analysis),
+            "words": word_rows(analysis),
+            "expected": expected_rows(analysis),
             "warnings": self.warnings,
         }
         return dict(finite(content))
@@ -113,41 +138,3 @@ class RunResult:
             for factor in self.log.manifest.factors
         ]
         return pl.DataFrame(columns).hstack(frame) if columns else frame
-
-
-def level_column(factor: str, levels: list[Any]) -> pl.Series:
-    """Levels as they are where they share a plain type, and else as words."""
-    kinds = {type(level) for level in levels}
-    if kinds <= {int, float} or kinds in ({str}, {bool}):
-        return pl.Series(factor, levels, strict=False)
-    return pl.Series(factor, [phrases.level("", level) for level in levels])
-
-
-def finite(value: Any) -> Any:
-    """The value with None for every NaN or infinity in it."""
-    if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [finite(item) for item in value]
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return value
-
-
-def _summary(summary: Summary) -> dict[str, Any]:
-    null = {} if math.isnan(summary.null.estimate) else {"null": summary.null.estimate}
-    return {name: getattr(summary, name) for name in ("mean", "sd", "low", "high", "n")} | null
-
-
-def _effect(effect: Effect) -> dict[str, Any]:
-    names = {name: getattr(effect, name) for name in ("metric", "factor", "kind", "levels")}
-    test = {name: getattr(effect.test, name) for name in ("estimate", "low", "high", "f", "p")}
-    rest = {"p_adjusted": effect.p_adjusted, "least_p": effect.test.least_p}
-    return names | test | rest | {"runs": effect.test.replicates}
-
-
-def _finding(finding: Finding) -> dict[str, Any]:
-    words = {name: getattr(finding, name) for name in ("id", "verdict", "question", "text")}
-    return (
-        words | ({} if finding.factors is None else {"factors": finding.factors}) | finding.numbers
-    )

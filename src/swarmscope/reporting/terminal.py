@@ -29,6 +29,8 @@ def show(result: Any) -> None:
         _line(console, f"Wrote {result}. Run it with: swarmscope run {result}")
     elif hasattr(result, "findings"):
         _study(console, result)
+    elif hasattr(result, "sample_prompt"):
+        _line(console, str(result))
     elif hasattr(result, "differences"):
         checked = f"{result.runs:,} runs and {result.calls.replayed:,} calls"
         same = result.status == "identical"
@@ -51,10 +53,12 @@ def _study(console: Console, result: "RunResult") -> None:
         f"{len(rows) - _MOST_ROWS} more cells are in summary.json" if rows[_MOST_ROWS:] else None
     )
     console.print(_table(header, rows[:_MOST_ROWS], caption))
-    for finding in result.findings:
-        verdict = (f"{digest.verdict_word(finding)}: ", _STYLES.get(finding.verdict, "bold"))
-        console.print(Text.assemble(verdict, printable(finding.question)))
-        console.print(Padding(printable(finding.text), (0, 0, 0, 2), expand=False))
+    for first, *others in digest.grouped(result.findings):
+        verdict = digest.tally([first, *others]) if others else digest.verdict_word(first)
+        style = "bold" if others else _STYLES.get(first.verdict, "bold")
+        console.print(Text.assemble((f"{verdict}: ", style), printable(first.question)))
+        if not others:
+            console.print(Padding(printable(first.text), (0, 0, 0, 2), expand=False))
     _line(
         console,
         f"\nReport: {result.report.absolute()}" if result.report else f"\nLog: {result.out}",

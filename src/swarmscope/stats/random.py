@@ -48,6 +48,18 @@ def next_uniform(stream: Keys) -> float:
 
 
 @compiled
+def next_pair(state: np.uint64) -> tuple[np.uint64, float, float]:
+    """For the hottest loops: a stream's next state, and two numbers in [0, 1) of 32 bits each."""
+    state += _STEP
+    bits = _scramble_one(state)  # type: ignore[arg-type]
+    return (
+        state,
+        float(np.uint32(bits >> np.uint64(32))) * 2.0**-32,
+        float(np.uint32(bits)) * 2.0**-32,
+    )
+
+
+@compiled
 def next_below(stream: Keys, bound: int) -> int:
     return int(next_uniform(stream) * bound)
 

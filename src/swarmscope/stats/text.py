@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
 
@@ -41,8 +40,8 @@ def is_keyword(token: str) -> bool:
 class Corpus(NamedTuple):
     """Term counts of each document, as compressed rows."""
 
-    start: NDArray[np.uint32]
-    term: NDArray[np.uint32]
+    start: Ints
+    term: Ints
     frequency: Floats
     keyword: Bools
 

@@ -36,7 +36,7 @@ def scripted_batches(plan: Plan, size: int | None, jobs: int) -> Iterator[tuple[
         fitting = max(1, _BATCH_NUMBERS // cell.world.footprint)
         step = size or min(fitting, math.ceil(plan.runs / jobs))
         for first in range(0, plan.study.runs, step):
-            yield cell, _batch(plan, cell, first, min(first + step, plan.study.runs))
+            yield cell, batch_of(plan, cell, first, min(first + step, plan.study.runs))
 
 
 def model_batches(plan: Plan) -> Iterator[tuple[Cell, Batch]]:
@@ -45,10 +45,10 @@ def model_batches(plan: Plan) -> Iterator[tuple[Cell, Batch]]:
     cells = [cell for cell in plan.cells if cell.endpoints]
     for replicate in range(plan.study.runs if cells else 0):
         for cell in cells:
-            yield cell, _batch(plan, cell, replicate, replicate + 1)
+            yield cell, batch_of(plan, cell, replicate, replicate + 1)
 
 
-def _batch(plan: Plan, cell: Cell, first: int, end: int) -> Batch:
+def batch_of(plan: Plan, cell: Cell, first: int, end: int) -> Batch:
     replicate = np.arange(first, end)
     return Batch(plan.study.seed, cell.index, cell.index * plan.study.runs + replicate, replicate)
 

@@ -3,13 +3,17 @@
 import errno
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from swarmscope.engine.contracts import Batch
 from swarmscope.errors import Paused
+from swarmscope.log import Manifest
 from swarmscope.log.writer import Encoded, encode
 from swarmscope.models.caller import Caller
 from swarmscope.study.batches import Played, model_batches, play_batch, scripted_batches
@@ -17,7 +21,13 @@ from swarmscope.study.plan import Cell, Plan
 from swarmscope.study.progress import Meter
 
 _MODEL_RUNS_A_PART = 64
+# Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+_WAKE_SECONDS = 0.05
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Abandoned(KeyboardInterrupt):
+    """Ctrl-C while waiting for the calls in flight."""
 
 
 @dataclass
@@ -36,11 +46,26 @@ class Execution:
             with self.meter.showing():
                 self._scripted(scripted_batches(self.plan, batch_size, jobs), jobs)
                 self._with_models(model_batches(self.plan), concurrency)
+        except Abandoned:
+            raise
         except (Paused, KeyboardInterrupt, OSError) as error:
             return pause_reason(error)
         finally:
             self.caller.close()
         return ""
+
+    def manifest(self, pause: str) -> Manifest:
+        """The plan's manifest, with how its execution went."""
+        manifest, caller = self.plan.manifest(), self.caller
+        warnings = [*manifest.warnings, *sorted(caller.warnings), *caller.cost_warnings()]
+        outcome = {
+            "status": "paused" if pause else "complete",
+            "pause_reason": pause,
+            "turns": self.turns,
+            "cost_usd": caller.gate.spent,
+            "warnings": warnings,
+        }
+        return manifest.model_copy(update=outcome)
 
     def _scripted(self, batches: Iterable[tuple[Cell, Batch]], jobs: int) -> None:
         results: Iterable[tuple[Encoded, int]] = (_encoded(*batch) for batch in batches)
@@ -58,23 +83,31 @@ class Execution:
 
     def _with_models(self, batches: Iterable[tuple[Cell, Batch]], concurrency: int) -> None:
         gate, done = self.caller.gate, list[Played]()
-        with ThreadPoolExecutor(concurrency, "swarmscope-run") as pool:
-            pending: set[Future[Played | None]] = set()
-            try:
-                pending.update(pool.submit(self._model_run, *batch) for batch in batches)
-                for future in as_completed(pending):
-                    pending.remove(future)
-                    if played := future.result():
-                        done.append(played)
-                    if len(done) == _MODEL_RUNS_A_PART:
-                        self._flush(done)
-            except BaseException as error:
-                gate.stop(error)
-                if isinstance(error, KeyboardInterrupt):
-                    self.meter.say("Waiting for the calls in flight. Ctrl-C again abandons them.")
-                pool.shutdown(cancel_futures=True)
-                finished = (f for f in pending if not f.cancelled() and not f.exception())
-                done += filter(None, (future.result() for future in finished))
+        pool = ThreadPoolExecutor(concurrency, "swarmscope-run")
+        pending, ended = set[Future[Played | None]](), SimpleQueue[Future[Played | None]]()
+        try:
+            for batch in batches:
+                pending.add(future := pool.submit(self._model_run, *batch))
+                future.add_done_callback(ended.put)
+            while pending:
+                with suppress(Empty):
+                    pending.remove(future := ended.get(timeout=_WAKE_SECONDS))
+                    done += filter(None, [future.result()])
+                if len(done) == _MODEL_RUNS_A_PART:
+                    self._flush(done)
+        except BaseException as error:
+            gate.stop(error)
+        pool.shutdown(wait=False, cancel_futures=True)
+        if isinstance(gate.stopped, KeyboardInterrupt):
+            self.meter.say("Waiting for the calls in flight. Ctrl-C again abandons them.")
+        try:
+            while self.caller.busy or not all(future.done() for future in pending):
+                time.sleep(_WAKE_SECONDS / 10)
+        except KeyboardInterrupt:
+            raise Abandoned from None
+        done += filter(
+            None, (f.result() for f in pending if not f.cancelled() and not f.exception())
+        )
         self._flush(done)
         if gate.stopped:
             raise gate.stopped

@@ -54,6 +54,11 @@ class ResultFolder:
                 f"{self.path}: holds a different study ({_changes(stored['identity'], identity)}). "
                 "Choose another --out, or run that study again to resume it."
             )
+        if not self.journal.exists() and any(self.log.glob("calls/*.parquet")):
+            raise InputError(
+                f"{self.journal}: is missing, so every call would be paid for again and the log "
+                "replaced. Restore it, or choose another --out."
+            )
         manifest = plan.manifest()
         record = {
             "format_version": FORMAT_VERSION,

@@ -1,6 +1,7 @@
 """Changing a study from the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from swarmscope.study.spec import Study, validated
@@ -16,6 +17,19 @@ def overridden(study: Study, changes: Mapping[str, Any], **top_level: Any) -> St
     given = {key: value for key, value in top_level.items() if value is not None}
     content = study.model_dump(exclude_none=True) | given
     return validated(Study, content | {"settings": settings, "factors": factors})
+
+
+def with_models(study: Study, models: Sequence[str]) -> Study:
+    """A mixed population. The models take the entries' counts, if there are as many of each."""
+    counts = [member.count for member in study.population]
+    counts = counts if len(counts) == len(models) else [None] * len(models)
+    population = [
+        {"model": model, "count": count} for model, count in zip(models, counts, strict=True)
+    ]
+    content: dict[str, Any] = study.model_dump(exclude_none=True) | {"population": population}
+    for key, table in product(("model", "policy"), ("settings", "factors")):
+        content[table].pop(key, None)
+    return validated(Study, content)
 
 
 def strings_in(changes: Mapping[str, Any]) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 import math
 import platform
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -14,8 +15,7 @@ from swarmscope.engine.contracts import World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.plain import PlainWorld, adapt
 from swarmscope.errors import InputError, suggest
-from swarmscope.log import Hypothesis, Log, Manifest
-from swarmscope.measures.hypotheses import obstacle
+from swarmscope.log import Log, Manifest
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.options import CONNECTION_OPTIONS, ModelOptions
 from swarmscope.plugins import is_plugin
@@ -24,6 +24,7 @@ from swarmscope.study.spec import Study, validated
 from swarmscope.worlds import WORLDS
 
 MAX_CELLS, MAX_RUNS = 10_000, 10_000_000
+_COMMENTARY = {"title", "description", "budget", "expected", "words"}
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,22 @@ class Plan:
         self.study, self.inputs = study, inputs
         self.world = _world_type(study.world, inputs)
         _check_grid(study)
-        metrics = {name.rpartition(":")[2]: _metric(name, inputs) for name in study.metrics}
+        metrics = {_bare(name): _metric(name, inputs) for name in study.metrics}
+        if len(metrics) < len(study.metrics):
+            raise InputError(f"two of the metrics {study.metrics} have the same name. Rename one.")
         self.cells = [
             self._cell(index, dict(zip(study.factors, levels, strict=True)), metrics)
             for index, levels in enumerate(product(*study.factors.values()))
         ]
         self.factors = {factor: self._levels(factor) for factor in study.factors}
+        raised = Counter(warning for cell in self.cells for warning in set(cell.world.warnings))
+        # A fixed setting that only some cells use is ordinary. A factor that some ignore dilutes
+        # its effect.
+        idle = tuple(f"'{key}' has no effect" for key in study.settings)
         self.warnings = self._idle_keys() + sorted(
-            set.intersection(*(set(cell.world.warnings) for cell in self.cells))
+            text
+            for text, cells in raised.items()
+            if cells == len(self.cells) or not text.startswith(idle)
         )
 
     @property
@@ -67,7 +76,7 @@ class Plan:
 
     def identity(self) -> dict[str, Any]:
         """All that decides the results. Files count by content; addresses and prices not at all."""
-        study = self.study.model_dump(mode="json", exclude={"title", "description", "budget"})
+        study = self.study.model_dump(mode="json", exclude=_COMMENTARY)
         study["factors"] = list(self.factors.items())
         study["settings"] = {
             k: v for k, v in study["settings"].items() if k not in CONNECTION_OPTIONS
@@ -105,26 +114,13 @@ class Plan:
             runs_per_cell=study.runs,
             hypotheses=study.hypotheses,
             hypotheses_hash=digest([h.model_dump(mode="json") for h in study.hypotheses]),
+            expected=study.expected,
+            words=study.words,
             metrics=list(self.world.metrics),
             headline_metrics=list(self.world.headline_metrics),
             agent_types={kind.name: kind.kind for cell in self.cells for kind in cell.types},
             warnings=self.warnings,
         )
-
-    def check_hypotheses(self, as_written: Study) -> None:
-        """Refuse a hypothesis that fits neither the study as written nor as it will run."""
-        metrics = [*self.world.metrics, *self.cells[0].metrics]
-        for number, hypothesis in enumerate(self.study.hypotheses, 1):
-            if fault := _incoherence(hypothesis):
-                raise InputError(f"hypotheses[{number}]: {fault}.")
-            if hypothesis.metric not in metrics and not self.world.keeps_scores:
-                hint = suggest(hypothesis.metric, metrics)
-                raise InputError(
-                    f"hypotheses[{number}]: unknown metric '{hypothesis.metric}'. {hint}"
-                )
-            written = obstacle(hypothesis, as_written.factors, [hypothesis.metric])
-            if written and obstacle(hypothesis, self.factors, [hypothesis.metric]):
-                raise InputError(f"hypotheses[{number}]: {written}. See [factors].")
 
     def _cell(self, index: int, levels: dict[str, Any], metrics: dict[str, Any]) -> Cell:
         values, kind = self.study.settings | levels, self.world.settings_type
@@ -179,6 +175,10 @@ def _world_type(name: str, inputs: Inputs) -> type[World]:
     return adapt(thing) if issubclass(thing, PlainWorld) else thing
 
 
+def _bare(name: str) -> str:
+    return name.rpartition(":")[2].rpartition(".")[2].partition("#")[0]
+
+
 def _metric(name: str, inputs: Inputs) -> Any:
     if not is_plugin(name) or not callable(function := inputs.load(name)):
         raise InputError(
@@ -202,13 +202,3 @@ def _check_grid(study: Study) -> None:
             f"{cells:,} cells of {study.runs:,} runs are past the limits of {MAX_CELLS:,} cells "
             f"and {MAX_RUNS:,} runs in all. Split the study."
         )
-
-
-def _incoherence(hypothesis: Hypothesis) -> str:
-    if hypothesis.levels[0] == hypothesis.levels[1]:
-        return "its two levels are the same"
-    if hypothesis.factor in hypothesis.where:
-        return f"'where' cannot fix '{hypothesis.factor}', the factor that is compared"
-    if hypothesis.versus and hypothesis.versus.keys() != hypothesis.where.keys():
-        return "'versus' must name the same factors as 'where'"
-    return ""

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -36,8 +36,13 @@ def agent_types(
     """`values` are the cell's settings. They override what a member says for itself."""
     members = _replaced(members, values)
     counts = _counts(members, world.agents)
-    return [
+    types = [
         _type(m, count, values, world, inputs) for m, count in zip(members, counts, strict=True)
+    ]
+    names = [kind.name for kind in types]
+    return [
+        replace(kind, name=f"{kind.name} {number}") if names.count(kind.name) > 1 else kind
+        for number, kind in enumerate(types, 1)
     ]
 
 
@@ -52,8 +57,13 @@ def _replaced(members: list[Member], values: Mapping[str, Any]) -> list[Member]:
     alike = [m for m in members if (m.model if is_model else not m.model and _policy(m) == player)]
     options = alike[0].options if len(alike) == 1 else {}
     if is_model and alike and alike[0].model != player:
-        # An address, a key or a price belongs to the model that it was written for.
-        own = ("base_url", "api_key_env", "price", "provider")
+        # A price belongs to its model. An address and a key belong to the provider.
+        same_provider = str(alike[0].model).partition("/")[0] == str(player).partition("/")[0]
+        own = (
+            ("price", "provider")
+            if same_provider
+            else ("price", "provider", "base_url", "api_key_env")
+        )
         options = {key: value for key, value in options.items() if key not in own}
     return [validated(Member, {"model" if is_model else "policy": player, **options})]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.log import Hypothesis
+from swarmscope.log import Expectation, Hypothesis
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -42,6 +42,8 @@ class Study(BaseModel):
     factors: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     population: list[Member] = Field([Member()], min_length=1)
     hypotheses: list[Hypothesis] = []
+    expected: list[Expectation] = []
+    words: list[Annotated[str, Field(pattern=r"\w", max_length=100)]] = Field([], max_length=200)
 
 
 def validated(kind: type[Model], values: Mapping[str, Any]) -> Model:

@@ -1,6 +1,7 @@
 """The built-in worlds."""
 
 from swarmscope.engine.contracts import World
+from swarmscope.worlds.hidden_code.world import HiddenCode
 from swarmscope.worlds.relay.world import Relay
 
-WORLDS: dict[str, type[World]] = {world.name: world for world in (Relay,)}
+WORLDS: dict[str, type[World]] = {world.name: world for world in (Relay, HiddenCode)}

@@ -64,6 +64,15 @@ def from_file(files: Files) -> Graph:
     return _number([], [(cells[source], cells[target]) for _, cells in rows])
 
 
+def cut_off(graph: Graph) -> list[str]:
+    """The agents outside the largest strongly connected part."""
+    import networkx as nx
+
+    digraph = nx.DiGraph(graph.edges.tolist())
+    largest = max(nx.strongly_connected_components(digraph), key=len)
+    return [name for agent, name in enumerate(graph.names) if agent not in largest]
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
     line = line.strip() if delimiter == " " else line
     try:

@@ -66,11 +66,7 @@ class Topology:
         self._everyone_writes = everyone_writes
         self._edges = PEERS * self.agents
         self._generate: Generator | None = None
-        self.warnings = [
-            f"'{name}' has no effect on a topology other than {' or '.join(users)}."
-            for name, users in _USED_BY.items()
-            if name in settings.model_fields_set and settings.topology not in users
-        ]
+        self.warnings = idle_settings(settings)
         kind = settings.topology
         if isinstance(kind, dict):
             self._adopt(custom.from_table(kind), settings)
@@ -87,6 +83,10 @@ class Topology:
             self._adopt(inputs.read(kind, custom.from_file), settings)
         else:
             raise InputError(f"unknown topology '{kind}'. {suggest(kind, TOPOLOGIES)}")
+
+    @property
+    def mean_degree(self) -> int:
+        return -(-self._edges // self.agents)
 
     def footprint(self, rounds: int) -> int:
         return 5 * self._edges * (1 if self._generate else rounds)
@@ -140,6 +140,11 @@ class Topology:
         if "agents" not in settings.model_fields_set:
             self.agents = len(graph.names)
         self._check(graph)
+        if apart := custom.cut_off(graph):
+            self.warnings.append(
+                f"The topology is not strongly connected: {', '.join(apart[:8])} cannot both reach "
+                "and be reached by the rest. Check the names and the directions of the edges."
+            )
         self.names, self._edges = graph.names, len(graph.edges)
         self._generate = _always(graph.edges)
 
@@ -156,7 +161,7 @@ class Topology:
         if len(graph.names) != self.agents:
             raise InputError(
                 f"the topology has {len(graph.names)} agents ({', '.join(graph.names[:12])}), "
-                f"but 'agents' is {self.agents}. Make them agree."
+                f"but 'agents' is {self.agents}. Set agents={len(graph.names)}, or mend the graph."
             )
         silent = np.setdiff1d(np.arange(self.agents), graph.edges[:, 0])
         if self._everyone_writes and len(silent):
@@ -164,6 +169,14 @@ class Topology:
                 f"agent '{graph.names[silent[0]]}' has no out-edge in the topology, and this world "
                 "needs one for every agent. Edges are directed: list both ways where you mean both."
             )
+
+
+def idle_settings(settings: TopologySettings) -> list[str]:
+    return [
+        f"'{name}' has no effect on a topology other than {' or '.join(users)}."
+        for name, users in _USED_BY.items()
+        if name in settings.model_fields_set and settings.topology not in users
+    ]
 
 
 def _always(edges: Ints) -> Generator:

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.catalog import Metric, describe
 from swarmscope.measures.cells import Cell
+from swarmscope.measures.metric import Metric
 from swarmscope.reporting.figures import drawing
 from swarmscope.reporting.figures.drawing import COLOURS, GREY, Drawing
-from swarmscope.reporting.result import level_column
+from swarmscope.reporting.rows import level_column
 from swarmscope.reporting.terminal import printable
 
-_MOST_PANELS = 12
+_MOST_PANELS, _MOST_METRICS = 12, 12
 
 
 def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
@@ -31,16 +31,24 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
     for cell in analysis.cells:
         rest = {name: cell.factors[name] for name in names if name not in (along, across)}
         panels.setdefault(phrases.cell(rest) if rest else "", []).append(cell)
-    for name in dict.fromkeys([*analysis.headline, *analysis.runs.names]):
-        headline, values = name in analysis.headline, analysis.runs.table[name].drop_nulls()
-        if values.n_unique() < (1 if headline else 2) or (len(panels) > 1 and not headline):
+    main = [*(h.metric for h in analysis.log.manifest.hypotheses), *analysis.headline]
+    wanted = [*main, *(one.expected.metric for one in analysis.expected), *analysis.runs.names]
+    for name in [name for name in dict.fromkeys(wanted) if name in analysis.runs.names][
+        :_MOST_METRICS
+    ]:
+        headline, values = name in main, analysis.runs.table[name].drop_nulls()
+        if values.n_unique() < (1 if headline and not along else 2) or (
+            len(panels) > 1 and not headline
+        ):
             continue
         for index, (panel, cells) in enumerate(list(panels.items())[:_MOST_PANELS]):
             minor = not headline or index > 0
             if along:
-                yield _by_factor(describe(name), cells, along, across, factors, panel, minor)
+                yield _by_factor(
+                    analysis.runs.describe(name), cells, along, across, factors, panel, minor
+                )
             else:
-                yield _histogram(describe(name), cells[0], values, minor)
+                yield _histogram(analysis.runs.describe(name), cells[0], values, minor)
 
 
 def _by_factor(
@@ -71,12 +79,12 @@ def _by_factor(
         )
         if not np.isnan(null).all():
             label = "_" if has_null else metric.null
-            axes.plot(x, null, "_", color=GREY, markersize=16, mew=1.5, label=label, zorder=1)
+            axes.plot(x, null, "_", color=GREY, markersize=14, mew=1.5, label=label, zorder=1)
             has_null = True
     drawing.label_values(axes, metric)
     drawing.add_legend(figure, across)
     caption = "Means over runs, with 95% intervals."
-    caption += f" Grey bars: the {metric.null}." if has_null else ""
+    caption += f" Grey bars: {metric.null}." if has_null else ""
     title = f"{metric.label} by {along}" + (f", with {panel}" if panel else "")
     name = f"{metric.name} {panel}".strip()
     return Drawing(name, title, caption, figure, _table(metric, cells), minor)

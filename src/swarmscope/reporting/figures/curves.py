@@ -1,48 +1,98 @@
-"""How a quantity develops within a run, cell by cell."""
+"""Curves averaged over a cell's runs: through time, down the roster, and across agents."""
 
 from collections.abc import Iterator
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.catalog import describe
+from swarmscope.measures.metric import Metric
 from swarmscope.reporting.figures import drawing
-from swarmscope.reporting.figures.drawing import COLOURS, Drawing
+from swarmscope.reporting.figures.drawing import COLOURS, GREY, Drawing, spread
+from swarmscope.stats.arrays import Floats
 
-Item = TypeVar("Item")
 
-# The name of a series: its metric, and what it advances by.
-_CURVES = {"recovery_curve": ("recovery", "message")}
+@dataclass(frozen=True)
+class Curve:
+    """`metric.name` is the series. `reference` is a second one, drawn in grey as `metric.null`.
+    A Lorenz curve runs over shares of the agents, and is set against the diagonal."""
+
+    title: str
+    step: str
+    metric: Metric
+    reference: str = ""
+    lorenz: bool = False
+
+
+_CURVES = [
+    Curve(
+        "Recovery, message by message", "message", Metric("recovery_curve", "Recovery", "", True)
+    ),
+    Curve(
+        "Followers over time",
+        "round",
+        Metric("followers_curve", "Followers of the leader", "", null="average agent"),
+        "mean_followers_curve",
+    ),
+    Curve(
+        "Roster position against chance",
+        "position on the roster",
+        Metric("roster_curve", "First-round messages and follows", "", True, "chance"),
+        "roster_chance",
+    ),
+    Curve(
+        "Who receives the messages",
+        "agents, from the least written to",
+        Metric("lorenz_received", "Cumulative share of messages", "", True, "equal shares"),
+        lorenz=True,
+    ),
+]
 
 
 def curve_figures(analysis: Analysis) -> Iterator[Drawing]:
-    for name, (metric_name, step) in _CURVES.items():
-        if not (curves := analysis.runs.series.get(name)):
-            continue
-        metric, (figure, axes) = describe(metric_name), drawing.new_axes()
-        labels = {cell: phrases.cell(analysis.cells[cell].factors) for cell in sorted(curves)}
-        longest = max(map(len, curves.values()))
-        full = [cell for cell in labels if len(curves[cell]) == longest]
-        drawn = spread(list(labels) if len(labels) <= len(COLOURS) else full, len(COLOURS))
-        for index, cell in enumerate(drawn):
-            steps, every = np.arange(1, len(curves[cell]) + 1), (index, max(8, longest // 5))
-            style = drawing.series_style(index)
-            axes.plot(steps, curves[cell], label=labels[cell], markevery=every, lw=1.3, **style)
-        axes.set_xlabel(step)
+    for curve in _CURVES:
+        if series := analysis.runs.series.get(curve.metric.name):
+            yield _draw(curve, dict(sorted(series.items())), analysis)
+
+
+def _draw(curve: Curve, series: dict[int, Floats], analysis: Analysis) -> Drawing:
+    def steps(values: Floats) -> Floats:
+        return np.linspace(0, 1, len(values)) if curve.lorenz else np.arange(1.0, len(values) + 1)
+
+    figure, axes = drawing.new_axes()
+    labels = {cell: phrases.cell(analysis.cells[cell].factors) for cell in series}
+    longest = max(map(len, series.values()))
+    full = [cell for cell in series if len(series[cell]) == longest]
+    drawn = spread(list(series) if len(series) <= len(COLOURS) else full, len(COLOURS))
+    references = analysis.runs.series.get(curve.reference, {})
+    for index, cell in enumerate(drawn):
+        every, style = (index % longest, max(8, longest // 5)), drawing.series_style(index)
+        axes.plot(
+            steps(series[cell]), series[cell], label=labels[cell], markevery=every, lw=1.3, **style
+        )
+        reference = steps(series[cell]) if curve.lorenz else references.get(cell)
+        if reference is not None:
+            label = curve.metric.null if cell == drawn[-1] else "_"
+            axes.plot(steps(reference), reference, "--", color=GREY, lw=1, label=label, zorder=1)
+    axes.set_xlabel(curve.step)
+    if curve.lorenz:
+        axes.xaxis.set_major_formatter(drawing.percent)
+    else:
         axes.locator_params(axis="x", integer=True)
-        drawing.label_values(axes, metric)
-        drawing.add_legend(figure)
-        rows = [(labels[c], at + 1, value) for c in labels for at, value in enumerate(curves[c])]
-        table = pl.DataFrame(rows, schema=["cell", step, metric_name], orient="row")
-        caption = "Means over runs."
-        if len(drawn) < len(labels):
-            caption += f" {len(drawn)} of {len(labels)} cells are drawn, and the table has all."
-        yield Drawing(name, f"{metric.label}, {step} by {step}", caption, figure, table)
-
-
-def spread(items: list[Item], most: int) -> list[Item]:
-    """At most this many items, evenly spaced and with both ends."""
-    return [items[at] for at in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
+    drawing.label_values(axes, curve.metric)
+    drawing.add_legend(figure)
+    tables = [
+        pl.DataFrame(
+            {"cell": labels[cell], curve.step: steps(values), curve.metric.label: values}
+            | ({curve.metric.null: references[cell]} if cell in references else {})
+        )
+        for cell, values in series.items()
+    ]
+    caption = "Means over runs."
+    if len({series[cell].tobytes() for cell in drawn}) < len(drawn):
+        caption += " Some cells coincide."
+    if len(drawn) < len(labels):
+        caption += f" {len(drawn)} of {len(labels)} cells are drawn, and the table has all."
+    return Drawing(curve.metric.name, curve.title, caption, figure, pl.concat(tables))

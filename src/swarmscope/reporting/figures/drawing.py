@@ -4,13 +4,14 @@ import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from swarmscope.measures.catalog import Metric
+from swarmscope.measures.metric import Metric
 from swarmscope.reporting.spreadsheet import write_csv
 from swarmscope.reporting.terminal import printable
 
@@ -18,6 +19,7 @@ from swarmscope.reporting.terminal import printable
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F"]
 MARKERS = "osD^vPX*"
 GREY = "#6b7280"
+Item = TypeVar("Item")
 
 STYLE: dict[Any, Any] = {
     "font.size": 10,
@@ -74,10 +76,19 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index], "marker": MARKERS[index], "markersize": 4.5}
 
 
+def percent(share: float, _: float) -> str:
+    return f"{round(100 * share, 6):g}%".replace("-", "−")
+
+
+def spread(items: list[Item], most: int) -> list[Item]:
+    """At most this many items, evenly spaced and with both ends."""
+    return [items[at] for at in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
+
+
 def label_values(axes: Axes, metric: Metric) -> None:
     axes.set_ylabel(printable(metric.label)[:60])
     if metric.share:
-        axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+        axes.yaxis.set_major_formatter(percent)
 
 
 def add_legend(figure: Figure, title: str = "") -> None:

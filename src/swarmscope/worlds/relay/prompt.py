@@ -43,4 +43,6 @@ def relay_prompt(view: RelayView, agents: int, local: bool) -> Prompt | None:
         user="\n".join(lines),
         schema=object_schema(fact={"type": "integer", "enum": numbers}),
         read=read,
+        stable_schema=object_schema(fact={"type": "integer"}),
+        reply_tokens=8,
     )

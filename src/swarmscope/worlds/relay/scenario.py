@@ -1,6 +1,7 @@
 """Scenarios: the facts that agents hold, and those that they should end up sharing."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
 from swarmscope.files import natural_order, parse_json, read_text
+from swarmscope.measures.information import KEYWORD_PERCENT
 from swarmscope.stats.text import is_keyword, tokens
 
 MAX_FACTS = 2_000
@@ -22,6 +24,17 @@ class Scenario:
     @property
     def facts(self) -> list[str]:
         return list(dict.fromkeys(fact for hand in self.hands for fact in hand))
+
+    @property
+    def unrecoverable(self) -> list[str]:
+        """Expected facts whose keywords the agents lack, even all together."""
+        held = {token for fact in self.facts for token in tokens(fact)}
+        keywords = {fact: set(filter(is_keyword, tokens(fact))) for fact in self.expected}
+        return [
+            f
+            for f, words in keywords.items()
+            if 100 * len(words & held) < KEYWORD_PERCENT * len(words)
+        ]
 
     def dealt(self, agents: int) -> list[list[str]]:
         """The hands as written, or for another number of agents, the facts dealt in turn."""
@@ -55,6 +68,9 @@ def _scenario(name: str, file: str, content: Any) -> Scenario:
         knowledge = {str(agent): hand for agent, hand in enumerate(knowledge)}
     if not isinstance(knowledge, dict):
         raise InputError(f"{file}: needs 'per_agent_knowledge', with each agent's list of facts.")
+    for key in get_close_matches("expected_facts", content, n=1, cutoff=0.7):
+        if key != "expected_facts":
+            raise InputError(f"{file}: unknown key '{key}'. Did you mean 'expected_facts'?")
     agents = list(knowledge)
     if all(agent.isdecimal() for agent in agents):
         agents.sort(key=natural_order)

@@ -47,7 +47,11 @@ class Relay(World):
         path = settings.scenarios
         scenarios = inputs.read(path, scenario.parse, ".json") if path else scenario.bundled()
         self.deck = Deck(scenarios, self.agents)
-        self.warnings = self.topology.warnings
+        self.warnings = self.topology.warnings + [
+            f"In the scenario '{one.name}', no agent's facts can recover {fact!r:.80}."
+            for one in scenarios
+            for fact in one.unrecoverable[:1]
+        ]
         state = (self.agents + 2 * self.rounds) * (self.deck.most_facts + 10)
         self.footprint = state + self.topology.footprint(self.rounds)
 

@@ -1,0 +1,42 @@
+"""A thousand reply-null draws of one hidden-code run, against a plain Python loop."""
+
+import random
+import tempfile
+
+import numpy as np
+
+import swarmscope
+from benchmarks import plain_reply_null as plain
+from benchmarks.timing import compare
+from swarmscope.measures.structure import traffic_of
+from swarmscope.stats.concentration import top_share
+from swarmscope.stats.graphs import received
+from swarmscope.stats.random import keys
+from swarmscope.stats.reply_null import matching_probability, simulate
+
+DRAWS, AGENTS = 1000, 20
+
+
+def benchmarks():
+    study = {"world": "hidden_code", "runs": 1, "settings": {"reply": 2}}
+    with tempfile.TemporaryDirectory() as out:
+        events = swarmscope.run(study, out=out, nulls=0, report=False).log.events
+    messages = events.filter(kind="message").select("epoch", "round", "agent", "target")
+    no_edges = [np.empty(0, np.int64)] * 2
+    traffic = traffic_of(AGENTS, list(messages.to_numpy().astype(np.int64).T), no_edges, keys(1))
+    probability = matching_probability(traffic.history, traffic.observed()["reply_rate"], keys(2))
+    rounds, rng = plain.turns_by_round(messages.rows()), random.Random(1)
+    allowed = [[b for b in range(AGENTS) if b != a] for a in range(AGENTS)]
+
+    def ours():
+        targets, kinds = simulate(traffic.history, probability, DRAWS, keys(3))
+        return top_share(received(targets, kinds >= 0, traffic.period, AGENTS)).mean(axis=1)
+
+    def baseline():
+        return [
+            plain.top_share(plain.draw(rounds, allowed, probability, rng)) for _ in range(DRAWS)
+        ]
+
+    assert abs(np.mean(ours()) - np.mean(baseline())) < 0.001
+    work = "1,000 reply-null draws of 1,200 messages, with top share"
+    yield compare(work, "draw", ours, DRAWS, baseline, DRAWS, target=50)

@@ -1,0 +1,115 @@
+"""The label control: with the same IDs in every run, does an ID itself attract messages?"""
+
+import numpy as np
+
+from swarmscope.measures import phrases
+from swarmscope.measures.cells import Cell
+from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.nulls import monte_carlo_p
+from swarmscope.measures.part import ByRun, Part, Values
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.arrays import Floats, Keys
+from swarmscope.stats.intervals import mean_interval
+from swarmscope.stats.ranks import kendalls_w, midranks, spearman
+
+PROBE_OF_INTEREST = 0.75
+
+
+def labels(part: Part) -> Values:
+    """For runs with fixed IDs: the names in order, the probe, and each name's percentile of
+    messages received."""
+    if not any(run.get("ids") == "fixed" for run in part.runs):
+        return {}
+    names = part.log.agents.group_by("run", maintain_order=True).agg("name")["name"]
+    messages = ByRun(part, part.chosen, "target")
+
+    def measure(row: int) -> Values:
+        if part.runs[row].get("ids") != "fixed" or not len(messages[row][0]):
+            return {}
+        order = np.argsort(names[row].to_numpy())
+        ranks = midranks(np.bincount(messages[row][0], minlength=len(order))[order])
+        ordered = names[row].gather(order).to_list()
+        return {
+            "labels": (
+                ordered,
+                part.runs[row].get("probe") or ordered[0],
+                (ranks - 1) / (len(order) - 1),
+            )
+        }
+
+    return part.each(measure)
+
+
+def label_findings(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]:
+    """Three tests that shuffle the labels within each run."""
+    if not (samples := measured.samples.get("labels", {}).get(cell.index)):
+        return []
+    (names, probe, _), table = samples[0], np.array([sample[2] for sample in samples])
+    concordance = "Do the same labels attract messages from run to run?"
+    if len(table) < 2 or not measured.draws or np.isnan(w := kendalls_w(table)):
+        text = "This takes null draws, and two runs in which agents received different amounts."
+        return [Finding("label_preference", "not_measurable", concordance, text, {}, cell.factors)]
+    rng, means = np.random.default_rng(key), table.mean(axis=0)
+    shuffled = np.array([rng.permuted(table, axis=1).mean(axis=0) for _ in range(measured.draws)])
+
+    def finding(
+        name: str, question: str, text: str, p: float, ruled_out: bool, **numbers: object
+    ) -> Finding:
+        verdict: Verdict = "present" if p <= ALPHA else "absent" if ruled_out else "inconclusive"
+        text = text.format(test=f"p = {phrases.p_value(p)}; {len(table):,} runs")
+        return Finding(
+            name, verdict, question, text, numbers | {"p": p, "runs": len(table)}, cell.factors
+        )
+
+    threshold = float(np.quantile(shuffled.max(axis=1), 1 - ALPHA, method="higher"))
+    favoured = [name for name, mean in zip(names, means, strict=True) if mean > threshold + 1e-12]
+    at, order = names.index(probe), np.arange(len(names))
+    value, low, high = mean_interval(table[:, at])
+    gradient = spearman(order, means)
+    return [
+        finding(
+            "label_preference",
+            concordance,
+            f"Kendall's W is {w:.3f}, where chance gives {1 / len(table):.3f} "
+            f"({{test}}). Above the "
+            f"family-wise threshold, a mean percentile of {100 * threshold:.0f}: "
+            f"{', '.join(favoured) or 'no label'}.",
+            monte_carlo_p(_spread(shuffled), float(_spread(means))),
+            False,
+            value=w,
+            null=1 / len(table),
+            threshold=threshold,
+            favoured=favoured,
+        ),
+        finding(
+            "label_probe",
+            "Is the label named in advance favoured?",
+            f"{probe} has a mean percentile of {100 * value:.0f} in messages received "
+            "(95% interval "
+            f"{100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), where chance gives "
+            f"50 ({{test}}).",
+            monte_carlo_p(shuffled[:, at], value),
+            high < PROBE_OF_INTEREST,
+            probe=probe,
+            value=value,
+            null=0.5,
+            low=low,
+            high=high,
+        ),
+        finding(
+            "alphabet_gradient",
+            "Does a label's place in the alphabet matter?",
+            "Its rank correlation with messages received is "
+            f"{phrases.number(gradient, '+', 2)} ({{test}}).",
+            monte_carlo_p(
+                np.abs([spearman(order, row) for row in shuffled]), np.nan_to_num(abs(gradient))
+            ),
+            False,
+            value=gradient,
+        ),
+    ]
+
+
+def _spread(means: Floats) -> Floats:
+    """Kendall's W, but for a factor that no shuffle changes."""
+    return np.asarray(((means - 0.5) ** 2).sum(axis=-1))

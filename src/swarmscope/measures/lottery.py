@@ -1,0 +1,94 @@
+"""Across runs: is the hub a matter of luck, of timing, or of its label?"""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import bdtrc, betaincinv
+
+from swarmscope.measures import phrases
+from swarmscope.measures.cells import Cell
+from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.nulls import monte_carlo_p
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.arrays import Keys
+from swarmscope.stats.ranks import spearman
+
+AGREEMENT_OF_INTEREST = 0.5
+_LEAST_RUNS = 4
+
+
+def same_hub(cells: list[Cell], measured: RunMetrics, agents: dict[int, int]) -> list[Finding]:
+    """For cells that differ only in who plays: in how many replicates the same agent is the hub.
+
+    The test and interval are exact binomial ones, against a chance of 1/N.
+    """
+    found = []
+    for one, other in combinations(cells, 2):
+        differing = [name for name in one.factors if one.factors[name] != other.factors[name]]
+        if differing not in (["model"], ["policy"]) or "hub" not in measured.table:
+            continue
+        hubs = [
+            measured.of_cell(c.index).select("replicate", "hub").drop_nulls() for c in (one, other)
+        ]
+        both = hubs[0].join(hubs[1], on="replicate")
+        runs, same = len(both), int((both["hub"] == both["hub_right"]).sum())
+        if not runs:
+            continue
+        chance, players = 1 / agents[one.index], [c.factors[differing[0]] for c in (one, other)]
+        p = float(bdtrc(same - 1, runs, chance))
+        low = float(betaincinv(same, runs - same + 1, 0.025)) if same else 0.0
+        high = float(betaincinv(same + 1, runs - same, 0.975)) if same < runs else 1.0
+        verdict: Verdict = (
+            "present"
+            if p <= ALPHA
+            else "absent"
+            if high < AGREEMENT_OF_INTEREST
+            else "inconclusive"
+        )
+        text = (
+            f"{players[0]} and {players[1]} crowned the same agent in {same} of "
+            f"{phrases.counted(runs, 'matched run')} (95% interval {low:.0%} to {high:.0%}), where "
+            f"chance is {chance:.1%} (p = {phrases.p_value(p)})."
+        )
+        numbers = {"value": same / runs, "null": chance, "low": low, "high": high, "p": p}
+        rest = {name: level for name, level in one.factors.items() if name not in differing}
+        question = "Do matched worlds crown the same hub, whoever plays?"
+        found.append(
+            Finding(
+                "same_hub",
+                verdict,
+                question,
+                text,
+                numbers | {"runs": runs, "levels": players},
+                rest,
+            )
+        )
+    return found
+
+
+def early_follows(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]:
+    """Gini excess against the round of the first follow, where that round varies enough to tell."""
+    runs = measured.of_cell(cell.index).select("first_follow_round", "gini_excess").drop_nulls()
+    first, excess = runs.to_numpy().T
+    if len(runs) < _LEAST_RUNS or len(set(first)) < 3 or np.isnan(rho := spearman(first, excess)):
+        return []
+    rng = np.random.default_rng(key)
+    p = monte_carlo_p(
+        -np.array([spearman(rng.permutation(first), excess) for _ in range(measured.draws)]), -rho
+    )
+    text = (
+        f"The rank correlation of Gini excess with the round of the first follow is "
+        f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}; {len(runs):,} runs)."
+    )
+    question = "Is attention more unequal when following starts earlier?"
+    verdict: Verdict = "present" if p <= ALPHA else "inconclusive"
+    return [
+        Finding(
+            "early_follows",
+            verdict,
+            question,
+            text,
+            {"value": rho, "p": p, "runs": len(runs)},
+            cell.factors,
+        )
+    ]

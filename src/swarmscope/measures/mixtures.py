@@ -1,0 +1,119 @@
+"""Mixed populations: what each type of agent gets, and whether types keep to their own."""
+
+import numpy as np
+
+from swarmscope.measures import phrases
+from swarmscope.measures.cells import Cell
+from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.nulls import against_null
+from swarmscope.measures.part import ByRun, Part, Values, beside_null
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.measures.standing import first_solves, hub_credit
+from swarmscope.stats.arrays import Floats, Ints
+
+GOODS = ("messages", "hub_epochs", "followers", "solves")
+ADVANTAGE_OF_INTEREST, HOMOPHILY_OF_INTEREST = 0.25, 0.05
+
+
+def mixtures(part: Part) -> Values:
+    """Each type's share of a good over its share of the agents, and homophily, with the same under
+    shuffles of the type labels.
+
+    Homophily is the share of messages within a type, less what the types' sending and receiving
+    totals alone would give: a type that is merely active and popular does not count as clannish.
+    """
+    if part.log.agents["type"].n_unique() < 2:
+        return {}
+    types = part.log.agents.group_by("run", maintain_order=True).agg("type")["type"]
+    messages = ByRun(part, part.chosen, "epoch", "agent", "target")
+    follows, solves = (
+        ByRun(part, part.of_kind("follow"), "target"),
+        ByRun(part, first_solves(part), "agent"),
+    )
+    key = part.keys("types")
+
+    def measure(row: int) -> Values:
+        names, kind = np.unique(types[row].to_numpy(), return_inverse=True)
+        (epoch, sender, target), agents = messages[row], len(kind)
+        if len(names) < 2 or not len(target):
+            return {}
+        rng = np.random.default_rng(key[row])
+        labels = np.vstack([kind, rng.permuted(np.tile(kind, (part.draws, 1)), axis=1)])
+        goods = [
+            np.bincount(target, minlength=agents),
+            np.sum([hub_credit(target[epoch == e], agents) for e in np.unique(epoch)], axis=0),
+            np.bincount(follows[row][0], minlength=agents),
+            np.bincount(solves[row][0], minlength=agents),
+        ]
+        statistics = {"homophily": _homophily(labels, sender, target, len(names))}
+        for good, amounts in zip(GOODS, goods, strict=True):
+            for index, name in enumerate(names if amounts.any() else []):
+                share = (labels == index) @ amounts / amounts.sum()
+                statistics[f"{good} of {name}"] = share / np.mean(kind == index)
+        values: Values = {name: found[0] for name, found in statistics.items()}
+        for name, found in statistics.items() if part.draws else []:
+            values |= beside_null(name, found[0], found[1:])
+        return values
+
+    return part.each(measure)
+
+
+def _homophily(labels: Ints, sender: Ints, target: Ints, types: int) -> Floats:
+    agents = labels.shape[1]
+    pair, count = np.unique(sender * agents + target, return_counts=True)
+    a, b = np.divmod(pair, agents)
+    step = max(1, 2_000_000 // len(pair))
+    within = np.concatenate(
+        [
+            (labels[at : at + step, a] == labels[at : at + step, b]) @ count
+            for at in range(0, len(labels), step)
+        ]
+    )
+    sent, received = (np.bincount(end, minlength=agents) / len(end) for end in (sender, target))
+    expected = sum(
+        ((labels == kind) @ sent) * ((labels == kind) @ received) for kind in range(types)
+    )
+    return np.asarray(within / len(sender) - expected)
+
+
+def mixture_findings(cell: Cell, measured: RunMetrics, types: list[str]) -> list[Finding]:
+    present = [name for name in types if len(measured.values(cell.index, f"messages of {name}"))]
+    if len(present) < 2:
+        return []
+    found = [_advantage(cell, measured, name, len(present)) for name in present]
+    test = against_null(measured, cell.index, "homophily")
+    verdict, text = test.judge(
+        "Messages within a type exceed what the types' totals explain by {value}, against {null} "
+        "with the types shuffled",
+        HOMOPHILY_OF_INTEREST,
+    )
+    question = "Do agents prefer their own type?"
+    return [*found, Finding("homophily", verdict, question, text, test.numbers(), cell.factors)]
+
+
+def _advantage(cell: Cell, measured: RunMetrics, name: str, types: int) -> Finding:
+    """Two-sided. The verdict rests on messages, with Bonferroni's correction over the types."""
+    tests = {good: against_null(measured, cell.index, f"{good} of {name}") for good in GOODS}
+    main = tests["messages"]
+    p = min(1.0, main.p_two_sided * types) if main.draws else np.nan
+    ratios = ", ".join(
+        f"{test.value:.2f} of {good.replace('_', ' ')}"
+        + (f" (p = {phrases.p_value(test.p_two_sided)})" if test.draws else "")
+        for good, test in tests.items()
+        if test.runs
+    )
+    text = f"As multiples of a fair share, {name} agents got {ratios}."
+    verdict: Verdict = "present" if p <= ALPHA else "inconclusive"
+    widest = max(abs(main.excess.low), abs(main.excess.high))
+    if not main.draws:
+        verdict, text = "not_measurable", f"{text} Label shuffles were skipped."
+    elif verdict != "present":
+        verdict = "absent" if widest < ADVANTAGE_OF_INTEREST else verdict
+        text += (
+            f" Allowing for {types} types, this sample cannot rule out chance, nor messages "
+            f"{widest:.2f} from fair."
+        )
+    numbers = main.numbers() | {"type": name, "p": main.p_two_sided, "p_adjusted": p}
+    numbers["ratios"] = {good: {"value": t.value, "p": t.p_two_sided} for good, t in tests.items()}
+    question = "Does a type of agent get more or less than its share?"
+    return Finding("type_advantage", verdict, question, text, numbers, cell.factors)

@@ -1,0 +1,83 @@
+"""A cell's statistic against its null draws."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from swarmscope.measures import phrases
+from swarmscope.measures.finding import ALPHA, Verdict
+from swarmscope.measures.metric import Metric
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval
+
+_SHARE = Metric("share", "", "", share=True)
+
+
+@dataclass(frozen=True)
+class NullTest:
+    """The mean over a cell's runs, and the same mean in each null draw. `p` is for an excess."""
+
+    value: float = math.nan
+    runs: int = 0
+    draws: int = 0
+    null: float = math.nan
+    excess: Interval = field(default=UNKNOWN)
+    p: float = math.nan
+    p_two_sided: float = math.nan
+
+    def numbers(self) -> dict[str, float]:
+        excess, low, high = self.excess
+        interval = {"excess": excess, "low": low, "high": high}
+        return {"value": self.value, "null": self.null, **interval, "p": self.p, "runs": self.runs}
+
+    def judge(self, sentence: str, interest: float, metric: Metric = _SHARE) -> tuple[Verdict, str]:
+        """`sentence` has the fields {value} and {null}. `interest` is the least excess that
+        matters."""
+        if not self.draws:
+            return "not_measurable", "Null draws were skipped. Run `report` with --nulls above 0."
+        amounts = {name: phrases.amount(metric, getattr(self, name)) for name in ("value", "null")}
+        excess, low, high = self.excess
+        text = (
+            f"{sentence.format(**amounts)}: an excess of {phrases.change(metric, excess, '+')} "
+            f"(95% interval {phrases.span(metric, low, high)}; p = {phrases.p_value(self.p)}; "
+            f"{phrases.counted(self.runs, 'run')})."
+        )
+        if self.runs == 1:
+            text += (
+                " With one run, the interval is the null's width, and assumes independent events."
+            )
+        least = f"the smallest excess of interest, {phrases.change(metric, interest)}"
+        if self.p <= ALPHA:
+            return "present", text + (f" That is less than {least}." if high < interest else "")
+        if high < interest:
+            return "absent", f"{text} That rules out {least}."
+        return "inconclusive", f"{text} This cannot rule out {phrases.change(metric, high)}."
+
+
+def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null") -> NullTest:
+    values, draws = (
+        measured.values(cell, name),
+        measured.series.get(f"{name}_{series}", {}).get(cell),
+    )
+    if not len(values):
+        return NullTest()
+    value = float(values.mean())
+    if draws is None:
+        return NullTest(value, len(values))
+    excess = mean_interval(measured.values(cell, f"{name}_excess"))
+    if (not np.ptp(values) and len(set(draws)) > 1) or len(values) == 1:
+        # Runs that do not differ give no width, so take the null's.
+        low, high = np.nanquantile(draws, [0.025, 0.975])
+        excess = Interval(excess.estimate, value - high, value - low)
+    above, below = monte_carlo_p(draws, value), monte_carlo_p(-draws, -value)
+    null = value - excess.estimate
+    return NullTest(
+        value, len(values), len(draws), null, excess, above, min(1, 2 * above, 2 * below)
+    )
+
+
+def monte_carlo_p(draws: Floats, observed: float) -> float:
+    """(k + 1) / (B + 1), where k of the B draws reach the observed value."""
+    return (np.count_nonzero(draws >= observed - 1e-12) + 1) / (len(draws) + 1)

@@ -1,0 +1,27 @@
+"""Sets of small numbers, one to a row, packed as bits."""
+
+import numpy as np
+
+from swarmscope.stats.arrays import Ints, compiled
+
+
+def bit_rows(rows: int, columns: int) -> Ints:
+    return np.zeros((rows, (columns + 63) // 64), np.int64)
+
+
+@compiled
+def has(bits: Ints, row: int, column: int) -> bool:
+    return bool(bits[row, column >> 6] >> (column & 63) & 1)
+
+
+@compiled
+def put(bits: Ints, row: int, column: int) -> None:
+    bits[row, column >> 6] |= 1 << (column & 63)
+
+
+@compiled
+def ones(word: int) -> int:
+    word -= (word >> 1) & 0x5555555555555555
+    word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333)
+    word = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F
+    return (word * 0x0101010101010101) >> 56

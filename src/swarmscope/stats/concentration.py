@@ -1,0 +1,44 @@
+"""How unequal amounts are. Each function reads the last axis, and gives NaN where all are zero."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmscope.stats.arrays import Floats
+
+Amounts = NDArray[Any]
+
+
+def shares(amounts: Amounts) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
+
+
+def top_share(amounts: Amounts) -> Floats:
+    return np.asarray(shares(amounts).max(axis=-1))
+
+
+def gini(amounts: Amounts) -> Floats:
+    """Σ|xᵢ − xⱼ| / (2N·Σx), zeros included. Its greatest value is 1 − 1/N."""
+    count = amounts.shape[-1]
+    weight = (2 * np.arange(1, count + 1) - count - 1) / count
+    return np.asarray((shares(np.sort(amounts)) * weight).sum(axis=-1))
+
+
+def effective_number(amounts: Amounts) -> Floats:
+    """1 / Σ share²: how many equal holders would be as concentrated."""
+    return np.asarray(1 / (shares(amounts) ** 2).sum(axis=-1))
+
+
+def top_percent_share(amounts: Amounts, percent: int, active_only: bool = False) -> Floats:
+    """The share of the top ⌈kN/100⌉, where N counts all holders or only those above zero."""
+    count = (amounts > 0).sum(axis=-1, keepdims=True) if active_only else amounts.shape[-1]
+    top = np.arange(amounts.shape[-1]) < -(-percent * count // 100)
+    return np.asarray((shares(np.sort(amounts)[..., ::-1]) * top).sum(axis=-1))
+
+
+def lorenz(amounts: Amounts, points: int = 21) -> Floats:
+    """Of one set of amounts: the share held by the poorest 0%, 5%, … 100%."""
+    held = np.concatenate([[0], np.cumsum(shares(np.sort(amounts)))])
+    return np.asarray(np.interp(np.linspace(0, 1, points), np.linspace(0, 1, len(held)), held))

@@ -1,0 +1,83 @@
+"""Counts on the graph of who wrote to whom.
+
+Each row of `targets` is one history of the same senders: the observed one, or a null draw. Period k
+is the messages `period[k]:period[k + 1]`.
+"""
+
+import numpy as np
+
+from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
+from swarmscope.stats.bits import has, ones, put
+
+
+@compiled
+def received(targets: Ints, counted: Bools, period: Ints, agents: int) -> Ints:
+    """`[row, period, agent]`: how many of the `counted` messages each agent got."""
+    counts = np.zeros((len(targets), len(period) - 1, agents), np.int64)
+    for row in range(len(targets)):
+        for index in range(len(period) - 1):
+            for message in range(np.uint64(period[index]), np.uint64(period[index + 1])):
+                counts[row, index, np.uint32(targets[row, message])] += counted[row, message]
+    return counts
+
+
+@compiled
+def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Floats:
+    """`[row, period after the first]`: the Jaccard index of the pairs who wrote both ways in it and
+    in the one before. NaN where neither has such a pair."""
+    periods = len(period) - 1
+    result = np.full((len(targets), max(periods - 1, 0)), np.nan)
+    wrote = np.zeros((2 * agents if periods > 1 else 0, (agents + 63) // 64), np.int64)
+    for row in range(len(targets) if periods > 1 else 0):
+        before = 0
+        wrote[:] = 0
+        for index in range(periods):
+            now, then = index % 2 * agents, (index + 1) % 2 * agents
+            wrote[now : now + agents] = 0
+            pairs = lasting = 0
+            for message in range(period[index], period[index + 1]):
+                a, b = sender[message], targets[row, message]
+                new = has(wrote, now + b, a) & (not has(wrote, now + a, b))
+                pairs += new
+                lasting += new & has(wrote, then + a, b) & has(wrote, then + b, a)
+                put(wrote, now + a, b)
+            if index and pairs + before:
+                result[row, index - 1] = lasting / (pairs + before - lasting)
+            before = pairs
+    return result
+
+
+@compiled
+def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
+    """Of the ordered pairs of other agents that a directed path joins, the share that no longer
+    have one without `lost`. NaN where there is no such pair. Paths ignore the order in time."""
+    order = np.argsort(source)
+    start = np.searchsorted(source[order], np.arange(agents + 1))
+    joined = np.zeros(2)
+    queue, queued = np.empty(agents, np.int64), np.zeros(agents, np.bool_)
+    for without in range(2):
+        # Sixty-four origins at a time, as the bits of a word.
+        for first in range(0, agents, 64):
+            reached, head, tail = np.zeros(agents, np.int64), 0, 0
+            for origin in range(first, min(first + 64, agents)):
+                if origin != lost:
+                    reached[origin], queue[tail], queued[origin] = (
+                        1 << (origin - first),
+                        origin,
+                        True,
+                    )
+                    tail += 1
+            joined[without] -= tail
+            while head < tail:
+                node = queue[head % agents]
+                queued[node], head = False, head + 1
+                for at in range(start[node], start[node + 1]):
+                    onward = target[order[at]]
+                    if reached[node] & ~reached[onward] and not (without and onward == lost):
+                        reached[onward] |= reached[node]
+                        if not queued[onward]:
+                            queue[tail % agents], queued[onward] = onward, True
+                            tail += 1
+            for node in range(agents):
+                joined[without] += ones(reached[node]) if node != lost else 0
+    return float(1 - joined[1] / joined[0])

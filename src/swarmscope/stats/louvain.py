@@ -1,0 +1,98 @@
+"""The modularity of the best partition that the Louvain method finds (Blondel et al. 2008)."""
+
+import numpy as np
+
+from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.random import shuffle
+
+
+@compiled
+def modularities(sender: Ints, targets: Ints, period: Ints, agents: int, stream: Keys) -> Floats:
+    """For each row of `targets` and each period: Newman's Q on the undirected graph whose weights
+    count messages. Period k is `period[k]:period[k + 1]`, and gives NaN if it is empty.
+
+    It is one greedy search in a random order, and so a lower bound on the true maximum. Random
+    graphs score well above zero, so Q means little except beside a null given the same search.
+    """
+    result = np.full((len(targets), len(period) - 1), np.nan)
+    ends = np.empty((2, len(sender)), np.int64)
+    neighbour, space = np.empty(2 * len(sender), np.uint32), np.zeros((7, agents + 1), np.int64)
+    for row in range(len(targets)):
+        for index in range(len(period) - 1):
+            first, edges = period[index], period[index + 1] - period[index]
+            for edge in range(edges):
+                ends[0, edge], ends[1, edge] = sender[first + edge], targets[row, first + edge]
+            if edges:
+                result[row, index] = _search(ends, edges, agents, neighbour, space, stream)
+    return result
+
+
+@compiled
+def _search(
+    ends: Ints, edges: int, nodes: int, neighbour: Ints, space: Ints, stream: Keys
+) -> float:
+    """Move nodes, merge each community into one node, and repeat. Overwrites `ends`."""
+    degree, total, community, number = space[0], space[1], space[2], space[3]
+    volume = 2 * edges
+    degree[:] = 0
+    for edge in range(edges):
+        degree[ends[0, edge]] += 1
+        degree[ends[1, edge]] += 1
+    while _move_nodes(ends, edges, nodes, volume, neighbour, space, stream):
+        merged = between = 0
+        for node in range(nodes):
+            if total[node]:
+                number[node], degree[merged] = merged, total[node]
+                merged += 1
+        for edge in range(edges):
+            one, other = number[community[ends[0, edge]]], number[community[ends[1, edge]]]
+            ends[0, between], ends[1, between] = one, other
+            between += one != other
+        nodes, edges = merged, between
+    expected = 0.0
+    for node in range(nodes):
+        expected += (degree[node] / volume) ** 2
+    return 1 - 2 * edges / volume - expected
+
+
+@compiled
+def _move_nodes(
+    ends: Ints, edges: int, nodes: int, volume: int, neighbour: Ints, space: Ints, stream: Keys
+) -> bool:
+    """Put each node in the neighbouring community that gains most, until none gains."""
+    degree, total, community, order = space[0], space[1], space[2], space[3, :nodes]
+    start, links, met = space[4], space[5], space[6]
+    start[:] = 0
+    for edge in range(edges):
+        start[ends[0, edge]] += 1
+        start[ends[1, edge]] += 1
+    for node in range(nodes):
+        start[node + 1] += start[node]
+        order[node], community[node], total[node] = node, node, degree[node]
+    for edge in range(edges):
+        for side in range(2):
+            start[ends[side, edge]] -= 1
+            neighbour[start[ends[side, edge]]] = ends[1 - side, edge]
+    shuffle(stream, order)
+    improved, moved = False, True
+    while moved:
+        moved = False
+        for node in order:
+            count, own = 0, community[node]
+            for at in range(start[node], start[node + 1]):
+                group = np.uint32(community[neighbour[np.uint64(at)]])
+                met[count] = group
+                count += links[group] == 0
+                links[group] += 1
+            total[own] -= degree[node]
+            best, most = own, links[own] * volume - total[own] * degree[node]
+            for at in range(count):
+                gain = links[met[at]] * volume - total[met[at]] * degree[node]
+                if gain > most:
+                    best, most = met[at], gain
+                links[met[at]] = 0
+            total[best] += degree[node]
+            community[node] = best
+            moved |= best != own
+        improved |= moved
+    return improved

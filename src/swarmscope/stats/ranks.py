@@ -1,0 +1,26 @@
+"""Ranks, and agreement between them."""
+
+import numpy as np
+
+from swarmscope.stats.arrays import Floats, Ints
+
+
+def midranks(values: Floats | Ints) -> Floats:
+    """Ranks from 1, with ties sharing their mean."""
+    ordered = np.sort(values)
+    below, through = np.searchsorted(ordered, values), np.searchsorted(ordered, values, "right")
+    return np.asarray((below + through + 1) / 2)
+
+
+def spearman(one: Floats | Ints, other: Floats | Ints) -> float:
+    """The correlation of ranks. NaN where either side is constant."""
+    if len(one) < 2 or not (np.ptp(one) and np.ptp(other)):
+        return np.nan
+    return float(np.corrcoef(midranks(one), midranks(other))[0, 1])
+
+
+def kendalls_w(ranks: Floats) -> float:
+    """Agreement among the rows of a table of midranks, from 0 to 1, corrected for ties."""
+    centred = ranks - ranks.mean(axis=1, keepdims=True)
+    spread = len(ranks) * (centred**2).sum()
+    return float((centred.sum(axis=0) ** 2).sum() / spread) if spread else np.nan

@@ -1,0 +1,204 @@
+"""Null models that keep who sends when, and redraw the recipients."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, compiled
+from swarmscope.stats.bits import ones
+from swarmscope.stats.random import next_pair
+
+UNASKED, ELSEWHERE, REPLY = 0, 1, 2
+"""A message's sender had not been written to; had, and wrote to someone else; or answered."""
+
+_FITTING_MESSAGES, _FITTING_STEPS = 12_000, 10
+
+
+class History(NamedTuple):
+    """One run's messages, sorted by round and sender.
+
+    A turn is one sender's messages in one round: `turn[k]:turn[k + 1]`. `repeats` points from a
+    message to the first in its turn with the same recipient. Where `round` is negative the log has
+    no rounds: each message is a turn, and answers what its sender got since it last sent. Agent a
+    may write to `allowed[start[a]:start[a + 1]]`, or to anyone if `allowed` is empty.
+    """
+
+    agents: int
+    sender: Ints
+    round: Ints
+    turn: Ints
+    repeats: Ints
+    start: Ints
+    allowed: Ints
+
+
+def simulate(history: History, probability: float, draws: int, stream: Keys) -> tuple[Ints, Ints]:
+    """Recipients for each draw, and whether each message was UNASKED, ELSEWHERE or a REPLY.
+
+    With `probability`, a message answers someone who wrote to its sender in the simulated previous
+    round. Otherwise it goes to anyone allowed. Zero gives the uniform null, and a negative value is
+    the probability of avoiding those writers. Messages of a turn have different recipients, except
+    where the real ones were the same.
+    """
+    targets = np.empty((draws, len(history.sender)), np.int32)
+    kinds = np.empty(targets.shape, np.int8)
+    loop = _with_words if history.agents < 64 else _with_lists
+    loop(history, probability, targets, kinds, stream, True)
+    return targets, kinds
+
+
+def classify(history: History, target: Ints) -> tuple[Ints, Ints]:
+    """The real recipients, in the form that `simulate` gives."""
+    targets = target.astype(np.int32).reshape(1, -1)
+    kinds = np.empty(targets.shape, np.int8)
+    loop = _with_words if history.agents < 64 else _with_lists
+    loop(history, 0.0, targets, kinds, np.zeros(1, np.uint64), False)
+    return targets, kinds
+
+
+def reply_rate(kinds: Ints) -> Floats:
+    """Of the messages whose sender had been written to, the share that went to such a writer."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray((kinds == REPLY).sum(axis=-1) / (kinds != UNASKED).sum(axis=-1))
+
+
+def matching_probability(history: History, observed: float, key: Keys) -> float:
+    """The reply probability at which the simulated reply rate is the observed one, by bisection.
+
+    It is lower than that rate, since a uniform draw can be a reply too. It is negative for agents
+    who reply less than by chance: stopping at zero would bias the null for those who reply at
+    chance.
+    """
+    if np.isnan(observed):
+        return 0.0
+    draws = -(-_FITTING_MESSAGES // len(history.sender))
+    low, high = -1.0, 1.0
+    for _ in range(_FITTING_STEPS):
+        middle = (low + high) / 2
+        simulated = reply_rate(simulate(history, middle, draws, key.copy())[1].ravel())
+        low, high = (middle, high) if simulated < observed else (low, middle)
+    return (low + high) / 2
+
+
+@compiled
+def _with_words(
+    history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
+) -> None:
+    """For a small society, in which a set of agents is the bits of one word."""
+    agents, sender, round, turn, repeats, start, allowed = history
+    may_write = np.zeros(agents, np.int64)
+    for me in range(agents):
+        may_write[me] = 0 if len(allowed) else (1 << agents) - 1 - (1 << me)
+        for at in range(start[me], start[me + 1]):
+            may_write[me] |= 1 << allowed[at]
+    inbox, arriving, state = np.zeros(agents, np.int64), np.zeros(agents, np.int64), stream[0]
+    for draw in range(len(targets)):
+        target, kind, now = targets[draw], kinds[draw], -9
+        for index in range(len(turn) - 1):
+            first, me = turn[index], sender[turn[index]]
+            if round[first] != now:
+                for agent in range(agents):
+                    inbox[agent], arriving[agent] = arriving[agent] * (round[first] == now + 1), 0
+                now = round[first]
+            writers, free = inbox[me], may_write[me]
+            if now < 0:
+                writers, arriving[me] = arriving[me], 0
+            for message in range(first, turn[index + 1]):
+                if repeats[message] != message:
+                    target[message], kind[message] = (
+                        target[repeats[message]],
+                        kind[repeats[message]],
+                    )
+                    continue
+                to = int(target[message])
+                if redraw:
+                    state, chance, pick = next_pair(state)
+                    if chance < probability and writers & free:
+                        options = writers & free
+                        for _ in range(int(pick * ones(options))):
+                            options &= options - 1
+                        to = ones((options & -options) - 1)
+                    else:
+                        options = (
+                            free & ~writers if chance < -probability and free & ~writers else free
+                        )
+                        to = int(pick * agents)
+                        while not options >> to & 1:
+                            state, chance, pick = next_pair(state)
+                            to = int(pick * agents)
+                target[message], kind[message] = to, (writers != 0) + (writers >> to & 1)
+                free &= ~(1 << to)
+                arriving[np.uint64(to)] |= 1 << me
+    stream[0] = state
+
+
+@compiled
+def _with_lists(
+    history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
+) -> None:
+    """The same for any size, in time and memory that do not grow with the number of pairs."""
+    agents, sender, round, turn, repeats, start, allowed = history
+    # Inboxes are linked lists of messages, one for odd rounds and one for even, dated by a clock.
+    newest, dated = np.zeros((2, agents), np.int64), np.full((2, agents), -9)
+    earlier, writers = np.empty(len(sender), np.int64), np.zeros(agents, np.int64)
+    wrote, taken, permitted = np.full(agents, -1), np.full(agents, -1), np.full(agents, -1)
+    stamp, span, state, anyone = 0, max(round[-1], 0) + 4, stream[0], len(allowed) == 0
+    for draw in range(len(targets)):
+        target, kind = targets[draw], kinds[draw]
+        for index in range(len(turn) - 1):
+            first, stamp = turn[index], stamp + 1
+            me, now = sender[first], draw * span + max(round[first], 0)
+            then = now - (round[first] >= 0)
+            choices = agents - 1 if anyone else np.int64(start[me + 1]) - np.int64(start[me])
+            for at in range(start[me], start[me + 1]):
+                permitted[allowed[at]] = stamp
+            letter = newest[then & 1, me] if dated[then & 1, me] == then else -1
+            asked, waiting, left, dated[then & 1, me] = letter >= 0, 0, choices, -9
+            while letter >= 0:
+                writer = sender[letter]
+                if wrote[writer] != stamp and (anyone or permitted[writer] == stamp):
+                    writers[waiting], waiting = writer, waiting + 1
+                wrote[writer], letter = stamp, earlier[letter]
+            listed = waiting
+            for message in range(first, turn[index + 1]):
+                if repeats[message] != message:
+                    target[message], kind[message] = (
+                        target[repeats[message]],
+                        kind[repeats[message]],
+                    )
+                    continue
+                to = int(target[message])
+                state, chance, pick = next_pair(state)
+                answers, shuns = (
+                    chance < probability and waiting,
+                    chance < -probability and waiting < left,
+                )
+                while redraw:
+                    if answers:
+                        to = writers[int(pick * listed)]
+                    else:
+                        to = int(pick * choices)
+                        to = to + (to >= me) if anyone else int(allowed[start[me] + to])
+                    if taken[to] != stamp and not (shuns and wrote[to] == stamp):
+                        break
+                    state, chance, pick = next_pair(state)
+                replies = wrote[to] == stamp
+                target[message], kind[message], taken[to] = to, asked + replies, stamp
+                waiting, left = waiting - replies, left - 1
+                earlier[message] = newest[now & 1, to] if dated[now & 1, to] == now else -1
+                newest[now & 1, to], dated[now & 1, to] = message, now
+    stream[0] = state
+
+
+def initiating(sender: Ints, target: Ints) -> Bools:
+    """In a log without rounds: the messages that do not return an open call from their
+    recipient."""
+    open_calls: dict[tuple[int, int], int] = {}
+    starts = np.ones(len(sender), np.bool_)
+    for message, (a, b) in enumerate(zip(sender.tolist(), target.tolist(), strict=True)):
+        if open_calls.get((b, a)):
+            open_calls[b, a] -= 1
+            starts[message] = False
+        else:
+            open_calls[a, b] = open_calls.get((a, b), 0) + 1
+    return starts

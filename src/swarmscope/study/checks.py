@@ -1,0 +1,46 @@
+"""What can only be checked once a study's cells are known."""
+
+from swarmscope.errors import InputError, suggest
+from swarmscope.log import Hypothesis
+from swarmscope.measures.expectations import VALUED_FINDINGS
+from swarmscope.measures.hypotheses import obstacle
+from swarmscope.models.prices import cost_of, worst_usage
+from swarmscope.study.plan import Plan
+from swarmscope.study.spec import Study
+
+
+def check_plan(plan: Plan, as_written: Study) -> None:
+    """`as_written` is the study before the flags, which may remove what its file refers to."""
+    study, metrics = plan.study, [*plan.world.metrics, *plan.cells[0].metrics]
+
+    def check_metric(where: str, name: str, known: list[str]) -> None:
+        if name not in known and not plan.world.keeps_scores:
+            raise InputError(f"{where}: unknown metric '{name}'. {suggest(name, known)}")
+
+    for number, hypothesis in enumerate(study.hypotheses, 1):
+        check_metric(f"hypotheses[{number}]", hypothesis.metric, metrics)
+        written = obstacle(hypothesis, as_written.factors, [hypothesis.metric])
+        missing = obstacle(hypothesis, plan.factors, [hypothesis.metric]) and written
+        if fault := _incoherence(hypothesis) or missing:
+            raise InputError(f"hypotheses[{number}]: {fault}.")
+    keys = [*as_written.factors, *plan.factors, *study.settings, *plan.cells[0].settings]
+    for number, expected in enumerate(study.expected, 1):
+        check_metric(f"expected[{number}]", expected.metric, [*metrics, *VALUED_FINDINGS])
+        for key in expected.where.keys() - keys:
+            raise InputError(f"expected[{number}]: unknown factor '{key}'. {suggest(key, keys)}")
+    for endpoint in plan.endpoints if study.budget is not None else []:
+        if cost_of(endpoint, worst_usage(endpoint, b"")) is None:
+            raise InputError(
+                f"the price of {endpoint.model} is unknown, so a budget cannot be kept. "
+                "Give --price IN,OUT in dollars per million tokens."
+            )
+
+
+def _incoherence(hypothesis: Hypothesis) -> str:
+    if hypothesis.levels[0] == hypothesis.levels[1]:
+        return "its two levels are the same"
+    if hypothesis.factor in hypothesis.where:
+        return f"'where' cannot fix '{hypothesis.factor}', the factor that is compared"
+    if hypothesis.versus and hypothesis.versus.keys() != hypothesis.where.keys():
+        return "'versus' must name the same factors as 'where'"
+    return ""

@@ -1,0 +1,1 @@
+"""The hidden code: agents pool clues in private messages, and may follow one another."""

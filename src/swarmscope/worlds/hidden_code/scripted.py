@@ -1,0 +1,130 @@
+"""The hidden code's scripted agent: it shares every clue, and picks people by the choice model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarmscope.engine.contracts import Actions, Game, Turns
+from swarmscope.log import NOTHING
+from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.bits import has, ones
+from swarmscope.stats.random import next_uniform
+from swarmscope.worlds.hidden_code.puzzles import verified_puzzle
+from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings
+from swarmscope.worlds.hidden_code.views import CodeViews
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Sends all the clues that it holds, guesses when they fix the code, and endorses whoever sent
+    it most new ones. Its notes are its clues, so without memory it forgets between rounds."""
+
+    settings: HiddenCodeSettings
+    weights: ChoiceWeights
+
+    def act(self, game: Game[Any], turns: Turns, views: CodeViews, own: Ints) -> Actions:
+        settings, w = self.settings, self.weights
+        held, endorse = _read_mail(views, own)
+        key = game.batch.keys(f"choice {turns.step}", turns.round, turns.agent[own], turns.row[own])
+        odds = np.exp([w.primacy, w.reply, w.partner, w.deference])
+        to = np.full((len(own), settings.slots), NOTHING)
+        pull = (1 + views.counts) ** w.social_proof
+        follow = _choose(
+            views, own, settings.agents, odds, pull, w.message_rate, w.follow_rate, key, to
+        )
+
+        fixed, puzzle = np.zeros(len(own), np.bool_), views.puzzle[own]
+        for number in np.flatnonzero(np.bincount(puzzle)).tolist():
+            fixes = verified_puzzle(game.batch.seed, number, settings.min_clues).fixes
+            clues = held[puzzle == number]
+            fixed[puzzle == number] = fixes[clues >> 6] >> (clues & 63) & 1
+        return {
+            "to": to,
+            "clues": held[:, None],
+            "follow": follow,
+            "endorse": endorse,
+            "guess": np.where(fixed, views.code[own], NOTHING),
+            "noted_clues": held,
+            "post_clues": held,
+        }
+
+
+@compiled
+def _read_mail(views: CodeViews, own: Ints) -> tuple[Ints, Ints]:
+    """The clues that each agent now holds, and who sent it most new ones (the first, on a tie)."""
+    mail, held, helper = views.mail, views.known[own], np.full(len(own), NOTHING)
+    if views.stale:
+        return held, helper
+    for index in range(len(own)):
+        node, before, most = views.node[own[index]], held[index], 0
+        for message in range(mail.start[node], mail.start[node + 1]):
+            held[index] |= mail.clues[message]
+            new = ones(mail.clues[message] & ~before)
+            if new > most:
+                most, helper[index] = new, mail.sender[message]
+    return held, helper
+
+
+@compiled
+def _choose(
+    views: CodeViews,
+    own: Ints,
+    agents: int,
+    odds: Floats,
+    pull: Floats,
+    message_rate: float,
+    follow_rate: float,
+    key: Keys,
+    to: Ints,
+) -> Ints:
+    """Fill `to` with recipients drawn without replacement, and give whom each agent follows."""
+    rosters, mail, partners, following = views.roster, views.mail, views.partners, views.following
+    follow, wrote = np.full(len(own), NOTHING), np.full(agents, NOTHING)
+    weight, unfollowed, stream = (
+        np.empty(rosters.shape[1]),
+        np.empty(rosters.shape[1]),
+        key[:1].copy(),
+    )
+    for index, turn in enumerate(own):
+        node, stream[0] = views.node[turn], key[index]
+        first = node - node % agents
+        for message in range(mail.start[node], mail.start[node + 1]):
+            wrote[mail.sender[message]] = node
+        for slot in range(rosters.shape[1]):
+            other = rosters[turn, slot]
+            if other == NOTHING:
+                weight[slot] = 0.0
+                continue
+            weight[slot] = (
+                pull[first + other]
+                * (odds[0] if slot < 2 else 1.0)
+                * (odds[1] if wrote[other] == node else 1.0)
+                * (odds[2] if has(partners, node, other) else 1.0)
+                * (odds[3] if other == views.coordinator[turn] else 1.0)
+            )
+        if next_uniform(stream) < follow_rate:
+            for slot in range(rosters.shape[1]):
+                followed = weight[slot] and has(following, node, rosters[turn, slot])
+                unfollowed[slot] = 0.0 if followed else weight[slot]
+            slot = _draw(unfollowed, next_uniform(stream))
+            if slot != NOTHING:
+                follow[index] = rosters[turn, slot]
+        for message in range(views.limit[turn]):
+            sends = next_uniform(stream) < message_rate
+            slot = _draw(weight, next_uniform(stream))
+            if sends and slot != NOTHING:
+                to[index, message], weight[slot] = rosters[turn, slot], 0.0
+    return follow
+
+
+@compiled
+def _draw(weight: Floats, draw: float) -> int:
+    """A slot in proportion to its weight, or NOTHING if all are zero."""
+    left, last = draw * weight.sum(), NOTHING
+    for slot in range(len(weight)):
+        if weight[slot] > 0:
+            left, last = left - weight[slot], slot
+            if left < 0:
+                break
+    return last
