@@ -8,7 +8,7 @@ import numpy as np
 import swarmscope
 from benchmarks import plain_reply_null as plain
 from benchmarks.timing import compare
-from swarmscope.measures.structure import traffic_of
+from swarmscope.measures.traffic import traffic_of
 from swarmscope.stats.concentration import top_share
 from swarmscope.stats.graphs import received
 from swarmscope.stats.random import keys
@@ -24,7 +24,7 @@ def benchmarks():
     messages = events.filter(kind="message").select("epoch", "round", "agent", "target")
     no_edges = [np.empty(0, np.int64)] * 2
     traffic = traffic_of(AGENTS, list(messages.to_numpy().astype(np.int64).T), no_edges, keys(1))
-    probability = matching_probability(traffic.history, traffic.observed()["reply_rate"], keys(2))
+    probability = matching_probability(traffic.history, plain.reply_rate(messages.rows()), keys(2))
     rounds, rng = plain.turns_by_round(messages.rows()), random.Random(1)
     allowed = [[b for b in range(AGENTS) if b != a] for a in range(AGENTS)]
 

@@ -177,3 +177,8 @@ def test_early_following_goes_with_inequality_only_where_counts_are_shown(run):
     study = hidden_code(40, {"popularity": ["hidden", "shown"]}, follow_rate=0.004, social_proof=4)
     hidden, shown = findings(run(study, nulls=99), "early_follows")
     assert (hidden["verdict"], shown["verdict"]) == ("inconclusive", "present")
+
+
+def test_types_that_differ_only_in_how_much_they_write_show_no_homophily(run):
+    log = run("mixed-swarm", runs=300, set={"popularity": "hidden"}).log
+    assert_nominal(analyze(in_cells(log, 3), 99), "homophily")

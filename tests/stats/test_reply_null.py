@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import plain_reply_null as plain
-from swarmscope.measures.structure import traffic_of
+from swarmscope.measures.traffic import traffic_of
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import (
     ELSEWHERE,
@@ -15,6 +15,7 @@ from swarmscope.stats.reply_null import (
     UNASKED,
     classify,
     initiating,
+    matching_probability,
     reply_rate,
     simulate,
 )
@@ -61,10 +62,11 @@ def test_draws_are_distributed_like_the_plain_loops(agents, reach, probability):
 @pytest.mark.parametrize("rate", [0.005, 0.5])
 def test_the_null_matches_a_reply_rate_below_chance_or_above_it(agents, rate):
     messages, _, traffic = example(agents)
-    assert traffic.observed()["reply_rate"] == pytest.approx(plain.reply_rate(messages))
-    assert traffic.null(rate, 200, groups=False)["reply_rate"].mean() == pytest.approx(
-        rate, rel=0.05, abs=0.003
-    )
+    assert reply_rate(traffic.observed()[1])[0] == pytest.approx(plain.reply_rate(messages))
+    kinds = simulate(
+        traffic.history, matching_probability(traffic.history, rate, keys(3)), 200, keys(4)
+    )[1]
+    assert reply_rate(kinds).mean() == pytest.approx(rate, rel=0.05, abs=0.003)
 
 
 def test_without_rounds_a_message_answers_what_came_since_its_sender_last_sent(agents):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
 from swarmscope.log import Log
 from swarmscope.measures import detectors, phrases
 from swarmscope.measures.catalog import MEASURE_OF
@@ -132,8 +134,14 @@ def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
     judged = [*headline, *(hypothesis.metric for hypothesis in manifest.hypotheses)]
     for name in sorted(runs.own.intersection(manifest.metrics)):
         warnings.append(f"The study's own '{name}' takes the place of the built-in metric.")
-    gaps = {name: table[name].null_count() for name in judged if name in runs.names}
-    if partial := [f"{name} ({gap:,})" for name, gap in gaps.items() if 0 < gap < len(table)]:
+    # A metric that a whole cell lacks does not apply there, and biases nothing.
+    lacking = [
+        pl.col(name).is_null() & pl.col(name).is_not_null().any().over("cell")
+        for name in dict.fromkeys(judged)
+        if name in runs.names
+    ]
+    gaps = table.select(column.sum() for column in lacking).row(0, named=True) if lacking else {}
+    if partial := [f"{name} ({gap:,})" for name, gap in gaps.items() if gap]:
         warnings.append(
             f"Some of the {len(table):,} runs have no value for {', '.join(partial)}. Means and "
             "comparisons leave those runs out, and may be biased by that."

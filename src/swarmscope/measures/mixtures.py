@@ -1,14 +1,18 @@
 """Mixed populations: what each type of agent gets, and whether types keep to their own."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
 from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.metric import Metric
 from swarmscope.measures.nulls import against_null
 from swarmscope.measures.part import ByRun, Part, Values, beside_null
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.measures.standing import first_solves, hub_credit
+from swarmscope.measures.traffic import traffic_by_run
 from swarmscope.stats.arrays import Floats, Ints
 
 GOODS = ("messages", "hub_epochs", "followers", "solves")
@@ -30,10 +34,11 @@ def mixtures(part: Part) -> Values:
         ByRun(part, part.of_kind("follow"), "target"),
         ByRun(part, first_solves(part), "agent"),
     )
-    key = part.keys("types")
+    key, of_run = part.keys("types"), traffic_by_run(part)
 
     def measure(row: int) -> Values:
         names, kind = np.unique(types[row].to_numpy(), return_inverse=True)
+        kind = kind.astype(np.int16)
         (epoch, sender, target), agents = messages[row], len(kind)
         if len(names) < 2 or not len(target):
             return {}
@@ -45,7 +50,15 @@ def mixtures(part: Part) -> Values:
             np.bincount(follows[row][0], minlength=agents),
             np.bincount(solves[row][0], minlength=agents),
         ]
-        statistics = {"homophily": _homophily(labels, sender, target, len(names))}
+        pieces = min(len(labels), 1 + len(labels) * len(target) // 4_000_000)
+        statistics = {
+            "homophily": np.concatenate(
+                [
+                    _homophily(some[:, sender], some[:, target])
+                    for some in np.array_split(labels, pieces)
+                ]
+            )
+        }
         for good, amounts in zip(GOODS, goods, strict=True):
             for index, name in enumerate(names if amounts.any() else []):
                 share = (labels == index) @ amounts / amounts.sum()
@@ -53,27 +66,22 @@ def mixtures(part: Part) -> Values:
         values: Values = {name: found[0] for name, found in statistics.items()}
         for name, found in statistics.items() if part.draws else []:
             values |= beside_null(name, found[0], found[1:])
+        if part.draws and (traffic := of_run(row)) and traffic.redrawable:
+            own = kind[traffic.history.sender]
+            replied = [_homophily(own, kind[targets]) for targets, _ in traffic.redrawn(part.draws)]
+            values["homophily_replies"] = np.concatenate(replied)
         return values
 
     return part.each(measure)
 
 
-def _homophily(labels: Ints, sender: Ints, target: Ints, types: int) -> Floats:
-    agents = labels.shape[1]
-    pair, count = np.unique(sender * agents + target, return_counts=True)
-    a, b = np.divmod(pair, agents)
-    step = max(1, 2_000_000 // len(pair))
-    within = np.concatenate(
-        [
-            (labels[at : at + step, a] == labels[at : at + step, b]) @ count
-            for at in range(0, len(labels), step)
-        ]
-    )
-    sent, received = (np.bincount(end, minlength=agents) / len(end) for end in (sender, target))
+def _homophily(sender: Ints, target: Ints) -> Floats:
+    """From the types at the two ends of each message, a row for each history."""
+    kinds = range(max(sender.max(), target.max()) + 1)
     expected = sum(
-        ((labels == kind) @ sent) * ((labels == kind) @ received) for kind in range(types)
+        (sender == kind).mean(axis=-1) * (target == kind).mean(axis=-1) for kind in kinds
     )
-    return np.asarray(within / len(sender) - expected)
+    return np.asarray((sender == target).mean(axis=-1) - expected)
 
 
 def mixture_findings(cell: Cell, measured: RunMetrics, types: list[str]) -> list[Finding]:
@@ -82,11 +90,11 @@ def mixture_findings(cell: Cell, measured: RunMetrics, types: list[str]) -> list
         return []
     found = [_advantage(cell, measured, name, len(present)) for name in present]
     test = against_null(measured, cell.index, "homophily")
-    verdict, text = test.judge(
-        "Messages within a type exceed what the types' totals explain by {value}, against {null} "
-        "with the types shuffled",
-        HOMOPHILY_OF_INTEREST,
-    )
+    # Busy agents answer one another more, which a shuffle of labels would take for preference.
+    replies = against_null(measured, cell.index, "homophily", "replies")
+    test = replace(test, p=max(test.p, replies.p)) if replies.draws else test
+    sentence = "Homophily is {value}, where shuffled types give {null}"
+    verdict, text = test.judge(sentence, HOMOPHILY_OF_INTEREST, Metric("homophily", "", ""))
     question = "Do agents prefer their own type?"
     return [*found, Finding("homophily", verdict, question, text, test.numbers(), cell.factors)]
 
@@ -109,10 +117,7 @@ def _advantage(cell: Cell, measured: RunMetrics, name: str, types: int) -> Findi
         verdict, text = "not_measurable", f"{text} Label shuffles were skipped."
     elif verdict != "present":
         verdict = "absent" if widest < ADVANTAGE_OF_INTEREST else verdict
-        text += (
-            f" Allowing for {types} types, this sample cannot rule out chance, nor messages "
-            f"{widest:.2f} from fair."
-        )
+        text += f" Its messages are within {widest:.2f} of fair, with 95% confidence."
     numbers = main.numbers() | {"type": name, "p": main.p_two_sided, "p_adjusted": p}
     numbers["ratios"] = {good: {"value": t.value, "p": t.p_two_sided} for good, t in tests.items()}
     question = "Does a type of agent get more or less than its share?"

@@ -47,7 +47,7 @@ def span(metric: Metric, low: float, high: float, sign: str = "+") -> str:
 
 def p_value(p: float) -> str:
     p = max(p, 0.0001)
-    return "n/a" if math.isnan(p) else f"{p:.2g}" if p >= 0.1 else f"{p:.4f}".rstrip("0")
+    return "n/a" if math.isnan(p) else f"{p:.2g}" if p >= 0.06 else f"{p:.4f}".rstrip("0")
 
 
 def dollars(usd: float | None) -> str:
