@@ -182,3 +182,15 @@ def test_early_following_goes_with_inequality_only_where_counts_are_shown(run):
 def test_types_that_differ_only_in_how_much_they_write_show_no_homophily(run):
     log = run("mixed-swarm", runs=300, set={"popularity": "hidden"}).log
     assert_nominal(analyze(in_cells(log, 3), 99), "homophily")
+
+
+def test_where_the_world_leaves_no_choice_nothing_is_found_or_ruled_out(run):
+    players = [
+        "scripted",
+        lambda view, rng: {"messages": [{"to": to, "text": ""} for to in view.roster]},
+    ]
+    result = run(
+        hidden_code(3, {"policy": players}, topology="ring", epochs=1, primacy=5), nulls=19
+    )
+    for name in ("emergent_hub", "cliques", "roster_primacy", "same_hub"):
+        assert {finding["verdict"] for finding in findings(result, name)} == {"not_measurable"}

@@ -108,3 +108,10 @@ def test_a_dry_run_needs_no_key_and_prints_a_prompt(cli, provider):
         "12,000 calls" in printed and "Your clue: Digit" in printed and "Cost: about $" in printed
     )
     assert swarmscope.run("density", dry_run=True).calls == 0
+
+
+def test_a_resumed_study_remembers_that_the_server_bills_high(play, provider):
+    usage = {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.02}
+    provider.answer = lambda request: completion(request.action(), usage=usage)
+    for _ in range(3):
+        assert play(out="out", model="openrouter/x", price=(1, 1), budget=0.03).cost_usd == 0.02

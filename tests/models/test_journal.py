@@ -8,7 +8,7 @@ import pytest
 import swarmscope
 from swarmscope import Diverged
 from tests.support.provider import closed_url, completion, failure, obliging
-from tests.support.studies import assert_same_logs, relay, snapshot
+from tests.support.studies import assert_same_logs, hidden_code, relay, snapshot
 
 STUDY = relay(3, {"density": [0.3, 1.0]}, messages=5)
 
@@ -112,3 +112,9 @@ def test_replay_notices_a_hypothesis_changed_after_the_fact(run, file):
     out = run("density", runs=2).out
     (out / file).write_text((out / file).read_text().replace('"decrease"', '"increase"'))
     assert swarmscope.replay(out).status == "differs"
+
+
+def test_replay_takes_cells_whose_tables_differ(play):
+    study = hidden_code(1, {"topology": ["complete", "star"]}, agents=3, epochs=1)
+    out = play(study, model=None, set={"model": ["openai/x", "scripted"]}).out
+    assert swarmscope.replay(out).status == "identical"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from swarmscope.errors import Diverged
-from swarmscope.log import Log
+from swarmscope.log import Log, Manifest
 from swarmscope.log.compare import differences
 from swarmscope.log.writer import Encoded
 from swarmscope.models.caller import Caller
@@ -48,7 +48,7 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
             tables = {
                 name: pl.read_parquet(io.BytesIO(data)) for name, data in encoded.files.items()
             }
-            found.extend(differences(log.select(runs), Log(log.manifest, tables).select(runs)))
+            found.extend(differences(log.select(runs), Log(Manifest(), tables).select(runs)))
             unchecked.difference_update(runs)
         elif log.manifest.status == "complete":
             found.append(f"Run {encoded.runs[0]} is missing from the log.")

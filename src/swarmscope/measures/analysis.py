@@ -113,7 +113,7 @@ def _of_each_cell(
         if "primacy_share" in runs.names:
             found += [detectors.roster_primacy(cell, runs), *detectors.social_proof(cell, choices)]
             found += early_follows(cell, runs, key)
-    found += same_hub(cells, runs, {cell: row["agents"] for cell, row in described.items()})
+    found += same_hub(cells, runs, log.manifest.settings)
     order = list(dict.fromkeys(finding.id for finding in found))
     return sorted(found, key=lambda finding: order.index(finding.id))
 

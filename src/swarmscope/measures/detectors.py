@@ -56,6 +56,8 @@ def cliques(cell: Cell, measured: RunMetrics) -> Finding:
 def _obstacle(cell: Cell, measured: RunMetrics, test: NullTest) -> tuple[Verdict, str] | None:
     if not len(measured.values(cell.index, "top_share")):
         return "not_measurable", "No complete run has a message whose recipient an agent chose."
+    if against_null(measured, cell.index, "gini").forced:
+        return "not_measurable", "The world leaves agents no choice of recipient."
     if measured.draws and not test.draws:
         return (
             "not_measurable",

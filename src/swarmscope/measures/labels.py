@@ -89,7 +89,7 @@ def label_findings(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]
             f"{100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), where chance gives "
             f"50 ({{test}}).",
             monte_carlo_p(shuffled[:, at], value),
-            high < PROBE_OF_INTEREST,
+            low < high < PROBE_OF_INTEREST,
             probe=probe,
             value=value,
             null=0.5,

@@ -1,6 +1,7 @@
 """Across runs: is the hub a matter of luck, of timing, or of its label?"""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc, betaincinv
@@ -17,7 +18,7 @@ AGREEMENT_OF_INTEREST = 0.5
 _LEAST_RUNS = 4
 
 
-def same_hub(cells: list[Cell], measured: RunMetrics, agents: dict[int, int]) -> list[Finding]:
+def same_hub(cells: list[Cell], measured: RunMetrics, settings: dict[str, Any]) -> list[Finding]:
     """For cells that differ only in who plays: in how many replicates the same agent is the hub.
 
     The test and interval are exact binomial ones, against a chance of 1/N.
@@ -32,9 +33,10 @@ def same_hub(cells: list[Cell], measured: RunMetrics, agents: dict[int, int]) ->
         ]
         both = hubs[0].join(hubs[1], on="replicate")
         runs, same = len(both), int((both["hub"] == both["hub_right"]).sum())
+        world = settings | one.factors
         if not runs:
             continue
-        chance, players = 1 / agents[one.index], [c.factors[differing[0]] for c in (one, other)]
+        chance, players = 1 / world["agents"], [c.factors[differing[0]] for c in (one, other)]
         p = float(bdtrc(same - 1, runs, chance))
         low = float(betaincinv(same, runs - same + 1, 0.025)) if same else 0.0
         high = float(betaincinv(same + 1, runs - same, 0.975)) if same < runs else 1.0
@@ -50,6 +52,13 @@ def same_hub(cells: list[Cell], measured: RunMetrics, agents: dict[int, int]) ->
             f"{phrases.counted(runs, 'matched run')} (95% interval {low:.0%} to {high:.0%}), where "
             f"chance is {chance:.1%} (p = {phrases.p_value(p)})."
         )
+        alike = world.get("topology", "complete") == "complete" and world.get("roster") != "fixed"
+        if not alike or world.get("coordinator") or world.get("fake_followers"):
+            verdict, chance, p = "not_measurable", np.nan, np.nan
+            text = (
+                f"{text.partition(' (95%')[0]}. This world favours some agents, so "
+                "chance is not 1/N."
+            )
         numbers = {"value": same / runs, "null": chance, "low": low, "high": high, "p": p}
         rest = {name: level for name, level in one.factors.items() if name not in differing}
         question = "Do matched worlds crown the same hub, whoever plays?"

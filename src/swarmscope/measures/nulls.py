@@ -26,6 +26,8 @@ class NullTest:
     excess: Interval = field(default=UNKNOWN)
     p: float = math.nan
     p_two_sided: float = math.nan
+    forced: bool = False
+    """Whether every draw gave the observed value, as where agents have no choice."""
 
     def numbers(self) -> dict[str, float]:
         excess, low, high = self.excess
@@ -38,12 +40,19 @@ class NullTest:
         if not self.draws:
             return "not_measurable", "Null draws were skipped. Run `report` with --nulls above 0."
         amounts = {name: phrases.amount(metric, getattr(self, name)) for name in ("value", "null")}
+        if self.forced:
+            return (
+                "not_measurable",
+                f"{sentence.format(**amounts)}. The world allows no other value.",
+            )
         excess, low, high = self.excess
         text = (
             f"{sentence.format(**amounts)}: an excess of {phrases.change(metric, excess, '+')} "
             f"(95% interval {phrases.span(metric, low, high)}; p = {phrases.p_value(self.p)}; "
             f"{phrases.counted(self.runs, 'run')})."
         )
+        if (self.draws + 1) * ALPHA < 1:
+            text += f" So few null draws cannot give a p below {1 / (self.draws + 1):.2g}."
         if self.runs == 1:
             text += (
                 " With one run, the interval is the null's width, and assumes independent events."
@@ -53,7 +62,10 @@ class NullTest:
             return "present", text + (f" That is less than {least}." if high < interest else "")
         if high < interest:
             return "absent", f"{text} That rules out {least}."
-        return "inconclusive", f"{text} This cannot rule out {phrases.change(metric, high)}."
+        return (
+            "inconclusive",
+            f"{text} This cannot rule out an excess {phrases.up_to(metric, high)}.",
+        )
 
 
 def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null") -> NullTest:
@@ -73,9 +85,9 @@ def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null
         excess = Interval(excess.estimate, value - high, value - low)
     above, below = monte_carlo_p(draws, value), monte_carlo_p(-draws, -value)
     null = value - excess.estimate
-    return NullTest(
-        value, len(values), len(draws), null, excess, above, min(1, 2 * above, 2 * below)
-    )
+    forced = len(draws) > 2 and bool(np.allclose(draws, value, rtol=0, atol=1e-12))
+    either = min(1, 2 * above, 2 * below)
+    return NullTest(value, len(values), len(draws), null, excess, above, either, forced)
 
 
 def monte_carlo_p(draws: Floats, observed: float) -> float:

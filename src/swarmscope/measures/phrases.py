@@ -42,6 +42,8 @@ def up_to(metric: Metric, most: float) -> str:
 
 
 def span(metric: Metric, low: float, high: float, sign: str = "+") -> str:
+    if metric.share and max(abs(low), abs(high)) > 2:
+        return "unbounded"
     return f"{change(metric, low, sign, unit=False)} to {change(metric, high, sign)}"
 
 

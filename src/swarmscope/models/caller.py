@@ -15,7 +15,7 @@ from swarmscope.models.failures import Temporary
 from swarmscope.models.gate import Gate
 from swarmscope.models.journal import Charge, Journal
 from swarmscope.models.messages import CallKey, Prompt, Reply, Usage, read_reply
-from swarmscope.models.prices import cost_of, worst_usage
+from swarmscope.models.prices import cost_of, worst_cost, worst_usage
 
 FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.5, 30.0, 300.0
 TRIES_NEVER_REACHED, TRIES_IN_OUTAGE, TRIES_AT_MOST = 3, 7, 20
@@ -55,6 +55,10 @@ class Caller:
                 charge = replace(
                     charge, usd=_estimate(by_model[charge.model], charge.usage, charge.usd)
                 )
+            if budget is not None and charge.bound and charge.model in by_model:
+                self.gate.learn(
+                    charge.model, charge.usd, worst_cost(by_model[charge.model], charge.bound)
+                )
             self.gate.charge(charge)
 
     @property
@@ -71,14 +75,15 @@ class Caller:
     def cost_warnings(self) -> list[str]:
         if self.gate.spent is None:
             return ["The cost is unknown. Give --price IN,OUT in dollars per million tokens."]
-        elsewhere = (
-            e for e in self._endpoints if e.options.base_url and not (e.hosted or e.options.price)
-        )
+        listed = (e for e in self._endpoints if not e.options.price and e.provider != "openrouter")
+        elsewhere = (e for e in listed if not e.hosted and cost_of(e, worst_usage(e, b"")))
         warnings = [
             f"The cost takes {model} at its provider's list price, though another "
             "address served it."
             for model in sorted({endpoint.model for endpoint in elsewhere if self.gate.spent})
         ]
+        if self.gate.overspent:
+            warnings.append("The cost is above the budget, which was lowered or billed past.")
         if self.gate.assumed_calls:
             warnings.append(
                 f"The cost is an upper bound: calls that were cut off or reported no usage "
@@ -128,7 +133,7 @@ class Caller:
 
     def _persist(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
         usage = worst_usage(endpoint, request)
-        worst = Charge(endpoint.model, usage, cost_of(endpoint, usage))
+        worst = Charge(endpoint.model, usage, worst_cost(endpoint, usage))
         answered, quiet_tries = -1, 0
         for tries in count(1):
             try:
@@ -162,6 +167,7 @@ class Caller:
                 raise
             self.journal.record(key, request, reply)
             charge = held.settled(reply)
+            self.gate.learn(endpoint.model, reply.cost_usd, worst.usd)
         finally:
             self.gate.leave(held, charge)
         self._count("live")

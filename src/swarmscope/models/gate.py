@@ -20,6 +20,10 @@ class Gate:
         self._halt = threading.Event()
 
     @property
+    def overspent(self) -> bool:
+        return self._budget is not None and self._spent > self._budget
+
+    @property
     def spent(self) -> float | None:
         """The study's total so far, or None where a call had no known price."""
         return None if self._unpriced else self._spent
@@ -28,6 +32,12 @@ class Gate:
         self._spent += charge.usd or 0
         self._unpriced |= charge.usd is None
         self.assumed_calls += charge.assumed
+
+    def learn(self, model: str, cost: float | None, worst: float | None) -> None:
+        """A server that bills more than the supposed worst case raises it from now on."""
+        with self._changed:
+            needed = 1.25 * cost / worst if cost and worst and cost > worst else 1
+            self._overrun[model] = max(needed, self._overrun.get(model, 1))
 
     def enter(self, worst: Charge) -> Charge:
         """Wait for room, and hold the call's worst case against the budget until `leave`."""
@@ -55,13 +65,6 @@ class Gate:
             del self._flying[id(held)]
             if charge:
                 self.charge(charge)
-            if charge and not charge.assumed:
-                # A server that bills more than the supposed worst case raises it from now on.
-                ratio = charge.usd / held.usd if charge.usd and held.usd else 1
-                factor = self._overrun.get(held.model, 1)
-                self._overrun[held.model] = factor * (1.25 * ratio if ratio > 1 else 1)
-            elif charge:
-                self._overrun.setdefault(held.model, 1)
             if charge:
                 self._limit = min(self._ceiling, self._limit + 1 / self._limit)
             self._changed.notify()

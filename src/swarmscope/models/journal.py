@@ -31,11 +31,15 @@ class Charge:
     usd: float | None
     assumed: bool = True
     billed: bool = False
+    bound: Usage | None = None
+    """The usage that was reserved for a call that has since been answered."""
 
     def settled(self, reply: Reply) -> "Charge":
         if reply.usage is None and reply.cost_usd is None:
             return self
-        return Charge(self.model, reply.usage or self.usage, reply.cost_usd, False, reply.billed)
+        return Charge(
+            self.model, reply.usage or self.usage, reply.cost_usd, False, reply.billed, self.usage
+        )
 
 
 class Journal:

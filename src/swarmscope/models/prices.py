@@ -5,6 +5,7 @@ from swarmscope.models.messages import Usage
 
 # Chat templates and structured output add tokens of their own to a prompt.
 _TEMPLATE_TOKENS = 512
+_HOST_MARGIN = 4
 
 
 def cost_of(endpoint: Endpoint, usage: Usage) -> float | None:
@@ -26,3 +27,10 @@ def worst_usage(endpoint: Endpoint, request: bytes) -> Usage:
     return Usage(
         input_tokens=len(request) + _TEMPLATE_TOKENS, output_tokens=endpoint.options.max_tokens
     )
+
+
+def worst_cost(endpoint: Endpoint, usage: Usage) -> float | None:
+    """OpenRouter's hosts charge different prices, so one that is not pinned gets a margin."""
+    options, cost = endpoint.options, cost_of(endpoint, usage)
+    roaming = endpoint.provider == "openrouter" and not (options.provider or options.price)
+    return cost and cost * (_HOST_MARGIN if roaming else 1)

@@ -58,7 +58,8 @@ class Estimate:
         )
         lines += [
             "",
-            f"{self.calls:,} calls, with about {self.input_tokens:,} tokens in and "
+            f"{self.calls:,} calls in the whole study, with about {self.input_tokens:,} "
+            "tokens in and "
             f"{self.output_tokens:,} out.",
             f"Cost: {'unknown' if self.cost_usd is None else cost}. Nothing was spent or written.",
         ]

@@ -24,7 +24,8 @@ def with_models(study: Study, models: Sequence[str]) -> Study:
     counts = [member.count for member in study.population]
     counts = counts if len(counts) == len(models) else [None] * len(models)
     population = [
-        {"model": model, "count": count} for model, count in zip(models, counts, strict=True)
+        {"policy" if model == "scripted" else "model": model, "count": count}
+        for model, count in zip(models, counts, strict=True)
     ]
     content: dict[str, Any] = study.model_dump(exclude_none=True) | {"population": population}
     for key, table in product(("model", "policy"), ("settings", "factors")):
