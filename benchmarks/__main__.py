@@ -2,11 +2,11 @@
 
 import sys
 
-from benchmarks import relay, reply_null
+from benchmarks import claim_traces, relay, reply_null, tails
 
 missed = False
 print("| Work | swarmscope | Baseline | Times faster | Target |\n|---|---|---|---|---|")
-for module in (relay, reply_null):
+for module in (relay, reply_null, tails, claim_traces):
     for row in module.benchmarks():
         times = (f"{seconds * 1e6:,.0f} µs a {row.unit}" for seconds in (row.ours, row.baseline))
         print(f"| {row.work} | {' | '.join(times)} | {row.times:.1f} | {row.target or ''} |")

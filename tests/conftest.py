@@ -68,3 +68,10 @@ def cli():
 def provider():
     with Provider() as server:
         yield server
+
+
+@pytest.fixture
+def audit():
+    return lambda *paths, **options: swarmscope.audit(
+        *paths, **{"report": False, "nulls": 0} | options
+    )

@@ -10,8 +10,10 @@ from swarmscope.errors import Diverged, InputError, Paused
 from swarmscope.version import __version__
 
 if TYPE_CHECKING:
+    from swarmscope.commands.audit import audit
     from swarmscope.commands.catalog import catalog as list
     from swarmscope.commands.catalog import init
+    from swarmscope.commands.fit import fit
     from swarmscope.commands.replay import replay
     from swarmscope.commands.report import report
     from swarmscope.commands.run import run
@@ -27,6 +29,8 @@ _LAZY = {
     "PlainWorld": "engine.plain:PlainWorld",
     "Run": "engine.plain:Run",
     "RunResult": "reporting.result:RunResult",
+    "audit": "commands.audit:audit",
+    "fit": "commands.fit:fit",
     "init": "commands.catalog:init",
     "list": "commands.catalog:catalog",
     "replay": "commands.replay:replay",
@@ -44,6 +48,8 @@ __all__ = [
     "Run",
     "RunResult",
     "__version__",
+    "audit",
+    "fit",
     "init",
     "list",
     "replay",

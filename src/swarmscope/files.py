@@ -1,23 +1,35 @@
 """Reading text however it was saved, and writing so that a crash leaves the old file whole."""
 
 import codecs
+import gzip
 import json
 import re
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from swarmscope.errors import InputError
 
 MAX_TEXT_BYTES = 64 * 2**20
+UNREADABLE = (OSError, EOFError, zlib.error)
+
+
+def open_binary(path: Path) -> IO[bytes]:
+    """A file's bytes, unpacked if its name ends in .gz."""
+    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.")
 
 
 def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, without BOM and with plain newlines."""
     try:
-        with path.open("rb") as file:
+        with open_binary(path) as file:
             data = file.read(MAX_TEXT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    except UNREADABLE as error:
+        raise unreadable(path, error) from None
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"{path}: is larger than the limit of {MAX_TEXT_BYTES >> 20} MB.")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

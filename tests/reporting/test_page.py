@@ -3,6 +3,7 @@ import csv
 import polars as pl
 import pytest
 
+import swarmscope
 from swarmscope.reporting.spreadsheet import write_csv
 from swarmscope.reporting.terminal import show
 from swarmscope.study.reading import BUNDLED
@@ -67,3 +68,15 @@ def test_other_designs_get_a_report_too(run, visit, study):
     assert (
         page.locator("figure").count() >= 4 and "nan" not in page.inner_text("main").lower().split()
     )
+
+
+def test_an_audit_and_a_fit_open_offline_too(visit, shared):
+    audited = swarmscope.audit(shared / "data/claim-traces/GAIA", nulls=9)
+    for result, figures in (
+        (audited, 12),
+        (swarmscope.fit(shared / "data/tails/words.txt", out="fit"), 1),
+    ):
+        page = visit(result, 375)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert page.locator("figure").count() >= figures and "heavy" in result._repr_html_()
+        assert "nan" not in page.inner_text("main").lower().split()

@@ -24,6 +24,8 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 Nulls = Annotated[
     int | None, Option(metavar="N", help="Null draws [1000; fewer for large logs]. 0 skips them.")
 ]
+NoReport = Annotated[bool, Option("--no-report", help="Write the log and JSON only.")]
+Xmin = Annotated[int | None, Option(metavar="K", help="Fix where tails start.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a run.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write to.")]
 
@@ -75,7 +77,7 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
     ] = False,
-    no_report: Annotated[bool, Option("--no-report", help="Write the log and JSON only.")] = False,
+    no_report: NoReport = False,
     as_json: Json = False,
 ) -> None:
     """Run a study and write its report. With the same --out, resume it."""
@@ -96,6 +98,62 @@ def run(
             batch_size=batch_size,
             nulls=nulls,
             report=not no_report,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def audit(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Log files or folders.")],
+    format: Annotated[str | None, Option(metavar="NAME", help="The logs' format.")] = None,
+    by: Annotated[str, Option(metavar="A,B", help="Run attributes that split every table.")] = "",
+    xmin: Xmin = None,
+    nulls: Annotated[
+        int | None, Option(metavar="N", help="Replicates [199]. 0 skips them.")
+    ] = None,
+    out: Out = None,
+    no_report: NoReport = False,
+    as_json: Json = False,
+) -> None:
+    """Measure another system's logs and write a report."""
+    conclude(
+        lambda: swarmscope.audit(
+            *paths, format=format, by=by, xmin=xmin, nulls=nulls, out=out, report=not no_report
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def fit(
+    file: Annotated[Path, Argument(metavar="FILE", help="Counts, one on each line, or a table.")],
+    column: Annotated[
+        str | None, Option(metavar="NAME", help="The table's column of counts.")
+    ] = None,
+    run_column: Annotated[
+        str | None, Option(metavar="NAME", help="Its column of runs, for intervals.")
+    ] = None,
+    xmin: Xmin = None,
+    bootstrap: Annotated[int, Option(metavar="N", help="Replicates for intervals; 0 skips.")] = 500,
+    gof: Annotated[int, Option(metavar="N", help="Replicates for the fit test; 0 skips.")] = 500,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the resampling.")] = 1,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a report with a CCDF here.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit heavy-tail models to counts."""
+    conclude(
+        lambda: swarmscope.fit(
+            file,
+            column=column,
+            run_column=run_column,
+            xmin=xmin,
+            bootstrap=bootstrap,
+            gof=gof,
+            seed=seed,
+            out=out,
         ),
         as_json,
     )

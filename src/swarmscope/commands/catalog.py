@@ -9,6 +9,7 @@ import polars as pl
 
 from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.errors import InputError, suggest
+from swarmscope.importers.discovery import FORMATS
 from swarmscope.measures.catalog import METRICS
 from swarmscope.study.reading import BUNDLED, read_study
 from swarmscope.worlds import WORLDS
@@ -43,7 +44,7 @@ def catalog() -> Catalog:
         worlds=_table(worlds),
         topologies=_table(TOPOLOGIES),
         metrics=_table({name: metric.definition for name, metric in METRICS.items()}),
-        formats=_table({"swarmscope": "A result folder: a manifest beside Parquet tables."}),
+        formats=_table(FORMATS),
     )
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from swarmscope.commands.arguments import whole_numbers
-from swarmscope.commands.report import publish
+from swarmscope.commands.outputs import publish
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError, Paused
+from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
 from swarmscope.models.journal import Journal
@@ -83,7 +84,10 @@ def run(  # type: ignore[misc]
                     writer.amend(cost_usd=caller.gate.spent)
             finally:
                 writer.discard()
-            return publish(folder.path.absolute(), nulls, report, Calls(**caller.counts), pause)
+            log = Log.open(folder.log)
+            return publish(
+                log, folder.path.absolute(), nulls, report, Calls(**caller.counts), pause
+            )
     except OSError as error:
         raise Paused(pause_reason(error)) from None
 

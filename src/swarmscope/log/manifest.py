@@ -52,6 +52,11 @@ class Manifest(BaseModel):
     swarmscope_version: str = __version__
     versions: dict[str, str] = {}
 
+    sources: list[str] = []
+    """What an audit read. A study has none."""
+    by: list[str] = []
+    xmin: int | None = None
+
     title: str = ""
     description: str = ""
     world: str = ""

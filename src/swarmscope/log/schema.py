@@ -13,6 +13,11 @@ TRAFFIC = ("message", "delegation", "handoff")
 """The kinds of event that count as traffic, when they go to another agent."""
 
 
+CLAIMS = ("propose", "revise", "contradict", "merge")
+CASCADE = (*CLAIMS, "endorse", "delegation")
+"""The kinds of event that make a claim, and all those in the claim graph."""
+
+
 class Origin(StrEnum):
     """Who made a link. Only an agent's own links are evidence of its choices."""
 
@@ -50,7 +55,12 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "origin": pl.String(),
         "text": _TextId,
         "value": pl.Int64(),
+        "step": pl.Int64(),
+        "subtask": _Index,
     },
+    # The events that an event builds on, in the order named. `origin` says who chose the parent.
+    "parents": {"run": _Run, "event": _Index, "parent": _Index, "origin": pl.String()},
+    "subtasks": {"run": _Run, "subtask": _Index, "parent": _Index},
     # What an agent had before it when it chose, in the order shown.
     "shown": {
         "run": _Run,

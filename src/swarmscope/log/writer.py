@@ -50,6 +50,10 @@ class LogWriter:
             Part(name=name, tables=tables, first_run=min(runs), last_run=max(runs), runs=len(runs))
         )
 
+    def preview(self, manifest: Manifest) -> Log:
+        """The log as written so far, until `commit` moves it."""
+        return Log(manifest.model_copy(update={"parts": self._parts}), folder=self._draft)
+
     def commit(self, manifest: Manifest) -> None:
         self._draft.mkdir(exist_ok=True)
         content = manifest.model_copy(update={"parts": self._parts}).model_dump_json(indent=1)

@@ -4,6 +4,7 @@ import json
 import shutil
 import warnings
 from base64 import b64encode
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from swarmscope.log.writer import replace_folder
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.reporting import digest
+from swarmscope.reporting.sheet import Sheet
+
+Drawings = Callable[[], Iterable[Any]]
+"""Called only once the figures' style is in force."""
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("swarmscope.reporting"),
@@ -25,39 +30,51 @@ _TEMPLATES = jinja2.Environment(
 
 
 def write_page(analysis: Analysis, path: Path) -> None:
-    draft = path.with_name(".figures.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
+    from swarmscope.reporting.figures import figures
+
     manifest = analysis.log.manifest
     settings = manifest.study.get("settings", {}) | manifest.settings
     study = json.dumps(manifest.study | {"settings": settings}, indent=2, ensure_ascii=False)
-    html = render("report.html", analysis, figures=_draw(analysis, draft), study=study)
-    write_atomically(path, html)
-    replace_folder(path.with_name("figures"), draft)
+    _write(path, "report.html", lambda: figures(analysis), study=study, **_about(analysis))
 
 
-def render(template: str, analysis: Analysis, **context: Any) -> str:
-    return _TEMPLATES.get_template(template).render(
-        analysis=analysis,
-        manifest=analysis.log.manifest,
-        digest=digest,
-        phrases=phrases,
-        describe=analysis.runs.describe,
-        **context,
-    )
+def write_sheet(sheet: Sheet, drawings: Drawings, path: Path) -> None:
+    _write(path, "sheet.html", drawings, sheet=sheet)
 
 
-def _draw(analysis: Analysis, folder: Path) -> list[dict[str, Any]]:
+def render_study(analysis: Analysis) -> str:
+    return _render("notebook.html", **_about(analysis))
+
+
+def render_sheet(sheet: Sheet) -> str:
+    return _render("sheet_notebook.html", sheet=sheet)
+
+
+def _about(analysis: Analysis) -> dict[str, Any]:
+    return {
+        "analysis": analysis,
+        "manifest": analysis.log.manifest,
+        "describe": analysis.runs.describe,
+    }
+
+
+def _render(template: str, **context: Any) -> str:
+    return _TEMPLATES.get_template(template).render(digest=digest, phrases=phrases, **context)
+
+
+def _write(path: Path, template: str, drawings: Drawings, **context: Any) -> None:
     import matplotlib.style
 
-    from swarmscope.reporting.figures import figures
     from swarmscope.reporting.figures.drawing import STYLE
 
-    drawn = []
+    draft, drawn = path.with_name(".figures.draft"), []
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for drawing in figures(analysis):
-            stem, svg = drawing.save(folder)
+        for drawing in drawings():
+            stem, svg = drawing.save(draft)
             words = {name: getattr(drawing, name) for name in ("title", "caption", "minor", "wide")}
             drawn.append(words | {"stem": stem, "svg": b64encode(svg).decode()})
-    return drawn
+    write_atomically(path, _render(template, figures=drawn, **context))
+    replace_folder(path.with_name("figures"), draft)

@@ -127,9 +127,9 @@ class RunResult:
         return f"<RunResult: {self.status}, {self.runs:,} runs in {self.out}>"
 
     def _repr_html_(self) -> str:
-        from swarmscope.reporting.page import render
+        from swarmscope.reporting.page import render_study
 
-        return render("notebook.html", self._analysis)
+        return render_study(self._analysis)
 
     def _with_levels(self, frame: pl.DataFrame) -> pl.DataFrame:
         cells = self.log.manifest.cells

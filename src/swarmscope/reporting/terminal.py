@@ -12,7 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from swarmscope.measures.finding import Finding
     from swarmscope.reporting.result import RunResult
+    from swarmscope.reporting.sheet import Sheet
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"present": "bold green", "absent": "bold blue", "inconclusive": "bold yellow"}
@@ -27,6 +29,8 @@ def show(result: Any) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if isinstance(result, Path):
         _line(console, f"Wrote {result}. Run it with: swarmscope run {result}")
+    elif hasattr(result, "_sheet"):
+        _sheet(console, result._sheet(), result.report)
     elif hasattr(result, "findings"):
         _study(console, result)
     elif hasattr(result, "sample_prompt"):
@@ -53,16 +57,32 @@ def _study(console: Console, result: "RunResult") -> None:
         f"{len(rows) - _MOST_ROWS} more cells are in summary.json" if rows[_MOST_ROWS:] else None
     )
     console.print(_table(header, rows[:_MOST_ROWS], caption))
-    for first, *others in digest.grouped(result.findings):
+    _findings(console, result.findings)
+    _line(
+        console,
+        f"\nReport: {result.report.absolute()}" if result.report else f"\nLog: {result.out}",
+    )
+
+
+def _sheet(console: Console, sheet: "Sheet", report: Path | None) -> None:
+    console.print(printable(sheet.title), style="bold")
+    console.print(printable(sheet.lead))
+    for header, rows in list(sheet.tables.values())[:1]:
+        console.print(_table(header, rows))
+    _findings(console, sheet.findings)
+    if report:
+        _line(console, f"\nReport: {report}")
+
+
+def _findings(console: Console, findings: list["Finding"]) -> None:
+    from swarmscope.reporting import digest
+
+    for first, *others in digest.grouped(findings):
         verdict = digest.tally([first, *others]) if others else digest.verdict_word(first)
         style = "bold" if others else _STYLES.get(first.verdict, "bold")
         console.print(Text.assemble((f"{verdict}: ", style), printable(first.question)))
         if not others:
             console.print(Padding(printable(first.text), (0, 0, 0, 2), expand=False))
-    _line(
-        console,
-        f"\nReport: {result.report.absolute()}" if result.report else f"\nLog: {result.out}",
-    )
 
 
 def _table(header: list[str], rows: Iterable[Iterable[str]], caption: str | None = None) -> Table:

@@ -14,12 +14,14 @@ _RIDGE, _WIDEST_ERROR, _REFITTED_RUNS = 1e-6, 20.0, 10
 
 class Choices(NamedTuple):
     """One run's choices. Choice c picked `chosen[c]` from `option[start[c]:start[c + 1]]`, and
-    both are rows of `features`."""
+    both are rows of `features`. An option may stand for several alike: its `copies`, if any are
+    given."""
 
     start: Ints
     option: Ints
     chosen: Ints
     features: Floats
+    copies: Floats = np.empty(0)
 
 
 class Weight(NamedTuple):
@@ -67,6 +69,11 @@ def fit_logit(runs: Sequence[Choices]) -> list[Weight]:
     return fits
 
 
+def expected_picks(choices: Choices) -> Floats:
+    """How often each row of `features` would be picked, were all options equally likely."""
+    return _expectations(choices, np.ones(len(choices.features)))[2]
+
+
 def _inverse(information: Floats, free: Bools) -> Floats:
     """The inverse over the free terms. A slight ridge keeps it finite where a weight runs off."""
     inverse, block = np.zeros_like(information), np.ix_(free, free)
@@ -110,14 +117,14 @@ def _of_run(choices: Choices, weights: Floats) -> tuple[float, Floats, Floats]:
 @compiled
 def _expectations(choices: Choices, odds: Floats) -> tuple[Floats, Floats, Floats]:
     """Each choice's total odds and mean features, and each feature row's expected picks."""
-    start, option, chosen, features = choices
+    start, option, chosen, features, copies = choices
     totals, means = np.zeros(len(chosen)), np.zeros((len(chosen), features.shape[1]))
     expected = np.zeros(len(features))
     for choice in range(len(chosen)):
         for at in range(start[choice], start[choice + 1]):
-            totals[choice] += odds[option[at]]
+            totals[choice] += odds[option[at]] * (copies[at] if len(copies) else 1.0)
         for at in range(start[choice], start[choice + 1]):
-            probability = odds[option[at]] / totals[choice]
+            probability = odds[option[at]] * (copies[at] if len(copies) else 1.0) / totals[choice]
             expected[option[at]] += probability
             for term in range(features.shape[1]):
                 means[choice, term] += probability * features[option[at], term]

@@ -71,10 +71,20 @@ class ResultFolder:
         }
         write_atomically(self._record, json.dumps(record, indent=1))
 
+    def claim_for(self, key: str, with_log: bool = True) -> None:
+        """Take the folder for a result that costs nothing to redo. It may replace an earlier one of
+        its kind, whose summary has `key`, but never a study."""
+        try:
+            alike = key in json.loads((self.path / "summary.json").read_bytes())
+        except (OSError, ValueError, TypeError):
+            alike = False
+        if not alike or self._record.exists() or (self.log.exists() and not with_log):
+            self.refuse_strangers()
+
     def refuse_strangers(self) -> None:
         for name in (name for name in _OUTPUTS if (self.path / name).exists()):
             raise InputError(
-                f"{self.path}: already holds '{name}', which this study did not write. "
+                f"{self.path}: already holds '{name}', which belongs to something else. "
                 "Choose another --out."
             )
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from swarmscope.measures.metric import Metric
 from swarmscope.reporting.spreadsheet import write_csv
@@ -89,6 +90,21 @@ def label_values(axes: Axes, metric: Metric) -> None:
     axes.set_ylabel(printable(metric.label)[:60])
     if metric.share:
         axes.yaxis.set_major_formatter(percent)
+
+
+def label_logs(axes: Axes, which: str) -> None:
+    """Plain numbers on logarithmic axes, since labels are never parsed as mathematics."""
+    for axis in (getattr(axes, f"{name}axis") for name in which):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
+        axis.set_major_formatter(lambda value, _: f"{value:g}")
+        axis.set_minor_formatter(NullFormatter())
+
+
+def label_sizes(axes: Axes, agents: list[float]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(ticks := spread(agents, 8), [f"{size:g}" for size in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def add_legend(figure: Figure, title: str = "") -> None:

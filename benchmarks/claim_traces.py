@@ -1,0 +1,50 @@
+"""Reading ten copies of the released traces and extracting the observables, against only parsing
+them."""
+
+import gzip
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.timing import compare
+from swarmscope.importers.claim_traces import read_claim_traces
+from swarmscope.importers.discovery import find_claim_traces
+from swarmscope.importers.faults import Faults
+from swarmscope.log import Log, Manifest
+from swarmscope.measures.laws.cascades import Graph, observables
+from swarmscope.measures.part import Part
+
+TRACES, RUNS = Path(__file__).parents[2] / "shared/data/claim-traces", 3500
+
+
+def benchmarks():
+    if not TRACES.exists():
+        print("The trace benchmark needs the reference data in ../shared.", file=sys.stderr)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for copy in range(10):
+            shutil.copytree(TRACES, Path(folder, str(copy)), copy_function=shutil.copyfile)
+        for inner in Path(folder).rglob("*/"):
+            inner.chmod(0o755)
+
+        def ours():
+            files = find_claim_traces([Path(folder)], None, faults := Faults())
+            parts = (
+                Part(Log(Manifest(), tables), 0) for tables in read_claim_traces(files, faults)
+            )
+            assert sum(observables(Graph(part))["run"].n_unique() for part in parts) == RUNS
+
+        def baseline():
+            for file in Path(folder).rglob("events.jsonl*"):
+                data = (
+                    gzip.decompress(file.read_bytes())
+                    if file.suffix == ".gz"
+                    else file.read_bytes()
+                )
+                for line in data.splitlines():
+                    json.loads(line)
+
+        work = "Traces to observables, against unzipping and `json.loads`"
+        yield compare(work, "run", ours, RUNS, baseline, RUNS, target=1)

@@ -1,0 +1,1 @@
+"""Other systems' files: one module for each format."""

@@ -1,0 +1,207 @@
+"""Claim traces: a folder for each run, with events.jsonl, run_config.json and run_metadata.json."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from swarmscope.errors import InputError
+from swarmscope.files import parse_json, read_text
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.lines import records
+from swarmscope.log import NOTHING, Origin, Recorder
+from swarmscope.stats.arrays import Bools, Ints
+
+FILES = ("events.jsonl", "events.jsonl.gz")
+_KINDS = {f"{kind}_claim": kind for kind in ("propose", "revise", "contradict", "endorse")}
+_KINDS |= {"merge_claims": "merge", "delegate_subtask": "delegation"}
+_ATTRIBUTES = (
+    "topology",
+    "benchmark",
+    "task_family",
+    "task_id",
+    "difficulty",
+    "model_name",
+    "seed",
+)
+_EVENTS_A_PART = 200_000
+
+Id = str | int | None
+
+
+class _Line(msgspec.Struct, gc=False):
+    event_type: str
+    agent_id: Id = None
+    step_id: int | None = None
+    claim_id: Id = None
+    parent_claim_ids: list[Id] | None = None
+    root_claim_id: Id = None
+    subtask_id: Id = None
+    parent_subtask_id: Id = None
+    target_agent_id: Id = None
+
+
+_DECODER = msgspec.json.Decoder(_Line, strict=False)
+
+
+def read_claim_traces(files: Sequence[Path], faults: Faults) -> Iterator[dict[str, pl.DataFrame]]:
+    """The log's tables, for a few runs at a time."""
+    log, events = Recorder(), 0
+    for run, file in enumerate(files):
+        events += _read_run(file, run, log, faults)
+        if events >= _EVENTS_A_PART or run == len(files) - 1:
+            yield log.tables()
+            log, events = Recorder(), 0
+
+
+def _numbering() -> dict[Id, int]:
+    """Gives each new id the next number, and NOTHING to a missing one."""
+    return defaultdict(count().__next__, {None: NOTHING, "": NOTHING})
+
+
+def _read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
+    claims, agents, subtasks = _numbering(), _numbering(), _numbering()
+    numbers, named, kinds, step = array("q"), array("i"), [], 0
+    for line, event in records(file, _DECODER, faults):
+        kind, parents = _KINDS.get(event.event_type, event.event_type), event.parent_claim_ids or ()
+        step = step + 1 if event.step_id is None else event.step_id
+        kinds.append(kind)
+        named.extend(map(claims.__getitem__, parents))
+        target = event.target_agent_id if kind == "delegation" else None
+        numbers.extend((line, step, agents[event.agent_id], agents[target], len(parents)))
+        numbers.extend((claims[event.claim_id], claims[event.root_claim_id]))
+        numbers.extend((subtasks[event.subtask_id], subtasks[event.parent_subtask_id]))
+    line, steps, agent, to, fan, claim, root, subtask, above = np.array(numbers).reshape(-1, 9).T
+
+    def report(what: str, events: Ints) -> None:
+        if len(events):
+            faults.add(what, file, int(line[events[0]]), len(events))
+
+    if foreign := set(kinds) - set(_KINDS.values()):
+        report(
+            "Events of an unknown type are no roots, and count only as descendants",
+            np.flatnonzero(np.isin(kinds, list(foreign))),
+        )
+    maker = _first_of(claim, len(claims))
+    reused = np.flatnonzero((claim != NOTHING) & (maker[claim] != np.arange(len(claim))))
+    report(
+        "Claim ids that were made twice keep their first maker",
+        np.array([e for e in reused if kinds[e] != "endorse"]),
+    )
+    child, parent = _links(fan, np.array(named, np.int64), maker, root, report)
+    tree = np.full(len(subtasks) - 2, NOTHING)
+    placed = np.flatnonzero((subtask != NOTHING) & (above != NOTHING) & (above != subtask))[::-1]
+    tree[subtask[placed]] = above[placed]
+    report(
+        "Subtasks with a second parent keep their first",
+        placed[tree[subtask[placed]] != above[placed]][::-1],
+    )
+    below = np.flatnonzero(tree != NOTHING)
+    looping = below[_closing_cycles(below, tree[below])]
+    report(
+        "Subtask links that close a cycle were dropped", _first_of(subtask, len(subtasks))[looping]
+    )
+    tree[looping] = NOTHING
+
+    def rows(size: int) -> Ints:
+        return np.full(size, run)
+
+    # Steps restart within a file. A restart counts as one step on.
+    moves = np.diff(steps, prepend=steps[:1])
+    clock = np.cumsum(np.where(moves < 0, 1, moves))
+    names = [str(name) for name in agents][2:]
+    log.add(
+        "events",
+        rows(len(kinds)),
+        agent=agent,
+        kind=kinds,
+        target=to,
+        origin=Origin.WORLD,
+        step=clock,
+        subtask=subtask,
+    )
+    log.add("parents", rows(len(child)), event=child, parent=parent, origin=Origin.WORLD)
+    log.add("subtasks", rows(len(tree)), subtask=np.arange(len(tree)), parent=tree)
+    log.add("agents", rows(len(names)), agent=np.arange(len(names)), name=names)
+    _describe(file, run, len(names), log, faults)
+    return len(kinds)
+
+
+def _first_of(ids: Ints, size: int) -> Ints:
+    """For each id, the first event that has it. The last entry lets NOTHING look itself up."""
+    first, has_one = np.full(size, NOTHING), np.flatnonzero(ids != NOTHING)[::-1]
+    first[ids[has_one]] = has_one
+    return first
+
+
+def _links(fan: Ints, named: Ints, maker: Ints, root: Ints, report: Any) -> tuple[Ints, Ints]:
+    """An event's parents are the makers of the claims that it names, or else of its root claim."""
+    events = np.arange(len(fan))
+    child, parent = np.repeat(events, fan), maker[named]
+    report("Parents that no line makes were left out", child[parent == NOTHING])
+    kept = (parent != NOTHING) & (parent != child)
+    orphan = events[
+        (np.bincount(child[kept], minlength=len(fan)) == 0)
+        & (maker[root] != NOTHING)
+        & (maker[root] != events)
+    ]
+    child, parent = np.append(child[kept], orphan), np.append(parent[kept], maker[root[orphan]])
+    first = np.sort(np.unique(child * len(fan) + parent, return_index=True)[1])
+    order = first[np.argsort(child[first], kind="stable")]
+    child, parent = child[order], parent[order]
+    closing = _closing_cycles(child, parent)
+    report("Parent links that close a cycle were dropped", child[closing])
+    return child[~closing], parent[~closing]
+
+
+def _closing_cycles(child: Ints, parent: Ints) -> Bools:
+    """The links that lie on a cycle and point forward. Every cycle has one."""
+    forward = parent > child
+    if not forward.any():
+        return forward
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    size = max(child.max(), parent.max()) + 1
+    graph = coo_array((np.ones(len(child), np.int8), (child, parent)), shape=(size, size))
+    component = connected_components(graph, connection="strong")[1]
+    return np.asarray(forward & (component[child] == component[parent]))
+
+
+def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) -> None:
+    config, outcome = (
+        _sidecar(file.with_name(f"run_{n}.json"), faults) for n in ("config", "metadata")
+    )
+    stated = config.get("num_agents")
+    agents = stated if isinstance(stated, int) and 0 < stated < 10**7 else seen
+    attributes = {key: None if config.get(key) is None else str(config[key]) for key in _ATTRIBUTES}
+    attributes["model"] = attributes.pop("model_name")
+    log.add(
+        "runs",
+        [run],
+        cell=0,
+        replicate=run,
+        agents=agents,
+        name=str(config.get("run_id", file.parent)),
+        **attributes,
+    )
+    # A run that nobody scored has not failed.
+    if outcome.get("task_success") in (True, False):
+        log.add("scores", [run], metric="success", value=float(outcome["task_success"]))
+
+
+def _sidecar(path: Path, faults: Faults) -> dict[str, Any]:
+    path = path if path.exists() else path.with_suffix(".json.gz")
+    if not path.exists():
+        faults.add(f"Runs without a {path.stem} lack what it would say", path.parent)
+        return {}
+    content = parse_json(read_text(path), path)
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: must hold one JSON object.")
+    return content

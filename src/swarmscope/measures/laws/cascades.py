@@ -1,0 +1,223 @@
+"""The six observables, and each run's effort, from the event graph."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from swarmscope.log import NOTHING
+from swarmscope.log.schema import CASCADE
+from swarmscope.measures.part import ByRun, Part, integers, ratio
+from swarmscope.stats import cascades, concentration
+from swarmscope.stats.arrays import Bools, Floats, Ints, offsets
+
+OBSERVABLES = {
+    "tce": "Total cognitive effort",
+    "tce_owned": "Owned cognitive effort",
+    "delegation_cascade": "Delegation cascade",
+    "revision_wave": "Revision wave",
+    "contradiction_burst": "Contradiction burst",
+    "merge_fan_in": "Merge fan-in",
+}
+KINDS = (*CASCADE, "other")
+BURST_WINDOW = 3
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A part's events, numbered through all its runs. `child[k]` builds on `parent[k]`."""
+
+    part: Part
+
+    @cached_property
+    def row(self) -> Ints:
+        return self.part.rows(self.part.log.events)
+
+    @cached_property
+    def first(self) -> Ints:
+        return offsets(self.row, len(self.part))
+
+    @cached_property
+    def kind(self) -> Ints:
+        codes = {kind: code for code, kind in enumerate(CASCADE)}
+        return (
+            self.part.log.events["kind"]
+            .replace_strict(codes, default=len(CASCADE), return_dtype=pl.Int64)
+            .to_numpy(writable=True)
+        )
+
+    @cached_property
+    def agent(self) -> Ints:
+        return integers(self.part.log.events, "agent")
+
+    @cached_property
+    def time(self) -> Ints:
+        """The round, or else the logged step, or else the event's place in its run."""
+        return integers(
+            self.part.log.events.select(time=pl.coalesce("round", "step", "event")), "time"
+        )
+
+    @cached_property
+    def child(self) -> Ints:
+        return self._numbered("event")
+
+    @cached_property
+    def parent(self) -> Ints:
+        return self._numbered("parent")
+
+    @cached_property
+    def start(self) -> Ints:
+        return offsets(self.child, len(self.kind))
+
+    @cached_property
+    def children(self) -> tuple[Ints, Ints]:
+        return _children(self.child, self.parent, len(self.kind))
+
+    @cached_property
+    def order(self) -> Ints:
+        return cascades.parents_first(np.diff(self.start), *self.children)
+
+    @cached_property
+    def roots(self) -> Ints:
+        return np.flatnonzero((np.diff(self.start) == 0) & (self.kind < len(CASCADE)))
+
+    @cached_property
+    def owner(self) -> Ints:
+        return cascades.owners(self.order, self.start, self.parent)
+
+    @cached_property
+    def composition(self) -> Ints:
+        """`[root, kind]`: the events reachable from each root, itself left out."""
+        return cascades.reachable(self.roots, *self.children, self.kind, len(KINDS))
+
+    def is_a(self, *kinds: str) -> Bools:
+        return np.isin(self.kind, [KINDS.index(kind) for kind in kinds])
+
+    def _numbered(self, column: str) -> Ints:
+        links = self.part.log.table("parents")
+        return self.first[self.part.rows(links)] + integers(links, column)
+
+
+def observables(graph: Graph) -> pl.DataFrame:
+    """`run`, `observable`, `value`, and how many samples have it. See docs/cascades.md."""
+    waves = cascades.longest_paths(graph.order, graph.start, graph.parent, graph.is_a("revise"))
+    merges = np.flatnonzero(graph.is_a("merge"))
+    samples = {
+        "tce": (graph.roots, graph.composition.sum(axis=1)),
+        "tce_owned": (graph.roots, np.bincount(graph.owner, minlength=1)[graph.roots] - 1),
+        "delegation_cascade": _delegations(graph),
+        "revision_wave": (np.flatnonzero(waves), waves[waves > 0]),
+        "contradiction_burst": _bursts(graph),
+        "merge_fan_in": (merges, np.diff(graph.start)[merges]),
+    }
+    frames = [
+        pl.DataFrame({"run": graph.part.run[graph.row[events]], "value": sizes}).with_columns(
+            observable=pl.lit(name)
+        )
+        for name, (events, sizes) in samples.items()
+    ]
+    return (
+        pl.concat(frames)
+        .group_by("run", "observable", "value")
+        .len("count")
+        .cast({"count": pl.Int64})
+    )
+
+
+def _children(child: Ints, parent: Ints, size: int) -> tuple[Ints, Ints]:
+    return offsets(parent, size), child[np.argsort(parent, kind="stable")]
+
+
+def _delegations(graph: Graph) -> tuple[Ints, Ints]:
+    part, tree = graph.part, graph.part.log.table("subtasks")
+    row, above = part.rows(tree), integers(tree, "parent")
+    first = offsets(row, len(part))
+    above = np.where(above == NOTHING, NOTHING, first[row] + above)
+    below = np.flatnonzero(above != NOTHING)
+    order = cascades.parents_first(
+        1 * (above != NOTHING), *_children(below, above[below], len(above))
+    )
+    sizes = np.append(cascades.subtree_sizes(order, above), 1)
+    events = np.flatnonzero(graph.is_a("delegation"))
+    subtask = integers(part.log.events, "subtask")[events]
+    return events, sizes[np.where(subtask == NOTHING, -1, first[graph.row[events]] + subtask)]
+
+
+def _bursts(graph: Graph) -> tuple[Ints, Ints]:
+    events = np.flatnonzero(graph.is_a("contradict") & (np.diff(graph.start) > 0))
+    claim = graph.parent[graph.start[events]]
+    order = np.lexsort((graph.time[events], claim))
+    events, claim = events[order], claim[order]
+    window = cascades.windows(claim, graph.time[events], BURST_WINDOW)
+    opened, agents = np.unique(
+        np.unique(np.stack([window, graph.agent[events]]), axis=1)[0], return_counts=True
+    )
+    return events[opened], agents
+
+
+def run_summaries(graph: Graph) -> pl.DataFrame:
+    """A row for each run. Effort is events made, and the elite is the top tenth by effort.
+
+    Agents that made no event count, up to the run's stated number.
+    """
+    part = graph.part
+    acted = ByRun(
+        part, part.log.events.with_columns(code=graph.kind).drop_nulls("agent"), "agent", "code"
+    )
+    continued = np.diff(graph.children[0]) > 0
+    table = {"run": part.run, "events": np.diff(graph.first)}
+    for kind in CASCADE:
+        table[kind] = part.total(graph.row[graph.is_a(kind)])
+        table[f"continued {kind}"] = part.total(graph.row[graph.is_a(kind) & continued])
+    rows = []
+    for row in range(len(part)):
+        agent, kind = acted[row]
+        effort = np.bincount(agent, minlength=max(1, part.agents[row]))
+        cut = np.sort(effort)[-math.ceil(len(effort) / 10)]
+        # Agents tied at the cut share its remaining places.
+        elite = np.where(
+            effort == cut,
+            (math.ceil(len(effort) / 10) - (effort > cut).sum()) / (effort == cut).sum(),
+            effort > cut,
+        )
+        mix = np.bincount(kind, elite[agent], len(KINDS))
+        rows.append(
+            {
+                "top1_share": float(concentration.top_share(effort)),
+                "gini": float(concentration.gini(effort)),
+            }
+            | {
+                f"top{k}_share": float(concentration.top_percent_share(effort, k))
+                for k in (10, 25, 50)
+            }
+            | {"top10_share_active": float(concentration.top_percent_share(effort, 10, True))}
+            | {
+                "top10_equal": math.ceil(len(effort) / 10) / len(effort),
+                "lorenz": concentration.lorenz(effort).tolist(),
+            }
+            | {"effective_share": float(concentration.effective_number(effort)) / len(effort)}
+            | {f"elite {name}": float(count) for name, count in zip(CASCADE, mix, strict=False)}
+        )
+    within = _within_cascades(graph)
+    return (
+        pl.DataFrame(table)
+        .hstack(pl.DataFrame(rows))
+        .with_columns(cascade_top10_share=within)
+        .fill_nan(None)
+    )
+
+
+def _within_cascades(graph: Graph, least: int = 10) -> Floats:
+    """For each run, the mean over owned cascades of at least ten events of the share that the top
+    tenth of their participants made."""
+    made = pl.DataFrame({"owner": graph.owner, "agent": graph.agent}).filter(
+        pl.col("agent") != NOTHING
+    )
+    count = pl.col("len")
+    top = count.sort(descending=True).head((pl.len() + 9) // 10).sum() / count.sum()
+    large = made.filter(pl.len().over("owner") >= least).group_by("owner", "agent").len()
+    owner, share = large.group_by("owner").agg(top).sort("owner")
+    row = graph.row[owner.to_numpy()]
+    return ratio(graph.part.total(row, share.to_numpy()), graph.part.total(row))

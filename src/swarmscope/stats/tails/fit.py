@@ -1,0 +1,204 @@
+"""All four models on one tail, their comparisons, and the verdict."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+from scipy.special import erfc
+
+from swarmscope.stats.arrays import Floats, Ints
+from swarmscope.stats.tails import power_law, resampling
+from swarmscope.stats.tails.lognormal import LogNormal, fit_lognormal
+from swarmscope.stats.tails.power_law import Histogram
+from swarmscope.stats.tails.truncated import Truncated, fit_truncated
+
+PURE, TRUNCATED, LOGNORMAL, EXPONENTIAL = (
+    "power_law",
+    "truncated_power_law",
+    "lognormal",
+    "exponential",
+)
+LEAST_POINTS, LEAST_VALUES, LEVEL = 50, 10, 0.05
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Counts of values, zeros included. With `run`, a value has an entry for each run that has
+    it."""
+
+    value: Floats
+    count: Floats
+    run: Ints | None = None
+
+    def histogram(self, xmin: float = 1) -> Histogram:
+        kept = self.value >= xmin
+        values, index = np.unique(self.value[kept], return_inverse=True)
+        return values, np.bincount(index, self.count[kept], len(values)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`log_ratio` is above zero where `first` fits better."""
+
+    first: str
+    second: str
+    log_ratio: float
+    p: float
+    test: str
+
+
+@dataclass(frozen=True)
+class TailFit:
+    """`reason` explains `heavy_tail`. `runs` is the number resampled, or 0 if values were."""
+
+    sample: Sample = field(repr=False)
+    xmin: int
+    n_tail: int
+    alpha: float
+    ks: float
+    low: float
+    high: float
+    runs: int
+    gof_p: float
+    truncated: Truncated
+    lognormal: LogNormal
+    rate: float
+    loglik: dict[str, float]
+    comparisons: list[Comparison]
+    heavy_tail: bool | None
+    reason: str
+    best: str | None
+
+    def survival(self, values: Floats) -> dict[str, Floats]:
+        """Each model's P(X ≥ x), within the tail."""
+        xmin = float(self.xmin)
+        return {
+            PURE: power_law.survival(values, xmin, self.alpha),
+            TRUNCATED: self.truncated.survival(values, xmin),
+            LOGNORMAL: self.lognormal.survival(values, xmin),
+            EXPONENTIAL: np.exp(-self.rate * (values - xmin)),
+        }
+
+
+def fit_tail(
+    sample: Sample, xmin: int | None = None, bootstrap: int = 0, gof: int = 0, seed: int = 0
+) -> TailFit | None:
+    """None where the tail would hold fewer than two distinct values."""
+    whole, fixed = sample.histogram(), float(xmin or 0)
+    start, alpha, ks = power_law.scan(*whole, fixed)
+    if math.isnan(start):
+        return None
+    values, counts = sample.histogram(start)
+    truncated, lognormal = (
+        fit_truncated(values, counts, start, alpha),
+        fit_lognormal(values, counts, start),
+    )
+    rate, exponential = _exponential(values, counts, start)
+    masses = {
+        TRUNCATED: truncated.log_mass(values, start),
+        PURE: power_law.log_mass(values, start, alpha),
+        LOGNORMAL: lognormal.log_mass(values, start),
+        EXPONENTIAL: exponential,
+    }
+    streams, size = np.random.default_rng(seed).spawn(4), int(counts.sum())
+    sampler = power_law.Sampler(start, alpha, size)
+    nested: dict[str, Callable[[], Histogram]] = {
+        PURE: lambda: sampler.draw(size, streams[0]),
+        EXPONENTIAL: lambda: resampling.geometric(start, rate, size, streams[1]),
+    }
+    comparisons = []
+    for first, second in combinations(masses, 2):
+        gap = masses[first] - masses[second]
+        ratio = float(counts @ gap)
+        if first == TRUNCATED and second in nested:
+            null = [_gain(nested[second](), start, second) for _ in range(bootstrap)]
+            p = (
+                (sum(gain >= ratio - 1e-9 for gain in null) + 1) / (bootstrap + 1)
+                if null
+                else math.nan
+            )
+            comparisons.append(Comparison(first, second, ratio, p, "parametric bootstrap"))
+        else:
+            comparisons.append(Comparison(first, second, ratio, _vuong(gap, counts), "Vuong"))
+    heavy_tail, reason = _verdict(size, len(values), comparisons)
+    low, high, runs = resampling.alpha_interval(
+        sample.value, sample.count, sample.run, fixed, bootstrap, streams[2]
+    )
+    enough = size >= LEAST_POINTS and len(values) >= LEAST_VALUES
+    return TailFit(
+        sample=sample,
+        xmin=int(start),
+        n_tail=size,
+        alpha=alpha,
+        ks=ks,
+        low=low,
+        high=high,
+        runs=runs,
+        gof_p=resampling.fit_test(whole, fixed, gof, streams[3]),
+        truncated=truncated,
+        lognormal=lognormal,
+        rate=rate,
+        loglik={name: float(counts @ mass) for name, mass in masses.items()},
+        comparisons=comparisons,
+        heavy_tail=heavy_tail,
+        reason=reason,
+        best=_best(comparisons, not lognormal.bend) if enough else None,
+    )
+
+
+def _exponential(values: Floats, counts: Floats, xmin: float) -> tuple[float, Floats]:
+    rate = math.log1p(counts.sum() / (counts @ (values - xmin)))
+    return rate, math.log(-math.expm1(-rate)) - rate * (values - xmin)
+
+
+def _gain(histogram: Histogram, xmin: float, simpler: str) -> float:
+    """The truncated law's log-likelihood over that of a law nested in it."""
+    values, counts = histogram
+    if math.isnan(alpha := power_law.scan(values, counts, xmin)[1]):
+        return 0.0
+    mass = (
+        power_law.log_mass(values, xmin, alpha)
+        if simpler == PURE
+        else _exponential(values, counts, xmin)[1]
+    )
+    return float(
+        counts @ (fit_truncated(values, counts, xmin, alpha).log_mass(values, xmin) - mass)
+    )
+
+
+def _vuong(gap: Floats, counts: Floats) -> float:
+    """Two-sided, from each value's difference in log mass."""
+    total = counts @ gap
+    spread = math.sqrt(counts @ (gap - total / counts.sum()) ** 2)
+    return float(erfc(abs(total) / spread / math.sqrt(2))) if spread > 1e-9 else 1.0
+
+
+def _verdict(size: int, distinct: int, comparisons: list[Comparison]) -> tuple[bool | None, str]:
+    """Passing the fit test would not do: most geometric and Poisson samples pass it."""
+    if size < LEAST_POINTS or distinct < LEAST_VALUES:
+        return None, (
+            f"the tail has {size:,} points and {distinct:,} distinct values, and a verdict takes "
+            f"{LEAST_POINTS} and {LEAST_VALUES}"
+        )
+    test = next(c for c in comparisons if (c.first, c.second) == (PURE, EXPONENTIAL))
+    p = f"Vuong's p {'< 0.0001' if test.p < 1e-4 else f'= {test.p:.2g}'}"
+    if test.p >= LEVEL:
+        return None, f"the power law and the exponential cannot be told apart ({p})"
+    wins = test.log_ratio > 0
+    return wins, f"the power law {'beats' if wins else 'loses to'} the exponential ({p})"
+
+
+def _best(comparisons: list[Comparison], lognormal_at_boundary: bool) -> str | None:
+    """The one model that nothing beats. A nested model stands unless the wider one rejects it, and
+    a log-normal at its boundary is only a power law again."""
+    left = {PURE, TRUNCATED, EXPONENTIAL} | (set() if lognormal_at_boundary else {LOGNORMAL})
+    for test in comparisons:
+        if lognormal_at_boundary and LOGNORMAL in (test.first, test.second):
+            continue
+        if test.p < LEVEL:
+            left.discard(test.second if test.log_ratio > 0 else test.first)
+        elif test.test != "Vuong" and not math.isnan(test.p):
+            left.discard(TRUNCATED)
+    return left.pop() if len(left) == 1 else None

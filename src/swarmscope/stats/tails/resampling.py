@@ -1,0 +1,78 @@
+"""The bootstrap of α and the fit test. Every replicate scans for x_min again, unless it is
+fixed."""
+
+import math
+
+import numpy as np
+
+from swarmscope.stats.arrays import Floats, Ints
+from swarmscope.stats.intervals import t_interval
+from swarmscope.stats.tails.power_law import Histogram, Sampler, scan
+
+
+def alpha_interval(
+    value: Floats,
+    count: Floats,
+    run: Ints | None,
+    fixed: float,
+    draws: int,
+    rng: np.random.Generator,
+) -> tuple[float, float, int]:
+    """A 95% percentile interval, and the number of runs resampled (0, if single values were).
+
+    For runs it is widened to the t interval on the bootstrap's standard error, since percentiles
+    alone are too narrow for a few runs.
+    """
+    values, index = np.unique(value, return_inverse=True)
+    _, member = np.unique(np.zeros(1) if run is None else run, return_inverse=True)
+    runs, alphas, size = int(member.max()) + 1, [], count.sum()
+    for _ in range(draws):
+        if runs > 1:
+            weights = count * np.bincount(rng.integers(runs, size=runs), minlength=runs)[member]
+        else:
+            weights = 1.0 * rng.multinomial(int(size), count / size)
+        counts = np.bincount(index, weights)
+        kept = (counts > 0) & (values > 0)
+        alphas.append(scan(values[kept], counts[kept].astype(np.float64), fixed)[1])
+    if np.count_nonzero(~np.isnan(alphas)) < max(2, draws / 2):
+        return math.nan, math.nan, runs * (runs > 1)
+    low, high = np.nanquantile(alphas, [0.025, 0.975])
+    if runs == 1:
+        return float(low), float(high), 0
+    kept = values > 0
+    alpha = scan(values[kept], np.bincount(index, count)[kept].astype(np.float64), fixed)[1]
+    wide = t_interval(alpha, float(np.nanstd(alphas)) * math.sqrt(runs / (runs - 1)), runs - 1)
+    return max(1.0, min(float(low), wide.low)), max(float(high), wide.high), runs
+
+
+def fit_test(histogram: Histogram, fixed: float, draws: int, rng: np.random.Generator) -> float:
+    """The share of synthetic samples that fit their own power law no better than the data do.
+
+    Each has the data's body, resampled, and a tail from the fitted law. Values count as
+    independent.
+    """
+    if not draws:
+        return math.nan
+    (values, counts), (xmin, alpha, distance) = histogram, scan(*histogram, fixed)
+    body, size = values < xmin, counts.sum()
+    shares = np.append(counts[body], counts[~body].sum()) / size
+    sampler, worse = Sampler(xmin, alpha, counts[~body].sum()), 0
+    for _ in range(draws):
+        drawn = rng.multinomial(int(size), shares)
+        tail, times = sampler.draw(drawn[-1], rng)
+        seen = drawn[:-1] > 0
+        synthetic = (
+            np.concatenate([values[body][seen], tail]),
+            np.concatenate([1.0 * drawn[:-1][seen], times]),
+        )
+        worse += not scan(*synthetic, fixed)[2] < distance
+    return (worse + 1) / (draws + 1)
+
+
+def geometric(xmin: float, rate: float, size: int, rng: np.random.Generator) -> Histogram:
+    if 40 / rate < size:
+        beyond = np.arange(int(40 / rate) + 2)
+        counts = rng.multinomial(size, -math.expm1(-rate) * np.exp(-rate * beyond) * (1 - 1e-12))
+    else:
+        beyond, counts = np.unique(np.floor(rng.exponential(1 / rate, size)), return_counts=True)
+    return xmin + beyond[counts > 0], 1.0 * counts[counts > 0]
