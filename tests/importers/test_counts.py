@@ -27,6 +27,8 @@ def lines(form):
         (("size\n" + lines("{:.3e}\n")).encode(), "size"),
         (("Results\n\nname;Size \n" + lines('"a;b";{},0 # note\n') + ";\n").encode(), "size"),
         (("size\tnote\n" + lines("{}\tx, y\n")).encode(), "size"),
+        (("Table of size\n#,size\n# note, here\n" + lines("#1,{}\n")).encode(), "size"),
+        (("size\tnote (a, b, c)\n" + lines("{}\tx\n")).encode(), "size"),
         (("id size\n" + lines("7  {}\n")).encode(), "size"),
     ],
 )
@@ -57,6 +59,9 @@ def test_tables_in_other_formats():
         ("size\n1\nmany\n", None, "line 3: 'many' is not a number"),
         ("nan\n1\n2", None, "line 1: 'nan' is not a number"),
         ("1\n1,000\n", None, "line 2: '1,000' could be thousands"),
+        ("1\n2\n#DIV/0!\n", None, "line 3: '#DIV/0!' is not a number"),
+        ("size,b\n1,x\n#N/A,y\n", "size", "line 3: '#N/A' is not a number"),
+        ('size,b\n1,x\n2,"open\n3,y\n', "size", "line 3: a quote is left open"),
         ("1\n1e99\n", None, "past the limit"),
         ("a,b\n1,2\n3,4", None, "--column"),
         ("a,size\n1,2\n3,\n", "size", "line 3: '' is not a number"),
@@ -79,3 +84,20 @@ def test_the_command_keeps_its_contract(cli, shared):
     assert len(fit["comparisons"]) == 6 and Path("out/figures/ccdf.pdf").exists()
     Path("few.txt").write_text(lines("{}\n"))
     assert "Undecided: the tail has" in cli("fit", "few.txt", "--xmin", 2).stderr
+
+
+def test_runs_named_with_a_hash_stay_apart():
+    Path("t.csv").write_text(
+        "run,size\n" + "".join(f"Run #{n % 3},{c}\n" for n, c in enumerate(COUNTS))
+    )
+    assert "independent" not in str(
+        swarmscope.fit("t.csv", column="size", run_column="run").warnings
+    )
+
+
+@pytest.mark.parametrize("xmin", [10**5, 10**15 - 1])
+def test_a_tail_too_narrow_for_floats_gets_no_truncated_fit(xmin):
+    result = swarmscope.fit([xmin] * 60 + [xmin + 1] * 40, out="out", **QUICK)
+    assert result.to_dict()["truncated_power_law"]["loglik"] is None and "too narrow" in str(
+        result.warnings
+    )

@@ -242,3 +242,13 @@ def test_a_bottleneck_is_found_only_where_large_cascades_merge_less(late_merges,
     found = [bottleneck(late_merges, seed) for seed in range(60)]
     assert least <= sum(one.verdict == "present" for one in found) <= most
     assert sum(one.numbers["low"] < late_merges - 0.5 < one.numbers["high"] for one in found) >= 53
+
+
+def test_an_empty_run_moves_no_baseline_and_numbers_may_be_written_loosely(audit):
+    for number, agents in enumerate([20.0, "20", 20]):
+        lines = [line("propose", f"c{n}", agent=f"a{n}") for n in range(1 + number)]
+        write_run(f"runs/{number}", lines, ["false", 0, "true"][number], num_agents=agents)
+    write_run("runs/empty", [], False)
+    result = audit("runs", report=True)
+    assert findings(result, "elites")[0]["null"] == pytest.approx(0.1)
+    assert findings(result, "intensity")[0]["value"] == pytest.approx(0.6**0.5)

@@ -1,7 +1,7 @@
 """`fit`: heavy-tail models for counts."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from swarmscope.commands.arguments import whole_numbers
@@ -33,6 +33,8 @@ def fit(
     whole_numbers(0, 2**63 - 1, seed=seed)
     if isinstance(counts, str | os.PathLike):
         source, sample = Path(counts).name, read_counts(Path(counts), column, run_column)
+    elif isinstance(counts, Mapping):
+        raise InputError("fit takes the values themselves, such as Counter.elements().")
     else:
         entries = ((place, str(count), "") for place, count in enumerate(counts, 1))
         source, sample = "the counts", sample_of(entries, "value")

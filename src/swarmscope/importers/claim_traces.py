@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -38,7 +38,7 @@ Id = str | int | None
 class _Line(msgspec.Struct, gc=False):
     event_type: str
     agent_id: Id = None
-    step_id: int | None = None
+    step_id: Annotated[int, msgspec.Meta(ge=-(10**15), le=10**15)] | None = None
     claim_id: Id = None
     parent_claim_ids: list[Id] | None = None
     root_claim_id: Id = None
@@ -178,8 +178,8 @@ def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) ->
     config, outcome = (
         _sidecar(file.with_name(f"run_{n}.json"), faults) for n in ("config", "metadata")
     )
-    stated = config.get("num_agents")
-    agents = stated if isinstance(stated, int) and 0 < stated < 10**7 else seen
+    size = Annotated[int, msgspec.Meta(ge=1, le=10**7)]
+    agents = _field(config, "num_agents", size, file.parent) or seen
     attributes = {key: None if config.get(key) is None else str(config[key]) for key in _ATTRIBUTES}
     attributes["model"] = attributes.pop("model_name")
     log.add(
@@ -192,8 +192,17 @@ def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) ->
         **attributes,
     )
     # A run that nobody scored has not failed.
-    if outcome.get("task_success") in (True, False):
-        log.add("scores", [run], metric="success", value=float(outcome["task_success"]))
+    if (success := _field(outcome, "task_success", bool, file.parent)) is not None:
+        log.add("scores", [run], metric="success", value=float(success))
+
+
+def _field(content: dict[str, Any], key: str, kind: Any, folder: Path) -> Any:
+    try:
+        return (
+            None if content.get(key) is None else msgspec.convert(content[key], kind, strict=False)
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(f"{folder}: '{key}' is {content[key]!r:.40}. {error}.") from None
 
 
 def _sidecar(path: Path, faults: Faults) -> dict[str, Any]:

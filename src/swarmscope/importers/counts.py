@@ -17,7 +17,8 @@ from swarmscope.stats.tails.fit import Sample
 LARGEST_COUNT = 10**15
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _NOT_A_HEADER = re.compile(r"[-+−]?([\d.,].*|nan|na|n/a|inf|infinity|null|none)", re.IGNORECASE)
-_COMMENT = re.compile(r"(#|^\s*%|(^|\s)//).*")
+# A spreadsheet's error, such as #N/A or #DIV/0!, is a bad value and no comment.
+_COMMENT = re.compile(r"(#(?!N/A\b|[A-Z/0]+[!?])|^\s*%|(^|\s)//).*")
 _TITLE_LINES = 20
 
 Entry = tuple[int, str, str]
@@ -29,8 +30,9 @@ def read_counts(path: Path, column: str | None = None, run_column: str | None = 
     if suffix in (".parquet", ".jsonl", ".ndjson"):
         rows = _parquet(path) if suffix == ".parquet" else _json_lines(path)
     else:
-        rows = _delimited(read_text(path), column)
-    return sample_of(_entries(path, list(rows), column, run_column), f"{path}, line")
+        rows = _delimited(path, column)
+    named = suffix in (".parquet", ".jsonl", ".ndjson")
+    return sample_of(_entries(path, list(rows), column, run_column, named), f"{path}, line")
 
 
 def sample_of(entries: Iterable[Entry], where: str) -> Sample:
@@ -63,12 +65,16 @@ def _count(text: str, where: str) -> int:
 
 
 def _entries(
-    path: Path, rows: list[tuple[int, list[str]]], column: str | None, run_column: str | None
+    path: Path,
+    rows: list[tuple[int, list[str]]],
+    column: str | None,
+    run_column: str | None,
+    named: bool,
 ) -> Iterator[Entry]:
     if not rows:
         raise InputError(f"{path}: holds no counts.")
     if column is None:
-        header = not _NOT_A_HEADER.fullmatch(rows[0][1][0])
+        header = named or not _NOT_A_HEADER.fullmatch(rows[0][1][0])
         if len(rows) > 1 and any(rows[0][1][1:]) and "," in rows[1][1][0]:
             raise InputError(f"{path}: has several columns. Name one with --column.")
         for number, cells in rows[header:]:
@@ -90,37 +96,47 @@ def _entries(
         if any(cells[len(top[first]) :]):
             raise InputError(f"{path}, line {number}: has more cells than the header.")
         padded = cells + [""] * len(top[first])
+        if run_column and not padded[run_at]:
+            raise InputError(f"{path}, line {number}: has no '{run_column}'. Fill in every run.")
         yield number, padded[at], padded[run_at] if run_column else ""
 
 
-def _delimited(text: str, column: str | None) -> Iterator[tuple[int, list[str]]]:
-    lines = text.split("\n")
-    heading = next(
-        (
-            x
-            for x in lines[:_TITLE_LINES]
-            if column and column.lower() in x.lower() and x[:1] != "#"
-        ),
-        "",
+def _delimited(path: Path, column: str | None) -> Iterator[tuple[int, list[str]]]:
+    lines, name = read_text(path).split("\n"), (column or "").lower()
+    headers = (
+        (mark, len(cells))
+        for line in lines[: _TITLE_LINES if column else 0]
+        for mark in "\t;,|"
+        if len(cells := line.lower().split(mark)) > 1 and name in (c.strip(' "') for c in cells)
     )
-    if column is None or not (marks := [mark for mark in "\t;,|" if mark in heading]):
-        # One value a line keeps its commas, so that "1,234" is not read as 1.
-        for number, line in enumerate(lines, 1):
-            if bare := _COMMENT.sub("", line).strip().rstrip(",;").strip('"').strip():
-                whole = bare.lower() == (column or "").lower() or _NUMBER.fullmatch(bare)
-                yield number, [bare] if whole else re.split(r"\s*[;,]\s*|\s+", bare)
+    if header := next(headers, None):
+        yield from _table(path, lines, *header)
         return
-    reader = csv.reader(
-        ("\n" if x.lstrip()[:1] == "#" else x + "\n" for x in lines),
-        delimiter=max(marks, key=heading.count),
-        skipinitialspace=True,
-    )
+    # One value a line keeps its commas, so that "1,234" is not read as 1.
+    for number, line in enumerate(lines, 1):
+        if bare := _COMMENT.sub("", line).strip().rstrip(",;").strip('"').strip():
+            whole = bare.lower() == name or _NUMBER.fullmatch(bare)
+            yield number, [bare] if whole else re.split(r"\s*[;,]\s*|\s+", bare)
+
+
+def _table(path: Path, lines: list[str], mark: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    """A row may start with #, as in "#1": a comment has "# ", or not the table's width."""
+
+    def is_comment(line: str) -> bool:
+        return line.startswith("# ") or (line.startswith("#") and line.count(mark) + 1 != width)
+
+    kept = ("\n" if is_comment(line.lstrip()) else line + "\n" for line in lines)
+    reader = csv.reader(kept, delimiter=mark, skipinitialspace=True, strict=True)
+    last = 0
     try:
         for row in reader:
-            if any(cells := [re.sub(r"\s+#.*", "", cell).strip() for cell in row]):
+            if any(cells := [re.sub(r"(?<=\d)\s+#.*|\s+#\s.*", "", cell).strip() for cell in row]):
                 yield reader.line_num, cells
+            last = reader.line_num
     except csv.Error as error:
-        raise InputError(f"line {reader.line_num} of the table cannot be read: {error}.") from None
+        raise InputError(
+            f"{path}, line {last + 1}: a quote is left open or stray ({error})."
+        ) from None
 
 
 def _parquet(path: Path) -> Iterator[tuple[int, list[str]]]:

@@ -1,6 +1,7 @@
 """Streaming the records of a JSON Lines file."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -45,7 +46,8 @@ def _lines(path: Path, faults: Faults) -> Iterator[bytes]:
         with open_binary(path) as file:
             # read1 hands over what a cut-off archive holds before it raises.
             while chunk := file.read1(_CHUNK):  # type: ignore[attr-defined]
-                *whole, rest = (rest + chunk).split(b"\n") if b"\n" in chunk else [rest + chunk]
+                whole = io.BytesIO(rest + chunk).readlines()
+                rest = b"" if whole[-1].endswith(b"\n") else whole.pop()
                 total, number = total + len(chunk), number + len(whole)
                 if len(rest) > MAX_LINE_BYTES or total > MAX_UNPACKED_BYTES:
                     raise InputError(

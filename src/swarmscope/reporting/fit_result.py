@@ -64,7 +64,7 @@ class FitResult:
                 [
                     label,
                     ", ".join(values + ["at its boundary"] * row[model].get("boundary", False)),
-                    f"{fit.loglik[model]:,.2f}",
+                    f"{fit.loglik[model]:,.2f}".replace("nan", "not fitted"),
                 ]
             )
         tests = [
@@ -105,6 +105,8 @@ def fit_row(fit: TailFit) -> dict[str, Any]:
     warnings = [f"Undecided: {fit.reason}."] if fit.heavy_tail is None else []
     if not fit.runs and not math.isnan(fit.low):
         warnings.append("No runs are known, so the interval assumes independent values.")
+    if not fit.truncated.found:
+        warnings.append("The tail is too narrow beside x_min for the truncated law to be fitted.")
     if zeros := int(fit.sample.count[fit.sample.value == 0].sum()):
         warnings.append(f"Zeros ({zeros:,}) lie outside every tail.")
     models: dict[str, dict[str, Any]] = {

@@ -146,7 +146,9 @@ def _delegations(graph: Graph) -> tuple[Ints, Ints]:
 
 
 def _bursts(graph: Graph) -> tuple[Ints, Ints]:
-    events = np.flatnonzero(graph.is_a("contradict") & (np.diff(graph.start) > 0))
+    events = np.flatnonzero(
+        graph.is_a("contradict") & (np.diff(graph.start) > 0) & (graph.agent != NOTHING)
+    )
     claim = graph.parent[graph.start[events]]
     order = np.lexsort((graph.time[events], claim))
     events, claim = events[order], claim[order]

@@ -45,11 +45,9 @@ def tail_sentence(fit: TailFit) -> tuple[Verdict, str]:
         f"From {fit.xmin:,} up ({phrases.counted(fit.n_tail, 'value')}), a power law has "
         f"α = {fit.alpha:.2f}{bounds}, and {fit.reason}."
     )
-    if not math.isnan(fit.gof_p):
-        text += (
-            f" The fit test {'rejects' if fit.gof_p <= ALPHA else 'does not reject'} the pure "
-            f"power law (p = {phrases.p_value(fit.gof_p)})."
-        )
+    if fit.gof_p <= ALPHA or (fit.gof_draws + 1) * ALPHA >= 1:
+        outcome = "rejects" if fit.gof_p <= ALPHA else "does not reject"
+        text += f" The fit test {outcome} the pure power law (p = {phrases.p_value(fit.gof_p)})."
     return verdicts[fit.heavy_tail], text
 
 
@@ -215,7 +213,7 @@ def _intensity(laws: Laws, draws: int) -> Finding:
             "intensity",
             "not_measurable",
             question,
-            f"{text} There is no variation to explain.",
+            f"{text} It takes runs that differ in both.",
             numbers,
         )
     text += (

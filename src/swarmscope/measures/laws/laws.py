@@ -53,7 +53,8 @@ def _measure(by: dict[str, Any], evidence: Evidence, xmin: int | None, draws: in
     runs = evidence.runs
     totals = runs.select(pl.col(*CASCADE, *(f"continued {kind}" for kind in CASCADE)).sum())
     total, ratio = totals.row(0, named=True), totals.select(outcomes.MERGE_RATIO).item()
-    values = {name: runs[name].drop_nulls().to_numpy() for name in (*EFFORT, "top10_equal")}
+    acted = runs.drop_nulls("top10_share")
+    values = {name: acted[name].drop_nulls().to_numpy() for name in (*EFFORT, "top10_equal")}
     return Laws(
         by=by,
         evidence=evidence,

@@ -65,7 +65,7 @@ def integration_gap(evidence: Evidence) -> tuple[float, float, Interval, float]:
 def scored(evidence: Evidence) -> pl.DataFrame:
     """The runs that have a score, with their intensity: events for each agent."""
     return evidence.runs.drop_nulls("success").with_columns(
-        intensity=pl.col("events") / pl.col("agents")
+        intensity=pl.col("events") / pl.col("agents").clip(1)
     )
 
 

@@ -33,7 +33,11 @@ def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Obse
     fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
     if fit is None:
         positive = np.unique(value[value >= (xmin or 1)])
-        why = f"its only size is {positive[0]}" if len(positive) else "it has no sample in a tail"
+        why = (
+            f"its only size{f' from {xmin} up' if xmin else ''} is {positive[0]}"
+            if len(positive)
+            else "it has no sample in a tail"
+        )
         return Observable(*totals, None, why if len(value) else "it never occurs")
     dominated, conditions = _dominated(own, evidence)
     if conditions < 2 or 2 * dominated <= conditions:

@@ -62,6 +62,7 @@ class TailFit:
     high: float
     runs: int
     gof_p: float
+    gof_draws: int
     truncated: Truncated
     lognormal: LogNormal
     rate: float
@@ -112,10 +113,12 @@ def fit_tail(
     for first, second in combinations(masses, 2):
         gap = masses[first] - masses[second]
         ratio = float(counts @ gap)
+        if math.isnan(ratio):
+            continue
         if first == TRUNCATED and second in nested:
             null = [_gain(nested[second](), start, second) for _ in range(bootstrap)]
             p = (
-                (sum(gain >= ratio - 1e-9 for gain in null) + 1) / (bootstrap + 1)
+                (sum(not gain < ratio - 1e-9 for gain in null) + 1) / (bootstrap + 1)
                 if null
                 else math.nan
             )
@@ -137,6 +140,7 @@ def fit_tail(
         high=high,
         runs=runs,
         gof_p=resampling.fit_test(whole, fixed, gof, streams[3]),
+        gof_draws=gof,
         truncated=truncated,
         lognormal=lognormal,
         rate=rate,
@@ -144,7 +148,9 @@ def fit_tail(
         comparisons=comparisons,
         heavy_tail=heavy_tail,
         reason=reason,
-        best=_best(comparisons, not lognormal.bend) if enough else None,
+        best=_best(comparisons, not lognormal.bend, bootstrap)
+        if enough and truncated.found
+        else None,
     )
 
 
@@ -190,15 +196,15 @@ def _verdict(size: int, distinct: int, comparisons: list[Comparison]) -> tuple[b
     return wins, f"the power law {'beats' if wins else 'loses to'} the exponential ({p})"
 
 
-def _best(comparisons: list[Comparison], lognormal_at_boundary: bool) -> str | None:
+def _best(comparisons: list[Comparison], lognormal_at_boundary: bool, bootstrap: int) -> str | None:
     """The one model that nothing beats. A nested model stands unless the wider one rejects it, and
     a log-normal at its boundary is only a power law again."""
     left = {PURE, TRUNCATED, EXPONENTIAL} | (set() if lognormal_at_boundary else {LOGNORMAL})
     for test in comparisons:
         if lognormal_at_boundary and LOGNORMAL in (test.first, test.second):
             continue
-        if test.p < LEVEL:
+        if test.p <= LEVEL:
             left.discard(test.second if test.log_ratio > 0 else test.first)
-        elif test.test != "Vuong" and not math.isnan(test.p):
+        elif test.test != "Vuong" and (bootstrap + 1) * LEVEL >= 1:
             left.discard(TRUNCATED)
     return left.pop() if len(left) == 1 else None

@@ -110,7 +110,7 @@ class Sampler:
         common = xmin * (2 * size / zeta_moments(alpha, xmin)[0]) ** (1 / alpha) - xmin
         self._alpha, self._values = alpha, xmin + np.arange(int(np.clip(common, 32, 1e6)))
         mass = np.exp(log_mass(self._values, xmin, alpha))
-        self._mass = np.append(mass, max(0, 1 - mass.sum()))
+        self._mass = np.append(mass, max(0, 1 - mass.sum())) / max(1, mass.sum())
 
     def draw(self, size: int, rng: np.random.Generator) -> Histogram:
         counts = rng.multinomial(size, self._mass)

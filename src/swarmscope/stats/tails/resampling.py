@@ -34,7 +34,9 @@ def alpha_interval(
         counts = np.bincount(index, weights)
         kept = (counts > 0) & (values > 0)
         alphas.append(scan(values[kept], counts[kept].astype(np.float64), fixed)[1])
-    if np.count_nonzero(~np.isnan(alphas)) < max(2, draws / 2):
+    if np.count_nonzero(~np.isnan(alphas)) < max(2, draws / 2) or np.nanmin(alphas) == np.nanmax(
+        alphas
+    ):
         return math.nan, math.nan, runs * (runs > 1)
     low, high = np.nanquantile(alphas, [0.025, 0.975])
     if runs == 1:

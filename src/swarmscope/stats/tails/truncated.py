@@ -15,6 +15,7 @@ from swarmscope.stats.tails import power_law
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 # f'/24 − 7f'''/5760 at the seam, from the two integers on each side of it.
 _SEAM = np.array([17, -291, 291, -17]) / 5760
+_NARROWEST = 3e-5
 _FAINTEST_CUTOFF = 1e-10
 """A λ × (largest value) below this changes no likelihood, and counts as the boundary."""
 
@@ -26,11 +27,17 @@ class Truncated(NamedTuple):
     rate: float
     log_total: float
 
+    @property
+    def found(self) -> bool:
+        return not math.isnan(self.alpha)
+
     def log_mass(self, values: Floats, xmin: float) -> Floats:
         beyond = values - xmin
         return -self.alpha * np.log1p(beyond / xmin) - self.rate * beyond - self.log_total
 
     def survival(self, values: Floats, xmin: float) -> Floats:
+        if not self.found:
+            return np.full(len(values), np.nan)
         if not self.rate:
             return power_law.survival(values, xmin, self.alpha)
         nodes = (_nodes(x, x + 1, x + 60 / self.rate + values[-1], np.empty(0)) for x in values)
@@ -38,6 +45,9 @@ class Truncated(NamedTuple):
 
 
 def fit_truncated(values: Floats, counts: Floats, xmin: float, pure_alpha: float) -> Truncated:
+    """All NaN for a tail so narrow beside x_min that x and ln x cannot be told apart in floats."""
+    if values[-1] - xmin < _NARROWEST * xmin:
+        return Truncated(math.nan, math.nan, math.nan)
     share, beyond = counts / counts.sum(), values - xmin
     mean, mean_log = share @ beyond, share @ np.log1p(beyond / xmin)
     spread = mean * math.sqrt(share @ np.minimum(beyond / mean - 1, 1e100) ** 2)
