@@ -147,3 +147,8 @@ def test_a_million_deep_chain_and_wide_merges_fit_in_two_gigabytes(events, large
     found, kilobytes = map(int, done.stdout.split())
     print(f"{kilobytes / 2**20:.2f} GB")
     assert found == largest and kilobytes < 2 * 2**20
+
+
+def test_an_audit_that_was_cut_short_can_be_run_again(audit):
+    (audit(write_run("run", CHAIN), out="out").out / "summary.json").unlink()
+    assert audit("run", out="out").runs == 1

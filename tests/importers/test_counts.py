@@ -62,6 +62,7 @@ def test_tables_in_other_formats():
         ("1\n2\n#DIV/0!\n", None, "line 3: '#DIV/0!' is not a number"),
         ("size,b\n1,x\n#N/A,y\n", "size", "line 3: '#N/A' is not a number"),
         ('size,b\n1,x\n2,"open\n3,y\n', "size", "line 3: a quote is left open"),
+        ("a,size\nx,1\ny,2\nTotal,3", "size", "line 4: looks like a row of totals"),
         ("1\n1e99\n", None, "past the limit"),
         ("a,b\n1,2\n3,4", None, "--column"),
         ("a,size\n1,2\n3,\n", "size", "line 3: '' is not a number"),

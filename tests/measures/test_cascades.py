@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize
+from scipy import optimize, stats
 
 import swarmscope
 from swarmscope.log import Log, Manifest
@@ -252,3 +252,26 @@ def test_an_empty_run_moves_no_baseline_and_numbers_may_be_written_loosely(audit
     result = audit("runs", report=True)
     assert findings(result, "elites")[0]["null"] == pytest.approx(0.1)
     assert findings(result, "intensity")[0]["value"] == pytest.approx(0.6**0.5)
+
+
+def test_composition_success_and_the_elites_mix_on_a_worked_example(audit):
+    small = [
+        line("propose", "c", agent="a"),
+        line("merge", "m", ["c"], "a"),
+        line("revise", "r", ["m"], "b"),
+    ]
+    large = [line("propose", "c", agent="a"), line("merge", "m", ["c"], "b")]
+    large += [line("contradict", f"x{n}", ["c"], "b") for n in range(3)]
+    for number in range(4):
+        write_run(f"runs/{number}", large if number == 3 else small, number < 2, num_agents=2)
+    result = audit("runs").to_dict()
+    bands = [
+        (b["band"], b["cascades"], b["merge"], b["merge_ratio"]) for b in result["composition"]
+    ]
+    assert bands == [("lower half", 3, 1 / 2, None), ("50–90%", 1, 1 / 4, 1 / 3)]
+    assert result["metrics"]["merge_ratio"]["value"] == 4 / 3
+    failed, succeeded = result["elite_mix"]
+    assert (failed["merge"], failed["contradict"], succeeded["merge"]) == (2 / 6, 3 / 6, 1 / 2)
+    calm, _ = result["success_by_intensity"]
+    wilson = stats.binomtest(2, 3).proportion_ci(method="wilson")
+    assert (calm["intensity"], calm["low"], calm["high"]) == pytest.approx((1.5, *wilson), abs=1e-4)

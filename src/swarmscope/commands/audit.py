@@ -47,7 +47,7 @@ def audit(
     default = Path("results") / f"audit-{digest([str(source.resolve()) for source in sources])[:8]}"
     folder = ResultFolder(Path(default if out is None else out).absolute())
     with folder.locked():
-        folder.claim_for("observables")
+        folder.claim_for_audit()
         writer, events = LogWriter(folder.log), 0
         try:
             for tables in read_claim_traces(files, faults):

@@ -57,7 +57,7 @@ def fit(
 
         folder = ResultFolder(Path(out).absolute())
         with folder.locked():
-            folder.claim_for("n_tail")
+            folder.claim_for_report("n_tail")
             result.report = folder.path / "report.html"
             write_sheet(
                 result._sheet(),

@@ -28,7 +28,7 @@ def report(
     target = ResultFolder((log.folder.parent if out is None else Path(out)).absolute())
     with target.locked():
         if not (target.log.exists() and target.log.samefile(log.folder)):
-            target.claim_for("findings", with_log=False)
+            target.claim_for_report("findings")
         if log.manifest.sources:
             return publish_audit(audit_log(log, nulls), target.path, True)
         return publish(log, target.path, nulls, True, Calls())

@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _NOT_A_HEADER = re.compile(r"[-+−]?([\d.,].*|nan|na|n/a|inf|infinity|null|none)", re.IGNORECASE)
 # A spreadsheet's error, such as #N/A or #DIV/0!, is a bad value and no comment.
 _COMMENT = re.compile(r"(#(?!N/A\b|[A-Z/0]+[!?])|^\s*%|(^|\s)//).*")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _TITLE_LINES = 20
 
 Entry = tuple[int, str, str]
@@ -96,6 +97,8 @@ def _entries(
         if any(cells[len(top[first]) :]):
             raise InputError(f"{path}, line {number}: has more cells than the header.")
         padded = cells + [""] * len(top[first])
+        if number == rows[-1][0] and any(_TOTAL.fullmatch(cell) for cell in cells):
+            raise InputError(f"{path}, line {number}: looks like a row of totals. Remove it.")
         if run_column and not padded[run_at]:
             raise InputError(f"{path}, line {number}: has no '{run_column}'. Fill in every run.")
         yield number, padded[at], padded[run_at] if run_column else ""

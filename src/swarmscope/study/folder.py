@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,15 +71,23 @@ class ResultFolder:
         }
         write_atomically(self._record, json.dumps(record, indent=1))
 
-    def claim_for(self, key: str, with_log: bool = True) -> None:
-        """Take the folder for a result that costs nothing to redo. It may replace an earlier one of
-        its kind, whose summary has `key`, but never a study."""
-        try:
-            alike = key in json.loads((self.path / "summary.json").read_bytes())
-        except (OSError, ValueError, TypeError):
-            alike = False
-        if not alike or self._record.exists() or (self.log.exists() and not with_log):
-            self.refuse_strangers()
+    def claim_for_audit(self) -> None:
+        """An audit may replace an earlier audit, even one that was cut short."""
+        with suppress(InputError):
+            if Log.open(self.path).manifest.sources:
+                return
+        self.refuse_strangers()
+
+    def claim_for_report(self, key: str) -> None:
+        """A result without a log may replace an earlier one of its kind, whose summary has
+        `key`."""
+        with suppress(OSError, ValueError, TypeError):
+            if (
+                key in json.loads((self.path / "summary.json").read_bytes())
+                and not self.log.exists()
+            ):
+                return
+        self.refuse_strangers()
 
     def refuse_strangers(self) -> None:
         for name in (name for name in _OUTPUTS if (self.path / name).exists()):
