@@ -121,7 +121,9 @@ def test_any_topology_limits_the_roster(run, name):
     edges = result.log.table("edges").select("source", "target").rows()
     sent = result.log.events.filter(kind="message").select("agent", "target").rows()
     assert sent and (name == "complete" or set(sent) <= set(edges))
-    assert (result.findings[0].verdict == "not_measurable") == (name == "dynamic_reputation")
+    # With two messages a round, these leave no choice, or none that could move the top share.
+    forced = name in ("chain", "ring", "star", "dynamic_reputation")
+    assert (result.findings[0].verdict == "not_measurable") == forced
 
 
 @pytest.mark.parametrize(
