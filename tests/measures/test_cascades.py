@@ -151,7 +151,10 @@ def test_a_planted_beta_is_recovered_and_is_the_plain_likelihoods_maximum(beta, 
     assert estimate == pytest.approx(plain.x, abs=1e-4) and found.choices == len(choices)
     assert estimate == pytest.approx(beta, abs=0.1) and high - low < 0.3
     assert found.by_kind["merge"].interval.estimate == pytest.approx(beta, abs=0.15)
-    finding = next(f for f in audit.findings if f.id == "preferential_attachment")
+    finding, only_merges = (
+        f for f in audit.findings if f.id in ("preferential_attachment", "integration_bottleneck")
+    )
+    assert only_merges.verdict == "not_measurable"
     assert (finding.verdict == "present") == (beta > 0) and ("is unknown" in finding.text) == (
         not shown
     )

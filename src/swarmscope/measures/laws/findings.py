@@ -43,7 +43,7 @@ def tail_sentence(fit: TailFit) -> tuple[Verdict, str]:
     bounds = "" if math.isnan(fit.low) else f" (95% interval {fit.low:.2f} to {fit.high:.2f})"
     text = (
         f"From {fit.xmin:,} up ({phrases.counted(fit.n_tail, 'value')}), a power law has "
-        f"α = {fit.alpha:.2f}{bounds}, and {fit.reason}."
+        f"α = {fit.alpha:.2f}{bounds}. {fit.reason[0].upper()}{fit.reason[1:]}."
     )
     if fit.gof_p <= ALPHA or (fit.gof_draws + 1) * ALPHA >= 1:
         outcome = "rejects" if fit.gof_p <= ALPHA else "does not reject"
@@ -70,7 +70,7 @@ def _heavy_tail(observable: Observable, assigned: bool) -> Finding:
 
 
 def _bounds(interval: Interval) -> str:
-    estimate, low, high = (phrases.number(round(x, 2), digits=2) for x in interval)
+    estimate, low, high = (f"{x:.2f}".replace("-", "−") for x in interval)
     return estimate + ("" if math.isnan(interval.low) else f" (95% interval {low} to {high})")
 
 
@@ -166,7 +166,12 @@ def _bottleneck(laws: Laws, assigned: bool) -> Finding:
         f"Merges are {top:.1%} of merges, delegations and contradictions in the largest tenth of "
         f"cascades, and {rest:.1%} in the rest: a difference of {_bounds(gap)}."
     )
-    if math.isnan(top):
+    if top == rest and top in (0, 1):
+        verdict, text = (
+            "not_measurable",
+            "Cascades have either no merges, or no delegations and contradictions.",
+        )
+    elif math.isnan(top):
         verdict, text = (
             "not_measurable",
             "That takes two runs, and such events in large cascades and in small ones.",

@@ -185,7 +185,7 @@ def _verdict(size: int, distinct: int, comparisons: list[Comparison]) -> tuple[b
     """Passing the fit test would not do: most geometric and Poisson samples pass it."""
     if size < LEAST_POINTS or distinct < LEAST_VALUES:
         return None, (
-            f"the tail has {size:,} points and {distinct:,} distinct values, and a verdict takes "
+            f"the tail has {size:,} points and {distinct:,} distinct values, where a verdict takes "
             f"{LEAST_POINTS} and {LEAST_VALUES}"
         )
     test = next(c for c in comparisons if (c.first, c.second) == (PURE, EXPONENTIAL))
