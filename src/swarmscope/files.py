@@ -27,7 +27,9 @@ def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, without BOM and with plain newlines."""
     try:
         with open_binary(path) as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            # Asking for the limit at once would allocate it, however small the file.
+            data = file.read(2**16)
+            data += file.read(MAX_TEXT_BYTES) if len(data) == 2**16 else b""
     except UNREADABLE as error:
         raise unreadable(path, error) from None
     if len(data) > MAX_TEXT_BYTES:
@@ -39,7 +41,7 @@ def read_text(path: Path) -> str:
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return re.sub(r"\r\n?", "\n", text)
+            return text.replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{path}: is not a text file. Save it as UTF-8.")
 
 

@@ -33,6 +33,7 @@ _ATTRIBUTES = (
 _EVENTS_A_PART = 200_000
 
 Id = str | int | None
+_Size = Annotated[int, msgspec.Meta(ge=1, le=10**7)]
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -178,8 +179,7 @@ def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) ->
     config, outcome = (
         _sidecar(file.with_name(f"run_{n}.json"), faults) for n in ("config", "metadata")
     )
-    size = Annotated[int, msgspec.Meta(ge=1, le=10**7)]
-    agents = _field(config, "num_agents", size, file.parent) or seen
+    agents = _field(config, "num_agents", _Size, file.parent) or seen
     attributes = {key: None if config.get(key) is None else str(config[key]) for key in _ATTRIBUTES}
     attributes["model"] = attributes.pop("model_name")
     log.add(

@@ -16,7 +16,7 @@ def find_claim_traces(paths: Sequence[Path], format: str | None, faults: Faults)
     """Each run's events file, once, however often it was named."""
     if format is not None and format not in FORMATS:
         raise InputError(f"unknown format '{format}'. {suggest(format, FORMATS)}")
-    found: dict[Path, Path] = {}
+    found: dict[object, Path] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
@@ -28,7 +28,12 @@ def find_claim_traces(paths: Sequence[Path], format: str | None, faults: Faults)
         if not files:
             raise InputError(f"{path}: holds no events.jsonl. Audit reads: {', '.join(FORMATS)}.")
         for file in files:
-            run = file.resolve().with_name(file.name.removesuffix(".gz"))
+            folder = file.parent.stat()
+            run = (
+                folder.st_dev,
+                folder.st_ino or file.parent.resolve(),
+                file.name.removesuffix(".gz"),
+            )
             if found.setdefault(run, file).name != file.name:
                 faults.add("Packed copies of an unpacked file were skipped", file)
     return list(found.values())
