@@ -20,7 +20,7 @@ def labels(part: Part) -> Values:
     messages received."""
     if not any(run.get("ids") == "fixed" for run in part.runs):
         return {}
-    names = part.log.agents.group_by("run", maintain_order=True).agg("name")["name"]
+    names = part.of_agents("name")
     messages = ByRun(part, part.chosen, "target")
 
     def measure(row: int) -> Values:

@@ -28,7 +28,7 @@ def mixtures(part: Part) -> Values:
     """
     if part.log.agents["type"].n_unique() < 2:
         return {}
-    types = part.log.agents.group_by("run", maintain_order=True).agg("type")["type"]
+    types = part.of_agents("type")
     messages = ByRun(part, part.chosen, "epoch", "agent", "target")
     follows, solves = (
         ByRun(part, part.of_kind("follow"), "target"),

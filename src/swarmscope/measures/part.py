@@ -65,6 +65,10 @@ class Part:
         assigned = pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]).fill_null(False)
         return self.traffic.filter(~assigned).with_columns(pl.col("epoch").fill_null(0))
 
+    def of_agents(self, column: str) -> pl.Series:
+        """A column of the `agents` table, as a list for each run."""
+        return self.log.agents.group_by("run", maintain_order=True).agg(column)[column]
+
     def of_kind(self, *kinds: str) -> pl.DataFrame:
         return self.log.events.filter(pl.col("kind").is_in(kinds))
 

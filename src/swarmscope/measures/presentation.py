@@ -18,7 +18,7 @@ def presentation(part: Part) -> Values:
     That model is fitted on a cell's first runs: 60,000 turns' worth, and at least five.
     """
     rosters, key = Rosters(part), part.keys("primacy")
-    types = part.log.agents.group_by("run", maintain_order=True).agg("type")["type"]
+    types = part.of_agents("type")
 
     def measure(row: int) -> Values:
         run = part.runs[row]
