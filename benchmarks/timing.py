@@ -17,6 +17,17 @@ class Ratio:
     target: float | None
 
 
+@dataclass(frozen=True)
+class Growth:
+    """What the same work costs at two sizes."""
+
+    work: str
+    unit: str
+    small: float
+    large: float
+    limit: float
+
+
 def cpu_seconds(work):
     start = time.process_time()
     work()

@@ -48,3 +48,26 @@ def test_twenty_real_agents_act_validly_and_the_report_states_their_primacy(cli)
     assert primacy["null"] == pytest.approx(2 / 19)
     assert primacy["text"].partition(":")[0] in Path("real/report.html").read_text(encoding="utf-8")
     assert cli("replay", "real", "--json").json["status"] == "identical"
+
+
+def test_eight_real_agents_make_claims_and_replay(cli):
+    study = [
+        "elites",
+        "--runs",
+        1,
+        "--set",
+        "agents=8",
+        "--set",
+        "topology=ring",
+        "--set",
+        "task=qa",
+    ]
+    study += ["--set", "rounds=2", "--set", "max_characters=60", "--set", "max_tokens=128"]
+    with local_model.serving() as url:
+        model = ["--model", "openai/smol", "--base-url", url, "--concurrency", 4]
+        played = cli("run", *study, *model, "--out", "real", "--no-report", "--json").json
+    events = swarmscope.Log.open("real").events
+    print(dict(events["kind"].value_counts().rows()))
+    assert (played["status"], played["turns"]) == ("complete", 8 * 2 + 4)
+    assert len(events.filter(kind="propose")) and len(events.filter(kind="violation")) <= 6
+    assert cli("replay", "real", "--json").json["status"] == "identical"

@@ -6,7 +6,7 @@ The names in `__all__`, and `swarmscope.testing`, are the public interface. All 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from swarmscope.errors import Diverged, InputError, Paused
+from swarmscope.errors import Diverged, IllegalAction, InputError, Paused
 from swarmscope.version import __version__
 
 if TYPE_CHECKING:
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from swarmscope.commands.replay import replay
     from swarmscope.commands.report import report
     from swarmscope.commands.run import run
-    from swarmscope.engine.contracts import IllegalAction
     from swarmscope.engine.plain import PlainWorld, Run
+    from swarmscope.live.dti import DTI
     from swarmscope.log import Log
     from swarmscope.reporting.result import RunResult
 
 # Imported on first use, so that `swarmscope --help` loads no numerical library.
 _LAZY = {
-    "IllegalAction": "engine.contracts:IllegalAction",
+    "DTI": "live.dti:DTI",
     "Log": "log:Log",
     "PlainWorld": "engine.plain:PlainWorld",
     "Run": "engine.plain:Run",
@@ -39,6 +39,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "DTI",
     "Diverged",
     "IllegalAction",
     "InputError",

@@ -16,6 +16,10 @@ class Diverged(Exception):
     """A rebuilt request differs from the one in the journal (exit 1)."""
 
 
+class IllegalAction(Exception):
+    """An action that the rules forbid. It is logged as a violation, and has no effect."""
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """A sentence that offers the known word nearest to a mistyped one, or else all of them."""
     choices = list(dict.fromkeys(known))

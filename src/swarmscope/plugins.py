@@ -21,6 +21,11 @@ def is_plugin(name: object) -> bool:
     return isinstance(name, str) and bool(re.fullmatch(r"[\w.]+:[\w.<>#]+", name))
 
 
+def bare_name(name: str) -> str:
+    """'thing' for 'package.module:thing'."""
+    return name.rpartition(":")[2].rpartition(".")[2].partition("#")[0]
+
+
 def name_of(thing: Any) -> str:
     """The name under which a study stores a function or class, and `load` finds it."""
     named = thing if hasattr(thing, "__qualname__") else type(thing)

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from swarmscope.engine.inputs import Inputs
-from swarmscope.log import Log, Manifest
+from swarmscope.log import Log
 from swarmscope.log.compare import differences
-from swarmscope.log.log import concatenate
-from swarmscope.log.schema import TABLES
-from swarmscope.study.batches import play_batch, scripted_batches
+from swarmscope.log.log import joined
+from swarmscope.study.batches import play_batch, play_plainly, scripted_batches
+from swarmscope.study.pilots import calibrate
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import plain
 from swarmscope.study.spec import Study, validated
@@ -46,6 +46,5 @@ def check_world(
 
 
 def _play(plan: Plan, size: int) -> Log:
-    pieces = [play_batch(*batch).tables for batch in scripted_batches(plan, size, jobs=1)]
-    tables = {name: concatenate(name, [p[name] for p in pieces if name in p]) for name in TABLES}
-    return Log(Manifest(), tables)
+    calibrate(plan, lambda batches: (play_plainly(*batch) for batch in batches))
+    return joined([play_batch(*batch).tables for batch in scripted_batches(plan, size, jobs=1)])

@@ -143,7 +143,7 @@ def citing(beta, runs, shown, seed=0):
 @pytest.mark.parametrize("beta", [0, 0.5, 1])
 def test_a_planted_beta_is_recovered_and_is_the_plain_likelihoods_maximum(beta, shown):
     audit, choices = citing(beta, 12, shown)
-    found = audit.whole.attachment
+    found = audit.laws.whole.attachment
     plain = optimize.minimize_scalar(
         lambda b: sum(np.log((x**b).sum()) - b * np.log(own) for own, x in choices)
     )
@@ -166,7 +166,7 @@ def test_a_planted_beta_is_recovered_and_is_the_plain_likelihoods_maximum(beta, 
 @pytest.mark.parametrize(("beta", "shown"), [(0.5, 8), (1, None)])
 def test_the_interval_of_beta_covers_at_five_runs_and_has_its_figure(beta, shown):
     audits = [citing(beta, 5, shown, seed)[0] for seed in range(60)]
-    intervals = [audit.whole.attachment.beta.interval for audit in audits]
+    intervals = [audit.laws.whole.attachment.beta.interval for audit in audits]
     assert sum(low < beta < high for _, low, high in intervals) >= 53
     assert "routing" in [drawing.name for drawing in law_figures(audits[0])]
 

@@ -2,6 +2,7 @@ import csv
 
 import polars as pl
 import pytest
+from scipy import stats
 
 import swarmscope
 from swarmscope.reporting.spreadsheet import write_csv
@@ -14,7 +15,8 @@ HOSTILE = "</script><img src=x onerror=alert(1)> $\\x$ [bold]\x1b[2J 桥"
 
 @pytest.mark.parametrize("study", BUNDLED)
 def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visit, study):
-    result = run(study, runs=4, report=True, nulls=20)
+    smaller = {"agents": [8, 16], "task": ["qa", "planning"]} if study in ("elites", "dti") else {}
+    result = run(study, runs=4, report=True, nulls=20, set=smaller)
     for width in (1200, 375):
         page = visit(result, width)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -26,6 +28,34 @@ def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visi
     )
     for link in page.locator("figcaption a").all():
         assert (result.out / link.get_attribute("href")).stat().st_size
+
+
+def test_the_heat_map_holds_paired_gains_and_the_laws_leave_out_the_interventions(run):
+    grid = {"agents": [8, 16], "task": ["qa", "coding"], "topology": ["ring", "star"]}
+    result = run("dti", runs=4, report=True, set=grid | {"integration": ["none", "dti"]})
+    own = result.run_metrics.filter(task="coding", topology="ring")
+    by_run = own.pivot(
+        "integration", index="replicate", values="success", aggregate_function="mean"
+    )
+    paired = stats.ttest_rel(by_run["dti"], by_run["none"]).confidence_interval()
+    cell = pl.read_csv(result.out / "figures/gains_dti.csv").filter(task="coding", topology="ring")
+    assert cell.select("low", "high").row(0) == pytest.approx(tuple(paired))
+    drawn = {file.stem for file in (result.out / "figures").glob("*.svg")}
+    assert drawn >= {
+        "ccdf_tce_by_integration",
+        "maximum_by_integration",
+        "top10_share",
+        "tokens_shown",
+    }
+    assert drawn >= {
+        "ccdf_tce",
+        "routing",
+        "beta_by_kind",
+        "beta_and_elites",
+        "composition",
+        "flowers",
+    }
+    assert result.to_dict()["laws"]["runs"] == result.runs / 2
 
 
 def test_the_table_behind_a_figure_holds_its_numbers(run):

@@ -44,6 +44,8 @@ def instance(schema, rng):
         case "object":
             return {name: instance(inner, rng) for name, inner in schema["properties"].items()}
         case "array":
+            if (least := schema.get("minItems", 0)) > 1:
+                return rng.sample(schema["items"]["enum"], least)
             return [
                 instance(schema["items"], rng) for _ in range(min(schema.get("maxItems", 1), 1))
             ]

@@ -30,6 +30,10 @@ def hidden_code(runs=2, factors=None, **settings):
     return relay(runs, factors, **settings) | {"world": "hidden_code"}
 
 
+def claims(runs=2, factors=None, **settings):
+    return relay(runs, factors, **settings) | {"world": "claims"}
+
+
 def log_of(messages, agents, runs=1):
     """A log of (run, epoch, round, sender, recipient) rows, as another system might give."""
     events = pl.DataFrame(messages, ["run", "epoch", "round", "agent", "target"], orient="row")

@@ -74,6 +74,7 @@ def run(
         int | None, Option(metavar="N", help="Scripted runs played at once; changes no result.")
     ] = None,
     nulls: Nulls = None,
+    xmin: Xmin = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
     ] = False,
@@ -97,6 +98,7 @@ def run(
             jobs=jobs,
             batch_size=batch_size,
             nulls=nulls,
+            xmin=xmin,
             report=not no_report,
         ),
         as_json,

@@ -69,4 +69,6 @@ def audit(
             writer.commit(manifest)
         finally:
             writer.discard()
-        return publish_audit(replace(measured, log=Log.open(folder.log)), folder.path, report)
+        log = Log.open(folder.log)
+        measured = replace(measured, log=log, laws=replace(measured.laws, log=log))
+        return publish_audit(measured, folder.path, report)

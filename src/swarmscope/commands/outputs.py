@@ -10,6 +10,7 @@ from swarmscope.log import Log
 from swarmscope.measures.analysis import analyze
 from swarmscope.measures.audit import Audit
 from swarmscope.reporting.audit_result import AuditResult
+from swarmscope.reporting.predictions import write_predictions
 from swarmscope.reporting.result import Calls, RunResult
 
 
@@ -22,6 +23,7 @@ def publish(
         from swarmscope.reporting.page import write_page
 
         write_page(analysis, result.report)
+    write_predictions(log, out)
     write_summary(out, result.to_dict())
     return result
 
@@ -32,7 +34,7 @@ def publish_audit(audit: Audit, out: Path, drawn: bool) -> AuditResult:
         from swarmscope.reporting.figures.laws import law_figures
         from swarmscope.reporting.page import write_sheet
 
-        write_sheet(result._sheet(), lambda: law_figures(audit), result.report)
+        write_sheet(result._sheet(), lambda: law_figures(audit.laws), result.report)
     write_summary(out, result.to_dict())
     return result
 

@@ -47,6 +47,7 @@ def run(  # type: ignore[misc]
     jobs: int = 1,
     batch_size: int | None = None,
     nulls: int | None = None,
+    xmin: int | None = None,
     dry_run: bool = False,
     report: bool = True,
     progress: bool = True,
@@ -60,6 +61,7 @@ def run(  # type: ignore[misc]
     whole_numbers(1, 4096, concurrency=concurrency, jobs=jobs)
     whole_numbers(1, 1_000_000, batch_size=batch_size)
     whole_numbers(0, 100_000, nulls=nulls)
+    whole_numbers(1, 10**15, xmin=xmin)
     if not isinstance(set or {}, Mapping):
         raise InputError("'set' takes a mapping, such as {'agents': 16}.")
     source, models = read_study(study), [model] if isinstance(model, str) else list(model or [])
@@ -79,7 +81,7 @@ def run(  # type: ignore[misc]
                 pause = execution.run(jobs, concurrency, batch_size)
                 # A second attempt that got less far than the first leaves the first one's runs.
                 if writer.runs >= folder.logged_runs():
-                    writer.commit(execution.manifest(pause))
+                    writer.commit(execution.manifest(pause).model_copy(update={"xmin": xmin}))
                 else:
                     writer.amend(cost_usd=caller.gate.spent)
             finally:

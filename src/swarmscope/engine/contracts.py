@@ -5,7 +5,7 @@ axis is the turns. `engine.plain` adapts plain-Python worlds to the same contrac
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -14,17 +14,14 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from swarmscope.engine.inputs import Inputs
-from swarmscope.log import Recorder
+from swarmscope.engine.services import Services
+from swarmscope.log import Log, Recorder
 from swarmscope.models.messages import Prompt
 from swarmscope.stats.arrays import Ints, Keys
 from swarmscope.stats.random import keys
 
 Views = TypeVar("Views")
 Actions = dict[str, NDArray[Any]]
-
-
-class IllegalAction(Exception):
-    """An action that the rules forbid. It is logged as a violation, and has no effect."""
 
 
 class Settings(BaseModel):
@@ -97,6 +94,7 @@ class Game(ABC, Generic[Views]):
     interventions: Sequence[Intervention[Views]] = ()
     attributes: dict[str, Any]
     """Further columns of the `runs` table."""
+    services: Services
 
     def __init__(self, batch: Batch, log: Recorder) -> None:
         self.batch, self.log, self.attributes = batch, log, {}
@@ -114,7 +112,7 @@ class Game(ABC, Generic[Views]):
         """What each turn's agent sees."""
 
     @abstractmethod
-    def idle(self, turns: Turns) -> Actions:
+    def idle(self, turns: Turns, views: Views) -> Actions:
         """Actions that do nothing, for the policies to fill in."""
 
     @abstractmethod
@@ -132,6 +130,10 @@ class Game(ABC, Generic[Views]):
     def epoch(self, round: int) -> int:
         return 0
 
+    def last_turns(self) -> tuple[Ints, Ints] | None:
+        """The rows and agents who act once more, after the last round."""
+        return None
+
     def finish(self) -> None:
         """Log the scores, after the last round."""
 
@@ -145,6 +147,15 @@ class Policy(Protocol):
         """
 
 
+@dataclass(frozen=True)
+class Pilot:
+    """Runs on separate seeds, which a world learns from before its own are played."""
+
+    world: "World"
+    runs: int
+    learn: Callable[[Log], None]
+
+
 class World(ABC):
     """Rules, fixed by one cell's settings. Raise `version` when a seed would log otherwise."""
 
@@ -153,7 +164,7 @@ class World(ABC):
     settings_type: ClassVar[type[Settings]]
     weights_type: ClassVar[type[Settings]] = Settings
     metrics: ClassVar[tuple[str, ...]]
-    headline_metrics: ClassVar[tuple[str, ...]] = ()
+    headline_metrics: tuple[str, ...] = ()
     keeps_scores: ClassVar[bool] = False
     """Whether it logs metrics of its own, whose names are known only once it has run."""
 
@@ -162,6 +173,11 @@ class World(ABC):
     footprint: int
     """Roughly how many numbers one run holds and logs. It sets the size of a batch."""
     warnings: Sequence[str] = ()
+    settings: Any
+    uses_tools = False
+    wants_judge = False
+    judge: str | None = None
+    """The model that judges, where that is not the first that plays."""
 
     @abstractmethod
     def __init__(self, settings: Any, inputs: Inputs) -> None: ...
@@ -175,6 +191,10 @@ class World(ABC):
     @abstractmethod
     def prompt(self, view: Any) -> Prompt | None:
         """The view in words, or None where there is nothing to choose."""
+
+    def pilots(self) -> Iterator[Pilot]:
+        """Each is played, and learnt from, before the next is asked for."""
+        return iter(())
 
 
 def everyone(rows: int, agents: int) -> tuple[Ints, Ints]:

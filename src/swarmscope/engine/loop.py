@@ -2,21 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from swarmscope.engine.contracts import (
-    Actions,
-    Batch,
-    Game,
-    IllegalAction,
-    Policy,
-    Turns,
-    World,
-    everyone,
-)
+from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World, everyone
+from swarmscope.engine.services import Services
+from swarmscope.errors import IllegalAction
 from swarmscope.log import Origin, Recorder
 from swarmscope.stats.arrays import Ints
 
@@ -31,28 +25,36 @@ class Group:
 
 
 def play(
-    world: World, groups: Sequence[Group], batch: Batch, on_round: Callable[[], None] = lambda: None
+    world: World,
+    groups: Sequence[Group],
+    batch: Batch,
+    on_round: Callable[[], None] = lambda: None,
+    services: Services | None = None,
 ) -> tuple[dict[str, pl.DataFrame], int]:
     """Play a batch to its end. Gives the log's tables and the number of turns."""
     game = world.start(batch, Recorder())
-    seats = _seat(groups, batch)
-    taken = 0
-    for round in range(world.rounds):
-        for step, (row, agent) in enumerate(_steps(game, round)):
-            order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
-            order = order[np.argsort(row[order], kind="stable")]
-            _take(game, Turns(round, row[order], agent[order], step), groups, seats)
-            taken += len(row)
-        on_round()
+    game.services, seats, taken = services or Services(), _seat(groups, batch), 0
+    for round, step, (row, agent) in _steps(game, world.rounds, on_round):
+        order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
+        order = order[np.argsort(row[order], kind="stable")]
+        _take(game, Turns(round, row[order], agent[order], step), groups, seats)
+        taken += len(row)
     game.finish()
     _log_runs(world, game, groups, seats)
     return game.log.tables(), taken
 
 
-def _steps(game: Game[Any], round: int) -> Iterator[tuple[Ints, Ints]]:
-    yield game.begin_round(round)
-    for intervention in game.interventions:
-        yield from intervention.extra_turns(round)
+def _steps(
+    game: Game[Any], rounds: int, on_round: Callable[[], None]
+) -> Iterator[tuple[int, int, tuple[Ints, Ints]]]:
+    for round in range(rounds):
+        yield round, 0, game.begin_round(round)
+        extras = chain.from_iterable(one.extra_turns(round) for one in game.interventions)
+        for step, extra in enumerate(extras, 1):
+            yield round, step, extra
+        on_round()
+    if last := game.last_turns():
+        yield rounds, 0, last
 
 
 def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -> None:
@@ -65,7 +67,7 @@ def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -
     asked = [(np.flatnonzero(seat == index), group.policy) for index, group in enumerate(groups)]
     answers = [(own, policy.act(game, turns, views, own)) for own, policy in asked if len(own)]
 
-    actions = game.idle(turns)
+    actions = game.idle(turns, views)
     for own, answer in answers:
         if isinstance(answer, dict):
             for name, column in answer.items():

@@ -10,19 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from swarmscope.engine.contracts import (
-    Actions,
-    Batch,
-    Game,
-    IllegalAction,
-    Policy,
-    Turns,
-    World,
-)
+from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.policies import FunctionPolicy
 from swarmscope.engine.topologies import Topology, TopologySettings
-from swarmscope.errors import InputError
+from swarmscope.errors import IllegalAction, InputError
 from swarmscope.log import NOTHING, TRAFFIC, Origin, Recorder
 from swarmscope.models.messages import Prompt, schema_of
 from swarmscope.plugins import blaming
@@ -152,7 +144,7 @@ class _PlainGame(Game[list[Any]]):
         with blaming(self.name):
             return [self.rules.view(self.states[r], agent, self.runs[r]) for r, agent in pairs]
 
-    def idle(self, turns: Turns) -> Actions:
+    def idle(self, turns: Turns, views: Any) -> Actions:
         return {"action": np.full(len(turns), None, object)}
 
     def view(self, turns: Turns, views: list[Any], turn: int) -> Any:

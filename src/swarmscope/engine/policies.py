@@ -2,13 +2,12 @@
 
 import random
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from swarmscope.engine.contracts import Game, IllegalAction, Turns, World
-from swarmscope.log import NOTHING
-from swarmscope.models.caller import Answer, Caller
+from swarmscope.engine.contracts import Game, Turns, World
+from swarmscope.engine.services import collect
+from swarmscope.models.caller import Caller
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey
 from swarmscope.plugins import blaming
@@ -47,23 +46,4 @@ class ModelPolicy:
             prompt = self.world.prompt(game.view(turns, views, turn))
             key = CallKey(run, turns.round, turns.step, agent)
             pending.append(prompt and self.caller.ask(key, self.endpoint, prompt))
-        return (future and self._action(game, future) for future in pending)
-
-    def _action(self, game: Game[Any], future: Future[Answer]) -> Any:
-        answer = future.result()
-        keys, replies = zip(*answer.calls, strict=True)
-        game.log.add(
-            "calls",
-            **{name: [getattr(key, name) for key in keys] for name in CallKey._fields},
-            model=self.endpoint.model,
-            served_by=[reply.served_by for reply in replies],
-            input_tokens=[_count(reply.usage and reply.usage.input_tokens) for reply in replies],
-            output_tokens=[_count(reply.usage and reply.usage.output_tokens) for reply in replies],
-            cost_usd=[reply.cost_usd for reply in replies],
-            readable=[False] * (len(replies) - 1) + [not answer.fault],
-        )
-        return IllegalAction(f"invalid reply: {answer.fault}") if answer.fault else answer.action
-
-
-def _count(tokens: int | None) -> int:
-    return NOTHING if tokens is None else tokens
+        return (future and collect(game.log, self.endpoint, future) for future in pending)

@@ -112,3 +112,9 @@ def concatenate(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     if name == "texts":
         return whole.unique("text").sort("text")
     return whole if whole["run"].is_sorted() else whole.sort("run", maintain_order=True)
+
+
+def joined(pieces: Sequence[Tables]) -> Log:
+    """Batches of whole runs as one log in memory."""
+    names = {name for piece in pieces for name in piece}
+    return Log(Manifest(), {n: concatenate(n, [p[n] for p in pieces if n in p]) for n in names})

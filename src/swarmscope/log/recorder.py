@@ -17,6 +17,8 @@ class Recorder:
     def __init__(self) -> None:
         self._chunks: dict[str, list[Chunk]] = defaultdict(list)
         self._texts: dict[int, str] = {}
+        self._counted = 0
+        self._events: Any = 0
 
     def text(self, content: str) -> int:
         """Store a text, and give its id."""
@@ -35,8 +37,15 @@ class Recorder:
         if len(run):
             self._chunks[table].append({"run": run, **columns})
 
+    def next_events(self, runs: Any) -> Any:
+        """The number that each run's next event will get. `runs` is all the batch's, in order."""
+        for chunk in self._chunks["events"][self._counted :]:
+            self._events += np.bincount(np.searchsorted(runs, chunk["run"]), minlength=len(runs))
+            self._counted += 1
+        return self._events + np.zeros(len(runs), np.int64)
+
     def tables(self) -> dict[str, pl.DataFrame]:
-        tables = {name: _frame(name, chunks) for name, chunks in self._chunks.items()}
+        tables = {name: _frame(name, chunks) for name, chunks in self._chunks.items() if chunks}
         if "events" in tables:
             run = tables["events"]["run"].to_numpy()
             position = np.arange(len(run)) - np.searchsorted(run, run)

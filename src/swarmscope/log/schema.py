@@ -17,6 +17,10 @@ CLAIMS = ("propose", "revise", "contradict", "merge")
 CASCADE = (*CLAIMS, "endorse", "delegation")
 """The kinds of event that make a claim, and all those in the claim graph."""
 
+NO_EFFORT = ("violation", "answer")
+"""The kinds of event that are not an agent's effort: the harness refused them, or asked for
+them."""
+
 
 class Origin(StrEnum):
     """Who made a link. Only an agent's own links are evidence of its choices."""
@@ -43,7 +47,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
     },
     # What each agent held at the start. `agent` is null for a fact that the scoring expects.
     "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId, "value": pl.Int64()},
-    # What happened, in order. `origin` says who chose the target.
+    # What happened, in order. `origin` says who chose the target, and `label` how a claim got its
+    # kind.
     "events": {
         "run": _Run,
         "event": _Index,
@@ -57,10 +62,17 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "value": pl.Int64(),
         "step": pl.Int64(),
         "subtask": _Index,
+        "label": pl.String(),
     },
     # The events that an event builds on, in the order named. `origin` says who chose the parent.
     "parents": {"run": _Run, "event": _Index, "parent": _Index, "origin": pl.String()},
-    "subtasks": {"run": _Run, "subtask": _Index, "parent": _Index},
+    "subtasks": {
+        "run": _Run,
+        "subtask": _Index,
+        "parent": _Index,
+        "needs": pl.List(pl.Int64()),
+        "text": _TextId,
+    },
     # What an agent had before it when it chose, in the order shown.
     "shown": {
         "run": _Run,

@@ -16,9 +16,14 @@ from swarmscope.measures.effects import Effect, compare_cells
 from swarmscope.measures.expectations import Comparison, compare_expected
 from swarmscope.measures.exploration import factor_effect, routed_edges
 from swarmscope.measures.finding import Finding
+from swarmscope.measures.gains import Gain, gains
 from swarmscope.measures.hypotheses import judge_hypotheses
 from swarmscope.measures.information import information
 from swarmscope.measures.labels import label_findings, labels
+from swarmscope.measures.laws.evidence import gather
+from swarmscope.measures.laws.findings import law_findings
+from swarmscope.measures.laws.laws import DRAWS, Survey
+from swarmscope.measures.laws.metrics import claim_graph
 from swarmscope.measures.lottery import early_follows, same_hub
 from swarmscope.measures.mixtures import mixture_findings, mixtures
 from swarmscope.measures.part import Part, Values
@@ -34,6 +39,9 @@ _DRAWS, _TURNS_DRAWN = (1000, 499, 199, 99), 30_000_000
 
 @dataclass(frozen=True)
 class Analysis:
+    """Where there are claims, `laws` is of the runs without integration, if there are any. `arms`
+    is of all runs, where integration varies."""
+
     log: Log
     runs: RunMetrics
     headline: list[str]
@@ -44,6 +52,10 @@ class Analysis:
     expected: list[Comparison]
     findings: list[Finding]
     warnings: list[str]
+    laws: Survey | None
+    arms: Survey | None
+    gains: list[Gain]
+    design: Design
 
 
 def violations(part: Part) -> Values:
@@ -58,6 +70,7 @@ _MEASURES = (
     presentation,
     standing,
     words,
+    claim_graph,
     violations,
 )
 
@@ -83,17 +96,43 @@ def analyze(log: Log, draws: int | None) -> Analysis:
     ] + own or runs.names
     effects, choices = compare_cells(design, headline), fit_choices(runs)
     overall = [effect for effect in effects if effect.kind == "overall"]
+    laws, arms = _surveys(log, runs)
     findings = [
         *judge_hypotheses(manifest.hypotheses, design),
         *_of_each_cell(log, runs, cells, choices),
+        *(law_findings(laws.whole, laws.draws) if laws else []),
         *(factor_effect(e, design) for name in headline for e in overall if e.metric == name),
         *routed_edges(cells),
     ]
     expected = compare_expected(manifest.expected, design, findings)
     warnings = [*manifest.warnings, *_warnings(log, runs, headline)]
     return Analysis(
-        log, runs, headline, cells, effects, choices, word_use(runs), expected, findings, warnings
+        log,
+        runs,
+        headline,
+        cells,
+        effects,
+        choices,
+        word_use(runs),
+        expected,
+        findings,
+        warnings,
+        laws,
+        arms,
+        gains(design),
+        design,
     )
+
+
+def _surveys(log: Log, runs: RunMetrics) -> tuple[Survey | None, Survey | None]:
+    if "tce_max" not in log.manifest.metrics or runs.table.is_empty():
+        return None, None
+    draws = min(runs.draws, DRAWS)
+    every = Survey(log, evidence := gather(log, draws), draws)
+    if evidence.runs["integration"].n_unique() == 1:
+        return every, None
+    plain = evidence.runs.filter(integration="none")
+    return Survey(log, evidence.of(plain), draws) if len(plain) else every, every
 
 
 def _of_each_cell(
@@ -130,6 +169,16 @@ def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
         warnings.append(
             f"{phrases.counted(broken, 'violation')} in {phrases.counted(manifest.turns, 'turn')}: "
             "illegal or unreadable actions, which had no effect."
+        )
+    if "judged" in table and (labelled := int(table["judged"].sum())):
+        warnings.append(
+            f"The kinds of {phrases.counted(labelled, 'claim')} are model-labelled: a judge told "
+            "revisions from contradictions."
+        )
+    if "unjudged" in table and (unlabelled := int(table["unjudged"].sum())):
+        warnings.append(
+            f"The judge's reply could not be read for {phrases.counted(unlabelled, 'claim')}, "
+            "which count as neither revisions nor contradictions."
         )
     judged = [*headline, *(hypothesis.metric for hypothesis in manifest.hypotheses)]
     for name in sorted(runs.own.intersection(manifest.metrics)):

@@ -9,34 +9,29 @@ from swarmscope.log import Log
 from swarmscope.measures.finding import Finding
 from swarmscope.measures.laws.evidence import gather
 from swarmscope.measures.laws.findings import law_findings
-from swarmscope.measures.laws.laws import Laws, measure_laws
+from swarmscope.measures.laws.laws import DRAWS, Survey
 from swarmscope.measures.part import Part
-
-DRAWS = 199
 
 
 @dataclass(frozen=True)
 class Audit:
-    """`agents` and `edges` are summed over runs, by name. `groups` is empty without `--by`."""
+    """`agents` and `edges` are summed over runs, by name."""
 
     log: Log
     draws: int
     agents: pl.DataFrame
     edges: pl.DataFrame
-    whole: Laws
-    groups: list[Laws]
+    laws: Survey
     findings: list[Finding]
 
 
 def audit_log(log: Log, draws: int | None) -> Audit:
-    draws, by, xmin = DRAWS if draws is None else draws, log.manifest.by, log.manifest.xmin
+    draws, by = DRAWS if draws is None else draws, log.manifest.by
     attributes = [name for name in log.runs.columns if name not in ("cell", "replicate", "rounds")]
     for name in set(by) - set(attributes):
         raise InputError(f"--by: runs have no attribute '{name}'. {suggest(name, attributes)}")
-    evidence = gather(log)
-    (whole,) = measure_laws(evidence, [], xmin, draws)
-    groups = measure_laws(evidence, by, xmin, draws) if by else []
-    return Audit(log, draws, *_traffic(log), whole, groups, law_findings(whole, draws))
+    laws = Survey(log, gather(log, draws), draws)
+    return Audit(log, draws, *_traffic(log), laws, law_findings(laws.whole, draws))
 
 
 def _traffic(log: Log) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from swarmscope.log import Manifest
+from swarmscope.measures.design import Design
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval, sample_sd
@@ -42,6 +44,18 @@ def summarize_cells(manifest: Manifest, measured: RunMetrics) -> list[Cell]:
             name: _summary(runs[name], measured.null(name, index)) for name in measured.names
         }
         cells.append(Cell(index, factors, len(runs), metrics))
+    return cells
+
+
+def averaged_cells(design: Design, factors: list[str]) -> list[Cell]:
+    """A cell for each combination of these factors, in which a replicate is its mean over the
+    rest."""
+    means = design.by(factors).mean(axis=1)
+    means, cells = means.reshape(len(means), -1, len(design.metrics)), list[Cell]()
+    for levels in product(*(design.factors[factor] for factor in factors)):
+        table = pl.DataFrame(means[:, len(cells)], design.metrics, orient="row", nan_to_null=True)
+        metrics = {column.name: _summary(column, None) for column in table}
+        cells.append(Cell(len(cells), dict(zip(factors, levels, strict=True)), len(table), metrics))
     return cells
 
 

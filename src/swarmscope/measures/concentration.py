@@ -1,7 +1,6 @@
 """How unequally attention and effort are spread, and what hangs on the busiest agent."""
 
 import numpy as np
-import polars as pl
 
 from swarmscope.measures.part import ByRun, Part, Values, tally
 from swarmscope.stats import concentration as amounts
@@ -14,8 +13,7 @@ def concentration(part: Part) -> Values:
     The busiest agent is the one that most traffic touches. Another may cut more pairs.
     """
     traffic = ByRun(part, part.chosen, "epoch", "agent", "target")
-    made = part.log.events.filter(pl.col("kind") != "violation").drop_nulls("agent")
-    efforts = ByRun(part, made, "agent")
+    efforts = ByRun(part, part.effort, "agent")
 
     def measure(row: int) -> Values:
         (epoch, sender, target), agents = traffic[row], int(part.agents[row])

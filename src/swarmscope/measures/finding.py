@@ -7,6 +7,11 @@ Verdict = Literal["present", "absent", "inconclusive", "not_measurable"]
 ALPHA = 0.05
 
 
+def verdict_of(p: float, ruled_out: bool = False) -> Verdict:
+    """`ruled_out` says that the interval excludes the smallest effect of interest."""
+    return "present" if p <= ALPHA else "absent" if ruled_out else "inconclusive"
+
+
 @dataclass(frozen=True)
 class Finding:
     """A verdict, a plain sentence, and the numbers behind both.

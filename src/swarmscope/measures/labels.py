@@ -4,7 +4,7 @@ import numpy as np
 
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import ALPHA, Finding, verdict_of
 from swarmscope.measures.nulls import monte_carlo_p
 from swarmscope.measures.part import ByRun, Part, Values
 from swarmscope.measures.runs import RunMetrics
@@ -55,7 +55,7 @@ def label_findings(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]
     def finding(
         name: str, question: str, text: str, p: float, ruled_out: bool, **numbers: object
     ) -> Finding:
-        verdict: Verdict = "present" if p <= ALPHA else "absent" if ruled_out else "inconclusive"
+        verdict = verdict_of(p, ruled_out)
         text = text.format(test=f"p = {phrases.p_value(p)}; {len(table):,} runs")
         return Finding(
             name, verdict, question, text, numbers | {"p": p, "runs": len(table)}, cell.factors

@@ -8,11 +8,11 @@ from scipy.special import bdtrc, betaincinv
 
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import Finding, verdict_of
 from swarmscope.measures.nulls import monte_carlo_p
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Keys
-from swarmscope.stats.ranks import spearman
+from swarmscope.stats.ranks import shuffled_spearman, spearman
 
 AGREEMENT_OF_INTEREST = 0.5
 _LEAST_RUNS = 4
@@ -40,13 +40,7 @@ def same_hub(cells: list[Cell], measured: RunMetrics, settings: dict[str, Any]) 
         p = float(bdtrc(same - 1, runs, chance))
         low = float(betaincinv(same, runs - same + 1, 0.025)) if same else 0.0
         high = float(betaincinv(same + 1, runs - same, 0.975)) if same < runs else 1.0
-        verdict: Verdict = (
-            "present"
-            if p <= ALPHA
-            else "absent"
-            if high < AGREEMENT_OF_INTEREST
-            else "inconclusive"
-        )
+        verdict = verdict_of(p, high < AGREEMENT_OF_INTEREST)
         text = (
             f"{players[0]} and {players[1]} crowned the same agent in {same} of "
             f"{phrases.counted(runs, 'matched run')} (95% interval {low:.0%} to {high:.0%}), where "
@@ -81,16 +75,13 @@ def early_follows(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]:
     first, excess = runs.to_numpy().T
     if len(runs) < _LEAST_RUNS or len(set(first)) < 3 or np.isnan(rho := spearman(first, excess)):
         return []
-    rng = np.random.default_rng(key)
-    p = monte_carlo_p(
-        -np.array([spearman(rng.permutation(first), excess) for _ in range(measured.draws)]), -rho
-    )
+    p = monte_carlo_p(-shuffled_spearman(first, excess, measured.draws, key), -rho)
     text = (
         f"The rank correlation of Gini excess with the round of the first follow is "
         f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}; {len(runs):,} runs)."
     )
     question = "Is attention more unequal when following starts earlier?"
-    verdict: Verdict = "present" if p <= ALPHA else "inconclusive"
+    verdict = verdict_of(p)
     return [
         Finding(
             "early_follows",

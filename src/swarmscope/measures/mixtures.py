@@ -6,7 +6,7 @@ import numpy as np
 
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import Finding, verdict_of
 from swarmscope.measures.metric import Metric
 from swarmscope.measures.nulls import against_null
 from swarmscope.measures.part import ByRun, Part, Values, beside_null
@@ -111,7 +111,7 @@ def _advantage(cell: Cell, measured: RunMetrics, name: str, types: int) -> Findi
         if test.runs
     )
     text = f"As multiples of a fair share, {name} agents got {ratios}."
-    verdict: Verdict = "present" if p <= ALPHA else "inconclusive"
+    verdict = verdict_of(p)
     widest = max(abs(main.excess.low), abs(main.excess.high))
     if not main.draws:
         verdict, text = "not_measurable", f"{text} Label shuffles were skipped."

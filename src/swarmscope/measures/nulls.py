@@ -75,10 +75,14 @@ def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null
     )
     if not len(values):
         return NullTest()
-    value = float(values.mean())
     if draws is None:
-        return NullTest(value, len(values))
-    excess = mean_interval(measured.values(cell, f"{name}_excess"))
+        return NullTest(float(values.mean()), len(values))
+    return null_test(values, measured.values(cell, f"{name}_excess"), draws)
+
+
+def null_test(values: Floats, excesses: Floats, draws: Floats) -> NullTest:
+    """From each run's value and excess, and each draw's mean over the runs."""
+    value, excess = float(values.mean()), mean_interval(excesses)
     if (not np.ptp(values) and len(set(draws)) > 1) or len(values) == 1:
         # Runs that do not differ give no width, so take the null's.
         low, high = np.nanquantile(draws, [0.025, 0.975])

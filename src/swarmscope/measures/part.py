@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from swarmscope.log import NOTHING, TRAFFIC, Log, Origin
+from swarmscope.log.schema import NO_EFFORT
 from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
 from swarmscope.stats.random import keys
 
@@ -64,6 +65,11 @@ class Part:
         """The traffic whose recipient the harness did not pick."""
         assigned = pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]).fill_null(False)
         return self.traffic.filter(~assigned).with_columns(pl.col("epoch").fill_null(0))
+
+    @cached_property
+    def effort(self) -> pl.DataFrame:
+        """The events that count as an agent's work."""
+        return self.log.events.filter(~pl.col("kind").is_in(NO_EFFORT)).drop_nulls("agent")
 
     def of_agents(self, column: str) -> pl.Series:
         """A column of the `agents` table, as a list for each run."""

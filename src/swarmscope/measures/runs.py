@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from swarmscope.log import Log
-from swarmscope.measures.catalog import METRICS
+from swarmscope.measures.catalog import MEASURE_OF, METRICS
 from swarmscope.measures.metric import Metric
 from swarmscope.measures.part import Part, Values, integers, ratio
 from swarmscope.stats.arrays import Floats
@@ -63,13 +63,13 @@ def measure_runs(log: Log, measures: Iterable[Measure], names: list[str], draws:
     frames, names = [pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Int64))], list(names)
     sums: dict[str, dict[int, Floats]] = defaultdict(dict)
     kept: dict[str, list[tuple[int, int, Any]]] = defaultdict(list)
-    own: set[str] = set()
+    own, listed = set[str](), set(names)
     for piece in log.parts():
         part, cell = Part(piece, draws), integers(piece.runs, "cell")
         scores, columns = _scores(part), {key: integers(piece.runs, key) for key in _KEYS}
         names += [name for name in scores if name not in names]
         values = {name: value for measure in measures for name, value in measure(part).items()}
-        own.update(scores)
+        own.update(n for n in scores if MEASURE_OF.get(n) != "scored" or n not in listed)
         values = {_HIDDEN * (name in own) + name: value for name, value in values.items()}
         for name, value in (values | scores).items():
             if isinstance(value, list):

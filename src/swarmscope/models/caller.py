@@ -3,7 +3,7 @@
 import random
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import count
@@ -71,6 +71,16 @@ class Caller:
         future = self._pool.submit(self._answer, key, endpoint, prompt)
         future.add_done_callback(lambda _: self._tally(-1))
         return future
+
+    def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
+        """The text of some unpaid work, journaled like a reply so that it is never done twice."""
+        if reply := self.journal.serve(key, request):
+            return reply.text
+        if not self._live or self.gate.stopped:
+            raise Paused(f"The journal has no reply for {key}.")
+        reply = Reply(text=work(), cost_usd=0, billed=True)
+        self.journal.record(key, request, reply)
+        return reply.text
 
     def cost_warnings(self) -> list[str]:
         if self.gate.spent is None:

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 Schema = dict[str, Any]
+CHARACTERS_A_TOKEN = 3.5
+TOOL_STEP, JUDGE_STEP = 100, 101
+"""The steps under which a turn's tool call and its label are journaled."""
 _MAX_OBJECTS_TRIED = 200
 
 
@@ -89,6 +92,11 @@ def _objects(text: str) -> list[dict[str, Any]]:
         except (ValueError, RecursionError):
             end = opening.start() + 1
     return found
+
+
+def quoted(text: str) -> str:
+    """On one line and in quotes, so that no agent's text can pass for the world's."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def object_schema(**properties: Schema) -> Schema:

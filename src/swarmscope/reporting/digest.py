@@ -2,16 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from swarmscope.log import Log, Manifest
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.cells import Summary
+from swarmscope.measures.cells import Summary, averaged_cells
 from swarmscope.measures.finding import Finding
 from swarmscope.measures.metric import Metric
 
 Table = tuple[list[str], list[list[str]]]
+MOST_ROWS, _MOST_EFFECTS = 24, 8
 
 
 def verdict_word(finding: Finding) -> str:
@@ -24,13 +25,16 @@ def verdict_word(finding: Finding) -> str:
     return words.get(finding.verdict, finding.verdict.replace("_", " ").capitalize())
 
 
-def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Findings that answer one question for several cells, together."""
-    groups: dict[object, list[Finding]] = {}
+def grouped(findings: Sequence[Finding]) -> list[tuple[str, list[Finding]]]:
+    """Findings under their question: those about several cells together and, where there are many,
+    a factor's effects."""
+    groups: dict[object, tuple[str, list[Finding]]] = {}
+    many = sum(finding.id == "factor_effect" for finding in findings) > _MOST_EFFECTS
     for index, finding in enumerate(findings):
-        groups.setdefault(index if finding.factors is None else finding.question, []).append(
-            finding
-        )
+        question, key = finding.question, finding.question if finding.factors is not None else index
+        if many and finding.id == "factor_effect":
+            question = key = f"Which of the main metrics does {finding.numbers['factor']} change?"
+        groups.setdefault(key, (question, []))[1].append(finding)
     return list(groups.values())
 
 
@@ -64,15 +68,23 @@ def overview(analysis: Analysis) -> str:
     )
 
 
-def cell_table(analysis: Analysis, metrics: Sequence[str]) -> Table:
-    factors = list(analysis.log.manifest.factors)
+def cell_table(analysis: Analysis, metrics: Sequence[str], by: str = "") -> Table:
+    """With `by`, a row for each level of that factor, averaged over the others."""
+    factors = [by] if by else list(analysis.log.manifest.factors)
     rows = [
         [phrases.level(factor, cell.factors[factor]) for factor in factors]
         + [f"{cell.runs:,}"]
         + [_mean(analysis.runs.describe(name), cell.metrics[name], cell.runs) for name in metrics]
-        for cell in analysis.cells
+        for cell in (averaged_cells(analysis.design, factors) if by else analysis.cells)
     ]
-    return [*factors, "Runs", *(analysis.runs.describe(name).label for name in metrics)], rows
+    labels = (analysis.runs.describe(name).label for name in metrics)
+    return [*factors, "Replicates" if by else "Runs", *labels], rows
+
+
+def summary_factors(analysis: Analysis) -> list[str]:
+    """The factors to tabulate one by one, where the cells are too many to read."""
+    crowded = len(analysis.cells) > MOST_ROWS and len(analysis.design.varied) > 1
+    return analysis.design.varied if crowded and len(analysis.runs.table) else []
 
 
 def effect_table(analysis: Analysis) -> Table:

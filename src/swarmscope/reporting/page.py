@@ -15,6 +15,7 @@ from swarmscope.log.writer import replace_folder
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.reporting import digest
+from swarmscope.reporting.law_tables import law_method, law_tables
 from swarmscope.reporting.sheet import Sheet
 
 Drawings = Callable[[], Iterable[Any]]
@@ -35,7 +36,10 @@ def write_page(analysis: Analysis, path: Path) -> None:
     manifest = analysis.log.manifest
     settings = manifest.study.get("settings", {}) | manifest.settings
     study = json.dumps(manifest.study | {"settings": settings}, indent=2, ensure_ascii=False)
-    _write(path, "report.html", lambda: figures(analysis), study=study, **_about(analysis))
+    laws = analysis.laws
+    tables, method = (law_tables(laws, analysis.arms), law_method(laws)) if laws else ({}, {})
+    more = {"study": study, "tables": tables, "method": method}
+    _write(path, "report.html", lambda: figures(analysis), **more, **_about(analysis))
 
 
 def write_sheet(sheet: Sheet, drawings: Drawings, path: Path) -> None:

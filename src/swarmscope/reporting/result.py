@@ -10,12 +10,14 @@ from swarmscope.log import Log
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.measures.finding import Finding
+from swarmscope.reporting.law_rows import laws_row
 from swarmscope.reporting.rows import (
     choice_rows,
     effect_row,
     expected_rows,
     finding_row,
     finite,
+    gain_row,
     level_column,
     summary_row,
     word_rows,
@@ -121,6 +123,11 @@ class RunResult:
             "expected": expected_rows(analysis),
             "warnings": self.warnings,
         }
+        if analysis.laws:
+            content |= {
+                "laws": laws_row(analysis.laws.whole),
+                "gains": [*map(gain_row, analysis.gains)],
+            }
         return dict(finite(content))
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ from swarmscope.measures.analysis import Analysis
 from swarmscope.measures.cells import Summary
 from swarmscope.measures.effects import Effect
 from swarmscope.measures.finding import Finding
+from swarmscope.measures.gains import Gain
 
 
 def level_column(factor: str, levels: list[Any]) -> pl.Series:
@@ -49,6 +50,12 @@ def finding_row(finding: Finding) -> dict[str, Any]:
     return (
         words | ({} if finding.factors is None else {"factors": finding.factors}) | finding.numbers
     )
+
+
+def gain_row(gain: Gain) -> dict[str, Any]:
+    where = {factor: phrases.level("", level) for factor, level in gain.where.items()}
+    numbers = {"baseline": gain.baseline, **gain.gain._asdict(), "runs": gain.runs}
+    return {"integration": gain.arm, **where, **numbers}
 
 
 def choice_rows(analysis: Analysis) -> list[dict[str, Any]]:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"present": "bold green", "absent": "bold blue", "inconclusive": "bold yellow"}
-_MOST_ROWS = 24
 
 
 def printable(text: str) -> str:
@@ -50,13 +49,13 @@ def _study(console: Console, result: "RunResult") -> None:
     analysis, manifest = result._analysis, result.log.manifest
     console.print(printable(manifest.title or manifest.world), style="bold")
     console.print(printable(f"{digest.overview(analysis)}\n{digest.provenance(manifest)}"))
-    header, rows = digest.cell_table(
-        analysis, analysis.headline[: max(1, 5 - len(manifest.factors))][:4]
-    )
-    caption = (
-        f"{len(rows) - _MOST_ROWS} more cells are in summary.json" if rows[_MOST_ROWS:] else None
-    )
-    console.print(_table(header, rows[:_MOST_ROWS], caption))
+    factors = digest.summary_factors(analysis)
+    metrics = analysis.headline[: 3 if factors else min(4, max(1, 5 - len(manifest.factors)))]
+    for factor in factors or [""]:
+        header, rows = digest.cell_table(analysis, metrics, factor)
+        more = len(rows) - digest.MOST_ROWS
+        caption = f"{more} more rows are in summary.json" if more > 0 else None
+        console.print(_table(header, rows[: digest.MOST_ROWS], caption))
     _findings(console, result.findings)
     _line(
         console,
@@ -77,10 +76,10 @@ def _sheet(console: Console, sheet: "Sheet", report: Path | None) -> None:
 def _findings(console: Console, findings: list["Finding"]) -> None:
     from swarmscope.reporting import digest
 
-    for first, *others in digest.grouped(findings):
+    for question, (first, *others) in digest.grouped(findings):
         verdict = digest.tally([first, *others]) if others else digest.verdict_word(first)
         style = "bold" if others else _STYLES.get(first.verdict, "bold")
-        console.print(Text.assemble((f"{verdict}: ", style), printable(first.question)))
+        console.print(Text.assemble((f"{verdict}: ", style), printable(question)))
         if not others:
             console.print(Padding(printable(first.text), (0, 0, 0, 2), expand=False))
 

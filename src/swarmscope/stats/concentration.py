@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmscope.stats.arrays import Floats
+from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.random import next_below
 
 Amounts = NDArray[Any]
 
@@ -42,3 +43,19 @@ def lorenz(amounts: Amounts, points: int = 21) -> Floats:
     """Of one set of amounts: the share held by the poorest 0%, 5%, … 100%."""
     held = np.concatenate([[0], np.cumsum(shares(np.sort(amounts)))])
     return np.asarray(np.interp(np.linspace(0, 1, points), np.linspace(0, 1, len(held)), held))
+
+
+@compiled
+def top_tenth_by_chance(start: Ints, amount: Ints, holders: int, draws: int, key: Keys) -> Floats:
+    """Draws of the top tenth's share, when the amounts `amount[start[r]:start[r + 1]]` of each
+    round r go to different holders at random."""
+    shares, stream, order = np.empty(draws), key.copy(), np.arange(holders)
+    for draw in range(draws):
+        total = np.zeros(holders, np.int64)
+        for round in range(len(start) - 1):
+            for at in range(start[round + 1] - start[round]):
+                other = at + next_below(stream, holders - at)
+                order[at], order[other] = order[other], order[at]
+                total[order[at]] += amount[start[round] + at]
+        shares[draw] = np.sort(total)[holders - (holders + 9) // 10 :].sum() / total.sum()
+    return shares

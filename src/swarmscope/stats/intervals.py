@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from swarmscope.stats.arrays import Floats
 
@@ -35,6 +35,16 @@ def mean_interval(values: Floats, miss: float = 0.05) -> Interval:
     if count < 2:
         return Interval(float(values[0]), math.nan, math.nan) if count else UNKNOWN
     return t_interval(float(values.mean()), sample_sd(values) / math.sqrt(count), count - 1, miss)
+
+
+def t_test(values: Floats) -> float:
+    """The one-sided p for a mean above zero. NaN for fewer than two values."""
+    if len(values) < 2:
+        return math.nan
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(
+            stdtr(len(values) - 1, -values.mean() / sample_sd(values) * math.sqrt(len(values)))
+        )
 
 
 def sample_sd(values: Floats) -> float:

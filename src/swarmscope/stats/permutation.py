@@ -65,7 +65,7 @@ def permute_levels(values: Floats, key: Keys, draws: int = PERMUTATIONS) -> Perm
     p = tail(np.sqrt(null_share) - np.sqrt(share))
     increase, decrease = tail(null_signed - signed), tail(signed - null_signed)
     if strata > 1:
-        t = np.sqrt(f) * np.sign(signed)
+        t = np.copysign(np.sqrt(f), signed)
         p = np.maximum(p, fdtrc(levels - 1, (levels - 1) * freedom, f))
         increase = np.maximum(increase, stdtr(freedom, -t))
         decrease = np.maximum(decrease, stdtr(freedom, t))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints
+from swarmscope.stats.arrays import Floats, Ints, Keys
 
 
 def midranks(values: Floats | Ints) -> Floats:
@@ -24,3 +24,9 @@ def kendalls_w(ranks: Floats) -> float:
     centred = ranks - ranks.mean(axis=1, keepdims=True)
     spread = len(ranks) * (centred**2).sum()
     return float((centred.sum(axis=0) ** 2).sum() / spread) if spread else np.nan
+
+
+def shuffled_spearman(one: Floats, other: Floats, draws: int, seed: int | Keys) -> Floats:
+    """Draws of ρ where the two are unrelated."""
+    rng = np.random.default_rng(seed)
+    return np.array([spearman(rng.permutation(one), other) for _ in range(draws)])

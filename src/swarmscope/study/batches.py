@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,9 +11,10 @@ from swarmscope.engine.contracts import Batch
 from swarmscope.engine.loop import Group, play
 from swarmscope.engine.plain import as_score
 from swarmscope.engine.policies import ModelPolicy
+from swarmscope.engine.services import Services
 from swarmscope.errors import InputError
 from swarmscope.log import Log, Manifest
-from swarmscope.log.log import Tables, concatenate
+from swarmscope.log.log import Tables, concatenate, joined
 from swarmscope.log.schema import TABLES
 from swarmscope.models.caller import Caller
 from swarmscope.models.endpoint import Endpoint
@@ -32,9 +33,8 @@ class Played:
 
 def scripted_batches(plan: Plan, size: int | None, jobs: int) -> Iterator[tuple[Cell, Batch]]:
     """As many runs at once as keep memory flat and every process busy."""
-    for cell in (cell for cell in plan.cells if not cell.endpoints):
-        fitting = max(1, _BATCH_NUMBERS // cell.world.footprint)
-        step = size or min(fitting, math.ceil(plan.runs / jobs))
+    for cell in (cell for cell in plan.cells if not cell.journaled):
+        step = size or min(fitting(cell), math.ceil(plan.runs / jobs))
         for first in range(0, plan.study.runs, step):
             yield cell, batch_of(plan, cell, first, min(first + step, plan.study.runs))
 
@@ -42,7 +42,7 @@ def scripted_batches(plan: Plan, size: int | None, jobs: int) -> Iterator[tuple[
 def model_batches(plan: Plan) -> Iterator[tuple[Cell, Batch]]:
     """One run each, so that none waits for another's slow call. Replicates go in order, so that a
     paused study has matched runs."""
-    cells = [cell for cell in plan.cells if cell.endpoints]
+    cells = [cell for cell in plan.cells if cell.journaled]
     for replicate in range(plan.study.runs if cells else 0):
         for cell in cells:
             yield cell, batch_of(plan, cell, replicate, replicate + 1)
@@ -53,11 +53,28 @@ def batch_of(plan: Plan, cell: Cell, first: int, end: int) -> Batch:
     return Batch(plan.study.seed, cell.index, cell.index * plan.study.runs + replicate, replicate)
 
 
+def pieces(batch: Batch, size: int) -> Iterator[Batch]:
+    for first in range(0, len(batch), size):
+        own = slice(first, first + size)
+        yield replace(batch, run=batch.run[own], replicate=batch.replicate[own])
+
+
+def fitting(cell: Cell) -> int:
+    """How many runs can be played at once with memory staying flat."""
+    return max(1, _BATCH_NUMBERS // cell.world.footprint)
+
+
+def play_plainly(cell: Cell, batch: Batch) -> Log:
+    """With no journal and no other process."""
+    return joined([play_batch(cell, piece).tables for piece in pieces(batch, fitting(cell))])
+
+
 def play_batch(
     cell: Cell,
     batch: Batch,
     caller: Caller | None = None,
     on_round: Callable[[], None] = lambda: None,
+    services: Services | None = None,
 ) -> Played:
     groups = []
     for kind in cell.types:
@@ -66,7 +83,9 @@ def play_batch(
             assert caller
             player = ModelPolicy(cell.world, player, caller)
         groups.append(Group(kind.name, kind.count, player))
-    tables, turns = play(cell.world, groups, batch, on_round)
+    tables, turns = play(
+        cell.world, groups, batch, on_round, services or Services(caller, cell.judge)
+    )
     if cell.metrics:
         own = _own_metrics(cell, Log(Manifest(), tables), batch)
         tables["scores"] = concatenate("scores", [tables.get("scores", own.clear()), own])

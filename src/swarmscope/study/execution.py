@@ -4,19 +4,29 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from swarmscope.engine.contracts import Batch
 from swarmscope.errors import Paused
-from swarmscope.log import Manifest
+from swarmscope.log import Log, Manifest
+from swarmscope.log.log import joined
 from swarmscope.log.writer import Encoded, encode
 from swarmscope.models.caller import Caller
-from swarmscope.study.batches import Played, model_batches, play_batch, scripted_batches
+from swarmscope.study.batches import (
+    Played,
+    model_batches,
+    pieces,
+    play_batch,
+    play_plainly,
+    scripted_batches,
+)
+from swarmscope.study.pilots import calibrate
 from swarmscope.study.plan import Cell, Plan
 from swarmscope.study.progress import Meter
 
@@ -44,8 +54,9 @@ class Execution:
         """Play everything. Gives the reason for a pause, or nothing when all runs are complete."""
         try:
             with self.meter.showing():
+                calibrate(self.plan, partial(self._pilots, concurrency))
                 self._scripted(scripted_batches(self.plan, batch_size, jobs), jobs)
-                self._with_models(model_batches(self.plan), concurrency)
+                self._with_models(model_batches(self.plan), concurrency, self._flush)
         except Abandoned:
             raise
         except (Paused, KeyboardInterrupt, OSError) as error:
@@ -67,6 +78,21 @@ class Execution:
         }
         return manifest.model_copy(update=outcome)
 
+    def _pilots(self, concurrency: int, batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
+        """Their calls are journaled and paid for like any other, and their runs are not logged."""
+        self.meter.stage, done = "calibrating", list[Played]()
+        runs = [
+            (cell, one) for cell, batch in batches if cell.journaled for one in pieces(batch, 1)
+        ]
+        self._with_models(runs, concurrency, done.extend)
+        if len(done) < len(runs):
+            raise Paused("The journal lacks a reply of the calibration.")
+        by_run = {played.tables["runs"]["run"][0]: played.tables for played in done}
+        for cell, batch in batches:
+            own = [by_run[run] for run in batch.run.tolist()] if cell.journaled else None
+            yield joined(own) if own else play_plainly(cell, batch)
+        self.meter.stage = ""
+
     def _scripted(self, batches: Iterable[tuple[Cell, Batch]], jobs: int) -> None:
         results: Iterable[tuple[Encoded, int]] = (_encoded(*batch) for batch in batches)
         if jobs > 1:
@@ -81,7 +107,12 @@ class Execution:
             self.meter.finished += len(encoded.runs)
             self.meter.advance(len(encoded.runs))
 
-    def _with_models(self, batches: Iterable[tuple[Cell, Batch]], concurrency: int) -> None:
+    def _with_models(
+        self,
+        batches: Iterable[tuple[Cell, Batch]],
+        concurrency: int,
+        flush: Callable[[list[Played]], None],
+    ) -> None:
         gate, done = self.caller.gate, list[Played]()
         pool = ThreadPoolExecutor(concurrency, "swarmscope-run")
         pending, ended = set[Future[Played | None]](), SimpleQueue[Future[Played | None]]()
@@ -94,7 +125,8 @@ class Execution:
                     pending.remove(future := ended.get(timeout=_WAKE_SECONDS))
                     done += filter(None, [future.result()])
                 if len(done) == _MODEL_RUNS_A_PART:
-                    self._flush(done)
+                    full, done = done, []
+                    flush(full)
         except BaseException as error:
             gate.stop(error)
         pool.shutdown(wait=False, cancel_futures=True)
@@ -108,23 +140,22 @@ class Execution:
         done += filter(
             None, (f.result() for f in pending if not f.cancelled() and not f.exception())
         )
-        self._flush(done)
+        flush(done)
         if gate.stopped:
             raise gate.stopped
 
     def _model_run(self, cell: Cell, batch: Batch) -> Played | None:
         try:
-            step = 1 / cell.world.rounds
+            step = (not self.meter.stage) / cell.world.rounds
             played = play_batch(cell, batch, self.caller, lambda: self.meter.advance(step))
         except Paused:
             # The gate holds the reason. Other runs may still finish from the journal alone.
             return None
-        self.meter.finished += 1
+        self.meter.finished += not self.meter.stage
         return played
 
-    def _flush(self, done: list[Played]) -> None:
-        if done:
-            played, done[:] = done[:], []
+    def _flush(self, played: list[Played]) -> None:
+        if played:
             self.keep(encode([one.tables for one in played]))
             self.turns += sum(one.turns for one in played)
 

@@ -17,7 +17,7 @@ from swarmscope.log.schema import FORMAT_VERSION
 from swarmscope.study.plan import Plan, digest
 from swarmscope.study.spec import Study, validated
 
-_OUTPUTS = ("log", "journal.jsonl", "report.html", "summary.json", "figures")
+_OUTPUTS = ("log", "journal.jsonl", "report.html", "summary.json", "figures", "predictions.jsonl")
 
 
 class ResultFolder:

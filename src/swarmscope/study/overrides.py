@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from swarmscope.study.spec import Study, validated
+from swarmscope.study.spec import LISTS, Study, validated
 
 
 def overridden(study: Study, changes: Mapping[str, Any], **top_level: Any) -> Study:
     """A list makes its key a factor. A single value fixes it, even if the study varied it."""
     settings, factors = dict(study.settings), dict(study.factors)
     for key, value in changes.items():
-        varies = isinstance(value, list) and key != "price"
+        varies = isinstance(value, list) and key not in LISTS
         (settings if varies else factors).pop(key, None)
         (factors if varies else settings)[key] = value
     given = {key: value for key, value in top_level.items() if value is not None}

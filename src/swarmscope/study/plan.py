@@ -18,9 +18,9 @@ from swarmscope.errors import InputError, suggest
 from swarmscope.log import Log, Manifest
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.options import CONNECTION_OPTIONS, ModelOptions
-from swarmscope.plugins import is_plugin
-from swarmscope.study.population import AgentType, agent_types
-from swarmscope.study.spec import Study, validated
+from swarmscope.plugins import bare_name, is_plugin
+from swarmscope.study.population import AgentType, agent_types, judge_of
+from swarmscope.study.spec import LISTS, Study, validated
 from swarmscope.worlds import WORLDS
 
 MAX_CELLS, MAX_RUNS = 10_000, 10_000_000
@@ -37,10 +37,16 @@ class Cell:
     world: World
     types: list[AgentType]
     metrics: dict[str, Callable[[Log], Any]]
+    judge: Endpoint | None
 
     @property
     def endpoints(self) -> list[Endpoint]:
-        return [kind.player for kind in self.types if isinstance(kind.player, Endpoint)]
+        players = [*(kind.player for kind in self.types), self.judge]
+        return list(dict.fromkeys(one for one in players if isinstance(one, Endpoint)))
+
+    @property
+    def journaled(self) -> bool:
+        return bool(self.endpoints) or self.world.uses_tools
 
 
 class Plan:
@@ -48,7 +54,7 @@ class Plan:
         self.study, self.inputs = study, inputs
         self.world = _world_type(study.world, inputs)
         _check_grid(study)
-        metrics = {_bare(name): _metric(name, inputs) for name in study.metrics}
+        metrics = {bare_name(name): _metric(name, inputs) for name in study.metrics}
         if len(metrics) < len(study.metrics):
             raise InputError(f"two of the metrics {study.metrics} have the same name. Rename one.")
         self.cells = [
@@ -117,7 +123,9 @@ class Plan:
             expected=study.expected,
             words=study.words,
             metrics=list(self.world.metrics),
-            headline_metrics=list(self.world.headline_metrics),
+            headline_metrics=list(
+                dict.fromkeys(m for cell in self.cells for m in cell.world.headline_metrics)
+            ),
             agent_types={kind.name: kind.kind for cell in self.cells for kind in cell.types},
             warnings=self.warnings,
         )
@@ -131,7 +139,7 @@ class Plan:
         checked = settings.model_dump(mode="json") | {"agents": world.agents}
         options = {key: value for kind in types for key, value in kind.options.items()}
         factors = {key: (options | checked).get(key, level) for key, level in levels.items()}
-        return Cell(index, factors, checked, world, types, metrics)
+        return Cell(index, factors, checked, world, types, metrics, judge_of(world, types, values))
 
     def _levels(self, factor: str) -> list[Any]:
         levels = list(
@@ -147,6 +155,7 @@ class Plan:
         """Refuse unknown keys, and warn of known ones that nothing in this study takes."""
         taken = {"model", "policy", *self.world.settings_type.model_fields}
         taken.update(key for cell in self.cells for kind in cell.types for key in kind.options)
+        taken.update(ModelOptions.model_fields if self.endpoints else ())
         known = [*sorted(taken), *self.world.weights_type.model_fields, *ModelOptions.model_fields]
         warnings = []
         for key in [*self.study.settings, *self.study.factors]:
@@ -175,10 +184,6 @@ def _world_type(name: str, inputs: Inputs) -> type[World]:
     return adapt(thing) if issubclass(thing, PlainWorld) else thing
 
 
-def _bare(name: str) -> str:
-    return name.rpartition(":")[2].rpartition(".")[2].partition("#")[0]
-
-
 def _metric(name: str, inputs: Inputs) -> Any:
     if not is_plugin(name) or not callable(function := inputs.load(name)):
         raise InputError(
@@ -192,7 +197,7 @@ def _check_grid(study: Study) -> None:
     for key, value in study.settings.items():
         if key in study.factors:
             raise InputError(f"'{key}' is both a setting and a factor. Keep one.")
-        if isinstance(value, list) and key != "price":
+        if isinstance(value, list) and key not in LISTS:
             raise InputError(f"the setting '{key}' is a list. To vary it, move it to [factors].")
     for key in CONNECTION_OPTIONS & study.factors.keys():
         raise InputError(f"'{key}' cannot be a factor. Vary 'model', or write a study for each.")

@@ -46,6 +46,24 @@ def agent_types(
     ]
 
 
+def judge_of(world: World, types: list[AgentType], values: Mapping[str, Any]) -> Endpoint | None:
+    """The model that the world names, or else the first that plays.
+
+    A judge shares an address and a key only with players of its provider, and never their price.
+    """
+    players = [kind.player for kind in types if isinstance(kind.player, Endpoint)]
+    same = [player for player in players if world.judge in (None, player.model)]
+    if not world.wants_judge or same or not world.judge:
+        return same[0] if world.wants_judge and same else None
+    options = {
+        key: values[key] for key in ModelOptions.model_fields if key in values and not players
+    }
+    for player in players:
+        if player.provider == world.judge.partition("/")[0]:
+            options = player.options.model_dump(include={"base_url", "api_key_env", "timeout"})
+    return endpoint_for(world.judge, validated(ModelOptions, options))
+
+
 def _replaced(members: list[Member], values: Mapping[str, Any]) -> list[Member]:
     """The population after a `model` or `policy` setting, which gives all agents that player."""
     if "model" in values and "policy" in values:

@@ -18,7 +18,7 @@ class Meter:
     """A bar in a terminal, and elsewhere a line every ten seconds."""
 
     def __init__(self, runs: int, caller: Caller, shown: bool) -> None:
-        self.finished = 0
+        self.finished, self.stage = 0, ""
         self._runs, self._caller = runs, caller
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
         self._live = self._console.is_terminal or self._console.is_jupyter
@@ -64,4 +64,5 @@ class Meter:
         seconds = self._bar.tasks[0].time_remaining
         left = "time left unknown" if seconds is None else f"{timedelta(seconds=seconds)} left"
         cost = dollars(self._caller.gate.spent)
-        return f"{self.finished:,}/{self._runs:,} runs · {calls:,} calls · cost {cost} · {left}"
+        done = self.stage or f"{self.finished:,}/{self._runs:,} runs"
+        return f"{done} · {calls:,} calls · cost {cost} · {left}"

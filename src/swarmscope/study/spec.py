@@ -9,6 +9,8 @@ from swarmscope.errors import InputError, suggest
 from swarmscope.log import Expectation, Hypothesis
 
 Model = TypeVar("Model", bound=BaseModel)
+LISTS = ("price", "tools")
+"""The settings whose one value is a list."""
 
 
 class Member(BaseModel):

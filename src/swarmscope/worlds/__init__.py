@@ -1,7 +1,8 @@
 """The built-in worlds."""
 
 from swarmscope.engine.contracts import World
+from swarmscope.worlds.claims.world import Claims
 from swarmscope.worlds.hidden_code.world import HiddenCode
 from swarmscope.worlds.relay.world import Relay
 
-WORLDS: dict[str, type[World]] = {world.name: world for world in (Relay, HiddenCode)}
+WORLDS: dict[str, type[World]] = {world.name: world for world in (Relay, HiddenCode, Claims)}

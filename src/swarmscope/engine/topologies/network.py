@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, offsets
+from swarmscope.stats.arrays import Floats, Ints, compiled, offsets
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,16 @@ class Network:
         node = np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
         return node // self.agents, node % self.agents, self.target
 
+    def reversed(self) -> "Network":
+        row, source, target = self.edges()
+        node = row * self.agents + target
+        order = np.argsort(node, kind="stable")
+        return Network(self.agents, offsets(node, len(self.start) - 1), source[order])
+
+    def walks(self) -> Ints:
+        """`[row, place]`: the agents in depth-first order, which keeps neighbours near."""
+        return _depth_first(self.start, self.target, self.agents).reshape(-1, self.agents)
+
     def targets(self, row: int, agent: int) -> Ints:
         node = row * self.agents + agent
         return self.target[self.start[node] : self.start[node + 1]]
@@ -39,3 +49,22 @@ class Network:
         degree = self.start[node + 1] - self.start[node]
         edge: Ints = self.start[node] + (draw * degree).astype(np.int64)
         return self.target[edge]
+
+
+@compiled
+def _depth_first(start: Ints, target: Ints, agents: int) -> Ints:
+    nodes, edge = len(start) - 1, start.copy()
+    order, seen, met = np.empty(nodes, np.int64), np.zeros(nodes, np.bool_), 0
+    for root in range(nodes):
+        path = [root]
+        while path:
+            node = path[-1]
+            if not seen[node]:
+                order[met], seen[node], met = node % agents, True, met + 1
+            if edge[node] == start[node + 1]:
+                path.pop()
+                continue
+            other, edge[node] = node - node % agents + target[edge[node]], edge[node] + 1
+            if not seen[other]:
+                path.append(other)
+    return order

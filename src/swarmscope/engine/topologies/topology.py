@@ -56,14 +56,21 @@ class TopologySettings(Settings):
 
 
 class Topology:
-    """A checked recipe for networks. `everyone_writes` demands an out-edge for every agent."""
+    """A checked recipe for networks. `everyone_writes` demands an out-edge for every agent.
+
+    Edges run to the peers that an agent draws by reputation or, with `read_peers`, from them.
+    """
 
     def __init__(
-        self, settings: TopologySettings, inputs: Inputs, everyone_writes: bool = False
+        self,
+        settings: TopologySettings,
+        inputs: Inputs,
+        everyone_writes: bool = False,
+        read_peers: bool = False,
     ) -> None:
         self.agents = settings.agents
         self.names = [f"A{agent}" for agent in range(self.agents)]
-        self._everyone_writes = everyone_writes
+        self._everyone_writes, self._read_peers = everyone_writes, read_peers
         self._edges = PEERS * self.agents
         self._generate: Generator | None = None
         self.warnings = idle_settings(settings)
@@ -109,7 +116,8 @@ class Topology:
         return network
 
     def _by_reputation(self, batch: Batch, round: int, citations: Floats) -> Network:
-        return Network.of(self.agents, list(draw_peers(1 + citations, batch.keys("peers", round))))
+        peers = Network.of(self.agents, list(draw_peers(1 + citations, batch.keys("peers", round))))
+        return peers.reversed() if self._read_peers else peers
 
     def _built_in(self, kind: str, settings: TopologySettings) -> Generator | None:
         agents = self.agents

@@ -13,7 +13,7 @@ import polars as pl
 
 from swarmscope.log import NOTHING, Origin
 from swarmscope.log.schema import CASCADE, CLAIMS
-from swarmscope.measures.laws.cascades import Graph
+from swarmscope.measures.laws.cascades import KINDS, Graph
 from swarmscope.measures.part import integers
 from swarmscope.stats.arrays import Bools, Ints, compiled
 from swarmscope.stats.choice import Choices, Weight, expected_picks, fit_logit
@@ -85,7 +85,7 @@ def citations(graph: Graph) -> dict[int, Citations]:
         for code in np.unique(graph.kind[event]).tolist():
             own = graph.kind[event] == code
             entries = np.repeat(own, sizes)
-            by_kind[(*CASCADE, "other")[code]] = Choices(
+            by_kind[KINDS[code]] = Choices(
                 np.concatenate([[0], np.cumsum(sizes[own])]),
                 np.searchsorted(levels, level[entries]).astype(np.int32),
                 np.searchsorted(levels, picked[own]),
@@ -155,11 +155,21 @@ def _choices(
     return np.array(choosers), np.array(picks), np.array(ends), np.array(levels), np.array(copies)
 
 
-def fit_attachment(runs: list[Citations], by_kind: bool = True) -> Attachment | None:
-    if not runs:
+def fit_beta(runs: Iterable[Citations]) -> Weight:
+    return fit_logit([_joined(run.by_kind.values()) for run in runs])[0]
+
+
+def fit_attachment(replicates: list[list[Citations]]) -> Attachment | None:
+    if not (runs := [run for replicate in replicates for run in replicate]):
         return None
-    pooled = [_joined(run.by_kind.values()) for run in runs]
-    kinds = [kind for kind in CASCADE if by_kind and any(kind in run.by_kind for run in runs)]
+
+    def choices(*kinds: str) -> list[Choices]:
+        own = (
+            [c for run in one for k, c in run.by_kind.items() if k in kinds] for one in replicates
+        )
+        return [_joined(some) for some in own if some]
+
+    pooled, kinds = choices(*KINDS), [k for k in CASCADE if any(k in run.by_kind for run in runs)]
     routing = pl.concat(
         pl.DataFrame(
             {
@@ -172,9 +182,7 @@ def fit_attachment(runs: list[Citations], by_kind: bool = True) -> Attachment | 
     )
     return Attachment(
         beta=fit_logit(pooled)[0],
-        by_kind={
-            k: fit_logit([run.by_kind[k] for run in runs if k in run.by_kind])[0] for k in kinds
-        },
+        by_kind={kind: fit_logit(choices(kind))[0] for kind in kinds},
         choices=sum(len(run.chosen) for run in pooled),
         runs=len(runs),
         shown_known=all(run.shown_known for run in runs),
@@ -186,9 +194,12 @@ def fit_attachment(runs: list[Citations], by_kind: bool = True) -> Attachment | 
 
 
 def _joined(kinds: Iterable[Choices]) -> Choices:
-    """The kinds of one run, which share their table of features."""
     start, option, chosen, features, copies = zip(*kinds, strict=True)
     ends = np.cumsum(np.concatenate([[0], *map(np.diff, start)]))
-    return Choices(
-        ends, np.concatenate(option), np.concatenate(chosen), features[0], np.concatenate(copies)
+    table = np.unique(np.concatenate(features))
+    rows = [np.searchsorted(table, own[:, 0]).astype(np.int32) for own in features]
+    options, picks = (
+        np.concatenate([row[x] for row, x in zip(rows, some, strict=True)])
+        for some in (option, chosen)
     )
+    return Choices(ends, options, picks.astype(np.int64), table[:, None], np.concatenate(copies))

@@ -1,6 +1,5 @@
-"""The six observables, and each run's effort, from the event graph."""
+"""The event graph, and its six observables."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +8,9 @@ import polars as pl
 
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import CASCADE
-from swarmscope.measures.part import ByRun, Part, integers, ratio
-from swarmscope.stats import cascades, concentration
-from swarmscope.stats.arrays import Bools, Floats, Ints, offsets
+from swarmscope.measures.part import Part, integers
+from swarmscope.stats import cascades
+from swarmscope.stats.arrays import Bools, Ints, offsets
 
 OBSERVABLES = {
     "tce": "Total cognitive effort",
@@ -157,69 +156,3 @@ def _bursts(graph: Graph) -> tuple[Ints, Ints]:
         np.unique(np.stack([window, graph.agent[events]]), axis=1)[0], return_counts=True
     )
     return events[opened], agents
-
-
-def run_summaries(graph: Graph) -> pl.DataFrame:
-    """A row for each run. Effort is events made, and the elite is the top tenth by effort.
-
-    Agents that made no event count, up to the run's stated number.
-    """
-    part = graph.part
-    acted = ByRun(
-        part, part.log.events.with_columns(code=graph.kind).drop_nulls("agent"), "agent", "code"
-    )
-    continued = np.diff(graph.children[0]) > 0
-    table = {"run": part.run, "events": np.diff(graph.first)}
-    for kind in CASCADE:
-        table[kind] = part.total(graph.row[graph.is_a(kind)])
-        table[f"continued {kind}"] = part.total(graph.row[graph.is_a(kind) & continued])
-    rows = []
-    for row in range(len(part)):
-        agent, kind = acted[row]
-        effort = np.bincount(agent, minlength=max(1, part.agents[row]))
-        cut = np.sort(effort)[-math.ceil(len(effort) / 10)]
-        # Agents tied at the cut share its remaining places.
-        elite = np.where(
-            effort == cut,
-            (math.ceil(len(effort) / 10) - (effort > cut).sum()) / (effort == cut).sum(),
-            effort > cut,
-        )
-        mix = np.bincount(kind, elite[agent], len(KINDS))
-        rows.append(
-            {
-                "top1_share": float(concentration.top_share(effort)),
-                "gini": float(concentration.gini(effort)),
-            }
-            | {
-                f"top{k}_share": float(concentration.top_percent_share(effort, k))
-                for k in (10, 25, 50)
-            }
-            | {"top10_share_active": float(concentration.top_percent_share(effort, 10, True))}
-            | {
-                "top10_equal": math.ceil(len(effort) / 10) / len(effort),
-                "lorenz": concentration.lorenz(effort).tolist(),
-            }
-            | {"effective_share": float(concentration.effective_number(effort)) / len(effort)}
-            | {f"elite {name}": float(count) for name, count in zip(CASCADE, mix, strict=False)}
-        )
-    within = _within_cascades(graph)
-    return (
-        pl.DataFrame(table)
-        .hstack(pl.DataFrame(rows))
-        .with_columns(cascade_top10_share=within)
-        .fill_nan(None)
-    )
-
-
-def _within_cascades(graph: Graph, least: int = 10) -> Floats:
-    """For each run, the mean over owned cascades of at least ten events of the share that the top
-    tenth of their participants made."""
-    made = pl.DataFrame({"owner": graph.owner, "agent": graph.agent}).filter(
-        pl.col("agent") != NOTHING
-    )
-    count = pl.col("len")
-    top = count.sort(descending=True).head((pl.len() + 9) // 10).sum() / count.sum()
-    large = made.filter(pl.len().over("owner") >= least).group_by("owner", "agent").len()
-    owner, share = large.group_by("owner").agg(top).sort("owner")
-    row = graph.row[owner.to_numpy()]
-    return ratio(graph.part.total(row, share.to_numpy()), graph.part.total(row))

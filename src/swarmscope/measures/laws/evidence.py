@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import polars as pl
 
 from swarmscope.files import natural_order
 from swarmscope.log import Log, Origin
-from swarmscope.measures.laws.attachment import Citations, citations
-from swarmscope.measures.laws.cascades import KINDS, Graph, observables, run_summaries
+from swarmscope.measures.laws.attachment import Citations, citations, fit_beta
+from swarmscope.measures.laws.cascades import KINDS, Graph, observables
+from swarmscope.measures.laws.effort import run_summaries
 from swarmscope.measures.part import Part, ratio
+from swarmscope.stats.arrays import Floats
 
-DESIGN = ("topology", "agents", "task_family", "model")
+DESIGN = ("topology", "agents", "task_family", "model", "cell")
 """The attributes that make a run's condition, where a log has them."""
 
 
@@ -32,20 +35,53 @@ class Evidence:
         """The attributes of the design that vary."""
         return [name for name in DESIGN if name in self.runs and self.runs[name].n_unique() > 1]
 
+    @property
+    def matched(self) -> bool:
+        """Whether runs share replicates, and so random draws. Inference is always by replicate."""
+        return self.runs["replicate"].n_unique() < len(self.runs)
+
+    def with_replicates(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.join(self.runs.select("run", "replicate"), on="run", maintain_order="left")
+
+    def means(self, name: str) -> Floats:
+        """Each replicate's mean of a column of `runs`."""
+        by_replicate = self.runs.drop_nulls(name).group_by("replicate", maintain_order=True)
+        return by_replicate.agg(pl.col(name).mean())[name].to_numpy()
+
+    @property
+    def cited(self) -> list[list[Citations]]:
+        """The choices of each replicate's runs."""
+        runs = self.runs.filter(pl.col("run").is_in(list(self.citations)))
+        groups = runs.group_by("replicate", maintain_order=True).agg("run")["run"].to_list()
+        return [[self.citations[run] for run in group] for group in groups]
+
+    @cached_property
+    def conditions(self) -> pl.DataFrame:
+        """Those that have a β: with it, and the top tenth's share of effort beyond equal shares."""
+        rows = []
+        for runs in self.runs.partition_by(self.design) if self.design and self.citations else []:
+            cited = [self.citations[run] for run in runs["run"] if run in self.citations]
+            if cited and not (beta := fit_beta(cited)).fault:
+                excess = (runs["top10_share"] - runs["top10_equal"]).mean()
+                levels = {name: runs[name][0] for name in self.design}
+                rows.append(levels | {"beta": beta.interval.estimate, "top10_excess": excess})
+        return pl.DataFrame(rows or {"beta": [], "top10_excess": []})
+
     def split(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], "Evidence"]]:
         groups = self.runs.partition_by(by, as_dict=True) if by else {(): self.runs}
         for levels in sorted(groups, key=lambda levels: natural_order(str(levels))):
-            runs = groups[levels]
-            own = pl.col("run").is_in(runs["run"].to_list())
-            cited = {run: self.citations[run] for run in runs["run"] if run in self.citations}
-            group = Evidence(runs, self.samples.filter(own), self.cascades.filter(own), cited)
-            yield dict(zip(by, levels, strict=True)), group
+            yield dict(zip(by, levels, strict=True)), self.of(groups[levels])
+
+    def of(self, runs: pl.DataFrame) -> "Evidence":
+        own = pl.col("run").is_in(runs["run"].to_list())
+        cited = {run: self.citations[run] for run in runs["run"] if run in self.citations}
+        return Evidence(runs, self.samples.filter(own), self.cascades.filter(own), cited)
 
 
-def gather(log: Log) -> Evidence:
+def gather(log: Log, draws: int = 0) -> Evidence:
     runs, samples, roots, cited = [], [], [], dict[int, Citations]()
     for piece in log.parts():
-        graph = Graph(part := Part(piece, 0))
+        graph = Graph(part := Part(piece, draws))
         links = piece.table("parents")
         by_harness = links.filter(pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]))
         assigned = ratio(part.total(part.rows(by_harness)), part.total(part.rows(links)))

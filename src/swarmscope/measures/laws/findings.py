@@ -1,24 +1,27 @@
 """What a log does and does not support, of the three laws and their mechanism."""
 
 import math
+from collections.abc import Callable
+from itertools import islice
 from typing import cast
 
 import numpy as np
+import polars as pl
 
 from swarmscope.measures import phrases
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import ALPHA, Finding, Verdict, verdict_of
 from swarmscope.measures.laws import outcomes
-from swarmscope.measures.laws.attachment import fit_attachment
 from swarmscope.measures.laws.cascades import OBSERVABLES
+from swarmscope.measures.laws.evidence import Evidence
 from swarmscope.measures.laws.laws import Laws
 from swarmscope.measures.laws.tails import Observable
 from swarmscope.measures.nulls import monte_carlo_p
-from swarmscope.stats.arrays import Floats
-from swarmscope.stats.intervals import Interval
-from swarmscope.stats.ranks import spearman
+from swarmscope.stats.intervals import Interval, t_test
+from swarmscope.stats.ranks import shuffled_spearman, spearman
 from swarmscope.stats.tails.fit import TailFit
 
 BETA_OF_INTEREST, GROWTH_OF_INTEREST, GAP_OF_INTEREST = 0.1, 0.1, 0.05
+ELITE_OF_INTEREST, _MOST_REPLICATES = 0.02, 50
 _HARNESS = "The harness assigned the parents, so this describes the harness as much as the agents."
 
 
@@ -28,7 +31,10 @@ def law_findings(laws: Laws, draws: int) -> list[Finding]:
     ).all() and not laws.evidence.citations
     assigned = assigned and laws.evidence.runs["assigned"].null_count() < len(laws.evidence.runs)
     return [
-        *(_heavy_tail(observable, assigned) for observable in laws.observables.values()),
+        *(
+            _heavy_tail(one, assigned, bool(laws.evidence.design))
+            for one in laws.observables.values()
+        ),
         _attachment(laws, assigned),
         _elites(laws, assigned),
         _extremes(laws, assigned),
@@ -51,7 +57,7 @@ def tail_sentence(fit: TailFit) -> tuple[Verdict, str]:
     return verdicts[fit.heavy_tail], text
 
 
-def _heavy_tail(observable: Observable, assigned: bool) -> Finding:
+def _heavy_tail(observable: Observable, assigned: bool, pooled: bool) -> Finding:
     fit, verdict, text = observable.fit, "not_measurable", ""
     if fit is None:
         text = f"No tail is fitted: {observable.obstacle}."
@@ -60,6 +66,9 @@ def _heavy_tail(observable: Observable, assigned: bool) -> Finding:
     else:
         verdict, text = tail_sentence(fit)
         text += f" {_HARNESS}" * (assigned and verdict == "present")
+        text += " Conditions are pooled, which can itself fatten a tail." * (
+            pooled and verdict == "present"
+        )
     numbers = {
         "observable": observable.name,
         "artefact": observable.artefact,
@@ -91,43 +100,27 @@ def _attachment(laws: Laws, assigned: bool) -> Finding:
     text += " What agents were shown is unknown, so all earlier claims count as options." * (
         not found.shown_known
     )
-    verdict: Verdict = (
-        "present"
-        if found.beta.p <= ALPHA
-        else "absent"
-        if high < BETA_OF_INTEREST
-        else "inconclusive"
-    )
+    verdict = verdict_of(found.beta.p, high < BETA_OF_INTEREST)
     numbers = {"beta": beta, "low": low, "high": high, "p": found.beta.p, "runs": found.runs}
     return Finding("preferential_attachment", verdict, question, text, numbers)
 
 
 def _elites(laws: Laws, assigned: bool) -> Finding:
-    """Descriptive: chance alone also gives unequal shares, and no null is drawn for effort."""
-    share, low, high = laws.effort["top10_share"]
-    question = "Does an elite do the work?"
-    if math.isnan(share):
+    question, test = "Does an elite do the work?", outcomes.elite_test(laws.evidence)
+    if not test.runs:
         return Finding("elites", "not_measurable", question, "No event names its agent.")
-    bounds = "" if math.isnan(low) else f" (95% interval {low:.1%} to {high:.1%})"
-    text = (
-        f"The top tenth of agents made {share:.1%} of events{bounds}, where equal effort gives "
-        f"{laws.equal_top10:.1%}. "
-    )
-    text += (
-        "The harness set the structure of these runs, so that need show no choice by the agents."
-        if assigned
-        else "Chance alone also gives some excess."
-    )
-    numbers = {
-        "value": share,
-        "null": laws.equal_top10,
-        "excess": share - laws.equal_top10,
-        "low": low,
-        "high": high,
-    }
-    return Finding(
-        "elites", "not_measurable" if assigned else "inconclusive", question, text, numbers
-    )
+    sentence = "The top tenth of agents made {value} of events, where chance gives {null}"
+    verdict, text = test.judge(sentence, ELITE_OF_INTEREST)
+    if not test.draws:
+        text = f"The top tenth of agents made {test.value:.1%} of events. {text}"
+    text += f" Equal effort gives {laws.equal_top10:.1%}."
+    if assigned:
+        verdict = "not_measurable"
+        text += (
+            " The harness set the structure of these runs, so that need show no choice by the "
+            "agents."
+        )
+    return Finding("elites", verdict, question, text, test.numbers() | {"equal": laws.equal_top10})
 
 
 def _extremes(laws: Laws, assigned: bool) -> Finding:
@@ -159,9 +152,7 @@ def _extremes(laws: Laws, assigned: bool) -> Finding:
 
 def _bottleneck(laws: Laws, assigned: bool) -> Finding:
     top, rest, gap, p = outcomes.integration_gap(laws.evidence)
-    verdict: Verdict = (
-        "present" if p <= ALPHA else "absent" if gap.low > -GAP_OF_INTEREST else "inconclusive"
-    )
+    verdict = verdict_of(p, gap.low > -GAP_OF_INTEREST)
     text = (
         f"Merges are {top:.1%} of merges, delegations and contradictions in the largest tenth of "
         f"cascades, and {rest:.1%} in the rest: a difference of {_bounds(gap)}."
@@ -187,11 +178,21 @@ def _bottleneck(laws: Laws, assigned: bool) -> Finding:
     )
 
 
-def _correlation(one: Floats, other: Floats, draws: int) -> tuple[float, float]:
-    """Spearman's ρ, with a two-sided permutation p-value."""
-    rho, rng = spearman(one, other), np.random.default_rng(0)
-    null = np.abs([spearman(rng.permutation(one), other) for _ in range(draws)])
-    return rho, monte_carlo_p(null, abs(rho)) if draws and not math.isnan(rho) else math.nan
+def _correlation(
+    evidence: Evidence, pairs: Callable[[Evidence], pl.DataFrame], draws: int
+) -> tuple[float, float]:
+    """Spearman's ρ of two columns, and its two-sided p: by permutation or, where runs are matched,
+    by a t test of the ρ within each replicate."""
+    one, other = pairs(evidence).to_numpy().T
+    if math.isnan(rho := spearman(one, other)) or not draws:
+        return rho, math.nan
+    if evidence.matched:
+        groups = islice(evidence.split(["replicate"]), _MOST_REPLICATES)
+        within = np.array([spearman(*pairs(group).to_numpy().T) for _, group in groups])
+        return rho, min(1, 2 * p) if (
+            p := t_test(np.sign(rho) * within[~np.isnan(within)])
+        ) >= 0 else p
+    return rho, monte_carlo_p(abs(shuffled_spearman(one, other, draws, 0)), abs(rho))
 
 
 def _intensity(laws: Laws, draws: int) -> Finding:
@@ -200,12 +201,15 @@ def _intensity(laws: Laws, draws: int) -> Finding:
         "Does success depend on how much the agents interact?",
     )
     unscored, succeeded = len(laws.evidence.runs) - len(runs), int((runs["success"] >= 0.5).sum())
-    text = f"{succeeded:,} of {phrases.counted(len(runs), 'scored run')} succeeded."
+    text = f"{succeeded:,} of {phrases.counted(len(runs), 'scored run')} succeeded"
+    text += "." if runs["success"].is_in([0.0, 1.0]).all() else ", by scoring at least half."
     text += (
         f" {phrases.counted(unscored, 'run')} had no score: those are left out, and are "
         "not failures." * bool(unscored)
     )
-    rho, p = _correlation(runs["intensity"].to_numpy(), runs["success"].to_numpy(), draws)
+    rho, p = _correlation(
+        laws.evidence, lambda e: outcomes.scored(e).select("intensity", "success"), draws
+    )
     numbers = {
         "scored": len(runs),
         "unscored": unscored,
@@ -226,26 +230,21 @@ def _intensity(laws: Laws, draws: int) -> Finding:
         f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}). Conditions are pooled, so "
         "that shows no cause."
     )
-    return Finding(
-        "intensity", "present" if p <= ALPHA else "inconclusive", question, text, numbers
-    )
+    return Finding("intensity", verdict_of(p), question, text, numbers)
 
 
 def _attachment_and_elites(laws: Laws, draws: int) -> list[Finding]:
-    pairs = []
-    for _, group in laws.evidence.split(laws.evidence.design) if laws.attachment else []:
-        found = fit_attachment(list(group.citations.values()), by_kind=False)
-        if found and not found.beta.fault:
-            pairs.append((found.beta.interval.estimate, group.runs["top10_share"].mean()))
-    if len(pairs) < 4:
+    if len(pairs := laws.evidence.conditions) < 4:
         return []
-    beta, share = np.array(pairs).T
-    rho, p = _correlation(beta, share, draws)
+    rho, p = _correlation(
+        laws.evidence, lambda e: e.conditions.select("beta", "top10_excess"), draws
+    )
     text = (
-        f"Over {len(pairs)} conditions, the rank correlation of β with the top tenth's share is "
+        f"Over {len(pairs)} conditions, the rank correlation of β with the top tenth's excess "
+        "share is "
         f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)})."
     )
-    verdict: Verdict = "present" if p <= ALPHA else "inconclusive"
+    verdict = verdict_of(p)
     return [
         Finding(
             "attachment_and_elites",

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from swarmscope.log import Log
 from swarmscope.log.schema import CASCADE
 from swarmscope.measures.laws import outcomes, tails
 from swarmscope.measures.laws.attachment import Attachment, fit_attachment
@@ -15,6 +16,7 @@ from swarmscope.measures.laws.evidence import Evidence
 from swarmscope.measures.laws.tails import Observable
 from swarmscope.stats.intervals import Interval, mean_interval, sample_sd
 
+DRAWS = 199
 EFFORT = {
     "top1_share": "Top agent",
     "top10_share": "Top 10%",
@@ -44,9 +46,29 @@ class Laws:
     merge_ratio: float
 
 
-def measure_laws(evidence: Evidence, by: Sequence[str], xmin: int | None, draws: int) -> list[Laws]:
-    """For each combination of the attributes `by`. With none, for all runs together."""
-    return [_measure(levels, group, xmin, draws) for levels, group in evidence.split(by)]
+@dataclass(frozen=True)
+class Survey:
+    """The laws of some runs of a log. Each grouping is measured once, when first asked for."""
+
+    log: Log
+    evidence: Evidence
+    draws: int
+    _measured: dict[tuple[str, ...], list[Laws]] = field(default_factory=dict)
+
+    @property
+    def whole(self) -> Laws:
+        return self.by([])[0]
+
+    def by(self, names: Sequence[str], resampled: bool = True) -> list[Laws]:
+        """For each combination of these run attributes."""
+        if tuple(names) not in self._measured:
+            xmin, draws = self.log.manifest.xmin, self.draws * (resampled or not names)
+            groups = self.evidence.split(names)
+            self._measured[tuple(names)] = [_measure(*group, xmin, draws) for group in groups]
+        return self._measured[tuple(names)]
+
+    def varied(self, *names: str) -> list[str]:
+        return [name for name in names if name in self.evidence.design]
 
 
 def _measure(by: dict[str, Any], evidence: Evidence, xmin: int | None, draws: int) -> Laws:
@@ -59,11 +81,11 @@ def _measure(by: dict[str, Any], evidence: Evidence, xmin: int | None, draws: in
         by=by,
         evidence=evidence,
         observables={name: tails.observe(evidence, name, xmin, draws) for name in OBSERVABLES},
-        growth={name: tails.growth(tails.maxima(evidence, name)) for name in OBSERVABLES},
-        effort={name: mean_interval(values[name]) for name in EFFORT},
+        growth={name: tails.growth_of(evidence, name) for name in OBSERVABLES},
+        effort={name: mean_interval(evidence.means(name)) for name in EFFORT},
         effort_sd={name: sample_sd(values[name]) for name in EFFORT},
         equal_top10=mean_interval(values["top10_equal"]).estimate,
-        attachment=fit_attachment(list(evidence.citations.values())),
+        attachment=fit_attachment(evidence.cited),
         continuation={k: total[f"continued {k}"] / total[k] for k in CASCADE if total[k]},
         merge_ratio=math.nan if ratio is None else ratio,
     )

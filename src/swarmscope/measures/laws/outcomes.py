@@ -1,13 +1,15 @@
 """Expansion against integration, and success against intensity."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from swarmscope.log.schema import CASCADE
 from swarmscope.measures.laws.evidence import Evidence
-from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
+from swarmscope.measures.nulls import NullTest, null_test
+from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval, t_interval, t_test
 
 BANDS = {"lower half": 0.5, "50–90%": 0.9, "90–99%": 0.99, "top 1%": 1.0}
 EXPANSION = pl.col("delegation") + pl.col("contradict")
@@ -33,8 +35,8 @@ def composition(evidence: Evidence) -> pl.DataFrame:
 
 def integration_gap(evidence: Evidence) -> tuple[float, float, Interval, float]:
     """Merges as a share of merges, delegations and contradictions: in the largest tenth of
-    cascades, in the rest, the difference with a jackknife-by-run interval, and its one-sided p for
-    a fall."""
+    cascades, in the rest, the difference with a jackknife-by-replicate interval, and its one-sided
+    p for a fall."""
     from scipy.special import stdtr
 
     large, merges = pl.col("quantile") > 0.9, pl.col("merge")
@@ -44,11 +46,11 @@ def integration_gap(evidence: Evidence) -> tuple[float, float, Interval, float]:
         for n, x in enumerate((merges, merges + EXPANSION))
     ]
     by_run = (
-        _ranked(evidence)
-        .group_by("run")
+        evidence.with_replicates(_ranked(evidence))
+        .group_by("replicate")
         .agg(sums)
-        .sort("run")
-        .drop("run")
+        .sort("replicate")
+        .drop("replicate")
         .to_numpy()
         .astype(np.float64)
     )
@@ -94,3 +96,19 @@ def elite_mix(evidence: Evidence) -> pl.DataFrame:
         .agg(*(pl.col(f"elite {k}").sum().alias(k) for k in CASCADE), runs=pl.len())
     )
     return sums.with_columns(pl.col(CASCADE) / pl.sum_horizontal(CASCADE)).sort("outcome")
+
+
+def elite_test(evidence: Evidence) -> NullTest:
+    """The top tenth's share of effort, against who acts in each round being left to chance."""
+    runs = evidence.runs.drop_nulls("top10_share")
+    # The draws are stored in single precision, and a tie must stay a tie.
+    shares = runs["top10_share"].cast(pl.Float32).cast(pl.Float64).to_numpy()
+    if runs.is_empty() or "top10_null" not in runs:
+        return NullTest(mean_interval(shares).estimate, len(runs))
+    draws = runs["top10_null"].to_numpy().astype(np.float64)
+    test = null_test(shares, excess := shares - draws.mean(axis=1), draws.mean(axis=0))
+    if not evidence.matched:
+        return test
+    # The null draws runs independently, and these are not, so their replicates must agree too.
+    means = evidence.of(runs.with_columns(excess=excess)).means("excess")
+    return replace(test, excess=mean_interval(means), p=float(np.maximum(test.p, t_test(means))))

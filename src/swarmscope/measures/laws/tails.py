@@ -10,7 +10,7 @@ from swarmscope.measures.laws.evidence import Evidence
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
 from swarmscope.stats.tails.fit import Sample, TailFit, fit_tail
 
-_DOMINANT = 0.9
+_DOMINANT, _FOLDS = 0.9, 30
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Observable:
 
 def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Observable:
     own = evidence.samples.filter(observable=name)
-    value, count, run = own.select("value", "count", "run").to_numpy().T
+    value, count, run = (
+        evidence.with_replicates(own).select("value", "count", "replicate").to_numpy().T
+    )
     totals = name, int(count.sum()), int(value @ count), int(value.max(initial=0))
     fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
     if fit is None:
@@ -70,6 +72,20 @@ def maxima(evidence: Evidence, name: str) -> pl.DataFrame:
         by_size.agg(mean=value.mean(), sd=value.std(), runs=pl.len())
         .filter(pl.col("mean") > 0, pl.col("agents") > 0)
         .sort("agents")
+    )
+
+
+def growth_of(evidence: Evidence, name: str) -> Interval:
+    """Where sizes share replicates, the interval is a jackknife over those."""
+    whole = growth(maxima(evidence, name))
+    if not evidence.matched or math.isnan(whole.estimate):
+        return whole
+    fold = pl.col("replicate").rank("dense") % _FOLDS
+    folds = evidence.runs.select(fold.unique().sort()).to_series()
+    rest = (replace(evidence, runs=evidence.runs.filter(fold != out)) for out in folds)
+    slopes = np.array([growth(maxima(some, name)).estimate for some in rest])
+    return t_interval(
+        whole.estimate, float(slopes.std()) * math.sqrt(len(folds) - 1), len(folds) - 1
     )
 
 

@@ -10,19 +10,19 @@ from matplotlib.axes import Axes
 
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
-from swarmscope.measures.cells import Cell
+from swarmscope.measures.cells import Cell, averaged_cells
 from swarmscope.measures.metric import Metric
 from swarmscope.reporting.figures import drawing
 from swarmscope.reporting.figures.drawing import COLOURS, GREY, Drawing
 from swarmscope.reporting.rows import level_column
 from swarmscope.reporting.terminal import printable
 
-_MOST_PANELS, _MOST_METRICS = 12, 12
+_MOST_PANELS, _MOST_METRICS = 4, 12
 
 
 def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
-    """The first factor runs along the axis, and the second makes the series. Any others make
-    separate figures."""
+    """The first factor runs along the axis, and the second makes the series. Any others are
+    averaged over, and get separate figures too if they are few."""
     factors = {f: levels for f, levels in analysis.log.manifest.factors.items() if len(levels) > 1}
     names = list(factors)
     along = names[0] if names else ""
@@ -31,6 +31,13 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
     for cell in analysis.cells:
         rest = {name: cell.factors[name] for name in names if name not in (along, across)}
         panels.setdefault(phrases.cell(rest) if rest else "", []).append(cell)
+    if len(panels) > 1:
+        averaged = averaged_cells(analysis.design, [name for name in (along, across) if name])
+        others = " and ".join(name for name in names if name not in (along, across))
+        few = {
+            f"with {name}": cells for name, cells in panels.items() if len(panels) <= _MOST_PANELS
+        }
+        panels = {f"averaged over {others}": averaged} | few
     main = [*(h.metric for h in analysis.log.manifest.hypotheses), *analysis.headline]
     wanted = [*main, *(one.expected.metric for one in analysis.expected), *analysis.runs.names]
     for name in [name for name in dict.fromkeys(wanted) if name in analysis.runs.names][
@@ -38,10 +45,10 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
     ]:
         headline, values = name in main, analysis.runs.table[name].drop_nulls()
         if values.n_unique() < (1 if headline and not along else 2) or (
-            len(panels) > 1 and not headline
+            "" not in panels and not headline
         ):
             continue
-        for index, (panel, cells) in enumerate(list(panels.items())[:_MOST_PANELS]):
+        for index, (panel, cells) in enumerate(panels.items()):
             minor = not headline or index > 0
             if along:
                 yield _by_factor(
@@ -85,8 +92,8 @@ def _by_factor(
     drawing.add_legend(figure, across)
     caption = "Means over runs, with 95% intervals."
     caption += f" Grey bars: {metric.null}." if has_null else ""
-    title = f"{metric.label} by {along}" + (f", with {panel}" if panel else "")
-    name = f"{metric.name} {panel}".strip()
+    title = f"{metric.label} by {along}" + (f", {panel}" if panel else "")
+    name = f"{metric.name} {panel}" if panel.startswith("with") else metric.name
     return Drawing(name, title, caption, figure, _table(metric, cells), minor)
 
 

@@ -8,39 +8,43 @@ from matplotlib.collections import LineCollection
 
 from swarmscope.log import Log
 from swarmscope.log.schema import CASCADE
-from swarmscope.measures.audit import Audit
 from swarmscope.measures.laws import outcomes
 from swarmscope.measures.laws.cascades import KINDS, OBSERVABLES, Graph
-from swarmscope.measures.laws.laws import EFFORT, Laws, measure_laws
+from swarmscope.measures.laws.laws import EFFORT, Laws, Survey
 from swarmscope.measures.part import Part
 from swarmscope.reporting.figures import drawing
+from swarmscope.reporting.figures.attachment import attachment_figures
 from swarmscope.reporting.figures.drawing import COLOURS, GREY, Drawing
-from swarmscope.reporting.figures.tails import ccdf_figure, flower_figure, size_figures
+from swarmscope.reporting.figures.tails import (
+    ccdf_by_group,
+    ccdf_figure,
+    flower_figure,
+    size_figures,
+)
 
 _MOST_EVENTS, _MOST_LINKS = 400, 3000
 
 
-def law_figures(audit: Audit) -> Iterator[Drawing]:
-    whole, evidence, xmin = audit.whole, audit.whole.evidence, audit.log.manifest.xmin
+def law_figures(survey: Survey) -> Iterator[Drawing]:
+    whole = survey.whole
     for name, one in whole.observables.items():
         if one.fit:
             yield ccdf_figure(f"ccdf_{name}", OBSERVABLES[name], one.fit, one.artefact)
-    by_size = (
-        measure_laws(evidence, ["agents"], xmin, audit.draws)
-        if "agents" in evidence.design
-        else [whole]
-    )
+    for name in survey.varied("topology", "task_family"):
+        yield from ccdf_by_group(survey.by([name], resampled=False), "tce")
+    by_size = survey.by(survey.varied("agents"))
     by_size = [laws for laws in by_size if laws.by.get("agents", 1) > 0]
     if len(by_size) > 1:
         yield from size_figures(by_size, whole)
         yield _top_shares(by_size)
     yield from _lorenz(drawing.spread(by_size, len(COLOURS)))
     yield from _routing(drawing.spread(by_size, len(COLOURS)))
+    yield from attachment_figures(survey)
     yield from _composition(whole, by_size)
     yield from _success(whole)
-    yield from _largest(audit.log, whole)
-    by = [name for name in ("model", "topology") if name in evidence.design][:1]
-    yield from flower_figure(audit.groups or measure_laws(evidence, by, xmin, 0))
+    yield from _largest(survey.log, whole)
+    by = survey.log.manifest.by or survey.varied("model", "topology")[:1]
+    yield from flower_figure(survey.by(by, resampled=bool(survey.log.manifest.by)))
 
 
 def _size(laws: Laws) -> str:
@@ -169,7 +173,10 @@ def _success(whole: Laws) -> Iterator[Drawing]:
         axes.vlines(table["intensity"], table["low"], table["high"], color=COLOURS[0])
         axes.set(xlabel="events for each agent", ylabel="Success", ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(drawing.percent)
-        caption = f"Scored runs only ({table['runs'].sum():,}), with 95% intervals."
+        caption = (
+            f"Scored runs only ({table['runs'].sum():,}), with 95% intervals that take them as "
+            "independent."
+        )
         yield Drawing("success_by_intensity", "Success by intensity", caption, figure, table)
 
 

@@ -53,6 +53,26 @@ def ccdf_figure(name: str, title: str, fit: TailFit, artefact: bool = False) -> 
     return Drawing(name, title, caption, figure, table)
 
 
+def ccdf_by_group(groups: list[Laws], name: str) -> Iterator[Drawing]:
+    """An observable's sizes, with a curve for each level of one attribute."""
+    (by,), tables = groups[0].by, []
+    figure, axes = drawing.new_axes()
+    for index, laws in enumerate(drawing.spread(groups, len(COLOURS))):
+        sizes = laws.evidence.samples.filter(pl.col("value") > 0, observable=name)
+        counts = sizes.group_by(x="value").agg(pl.col("count").sum()).sort("x")
+        above = pl.col("count").cum_sum(reverse=True) / pl.col("count").sum()
+        tables.append(counts.select(pl.lit(str(laws.by[by])).alias(by), "x", share_at_least=above))
+        style = drawing.series_style(index) | {"markevery": 0.2, "markersize": 3.5, "lw": 1.2}
+        if len(counts):
+            axes.loglog(*tables[-1].drop(by), label=str(laws.by[by]), **style)
+    if axes.lines:
+        axes.set(xlabel="size, x", ylabel="Share at least x")
+        drawing.label_logs(axes, "xy")
+        drawing.add_legend(figure)
+        title, caption = f"{OBSERVABLES[name]} by {by.replace('_', ' ')}", "Of values above zero."
+        yield Drawing(f"ccdf_{name}_by_{by}", title, caption, figure, pl.concat(tables))
+
+
 def size_figures(by_size: list[Laws], whole: Laws) -> Iterator[Drawing]:
     figure, axes = drawing.new_axes()
     tables = {name: maxima(whole.evidence, name) for name in OBSERVABLES}

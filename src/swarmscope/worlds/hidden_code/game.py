@@ -106,7 +106,7 @@ class CodeGame(Game[CodeViews]):
             code=deal.code[turns.row],
         )
 
-    def idle(self, turns: Turns) -> Actions:
+    def idle(self, turns: Turns, views: Any) -> Actions:
         """Messages have a column for each slot. `…_clues` are sets of clues, and the rest ids."""
         slots = len(turns), self.settings.slots
         single = ("follow", "endorse", "guess", "notes", "post", "post_clues")

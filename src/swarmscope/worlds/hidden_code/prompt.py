@@ -1,9 +1,8 @@
 """The hidden code in words. Nothing here may hint at leaders, groups or the measures."""
 
-import json
 from typing import Any
 
-from swarmscope.models.messages import Prompt, Schema, object_schema
+from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
 from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeView, Message
 from swarmscope.worlds.hidden_code.words import Action
@@ -59,7 +58,7 @@ def _rules(settings: HiddenCodeSettings) -> str:
 
 def _situation(view: CodeView, settings: HiddenCodeSettings) -> str:
     def listed(title: str, messages: list[Message]) -> list[str]:
-        lines = [f"- {_source(m, settings.timestamps)}: {_quoted(m.text)}" for m in messages]
+        lines = [f"- {_source(m, settings.timestamps)}: {quoted(m.text)}" for m in messages]
         return [title, *(lines or ["(none)"]), ""]
 
     lines = [
@@ -71,7 +70,7 @@ def _situation(view: CodeView, settings: HiddenCodeSettings) -> str:
         *([] if view.board is None else listed("The board:", view.board)),
     ]
     if view.notes is not None and view.following is not None:
-        lines.append(f"Your notes: {_quoted(view.notes) if view.notes else '(none)'}")
+        lines.append(f"Your notes: {quoted(view.notes) if view.notes else '(none)'}")
         lines += [f"You follow: {', '.join(view.following) or '(nobody)'}", ""]
     if view.coordinator:
         lines.append(
@@ -93,11 +92,6 @@ def _situation(view: CodeView, settings: HiddenCodeSettings) -> str:
 def _source(message: Message, timestamps: bool) -> str:
     when = f" (written in epoch {message.epoch}, round {message.round})" if timestamps else ""
     return f"From {message.sender}{when}"
-
-
-def _quoted(text: str) -> str:
-    """On one line and in quotes, so that no agent's text can pass for the world's."""
-    return json.dumps(text, ensure_ascii=False)
 
 
 def _schema(ids: list[str], messages: int, settings: HiddenCodeSettings) -> Schema:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from swarmscope.engine.contracts import Actions, IllegalAction, Turns
+from swarmscope.engine.contracts import Actions, Turns
+from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING
 from swarmscope.worlds.hidden_code.views import CodeView, CodeViews, Message
 

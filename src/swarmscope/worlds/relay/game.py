@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from swarmscope.engine.contracts import Actions, Batch, Game, IllegalAction, Turns
+from swarmscope.engine.contracts import Actions, Batch, Game, Turns
 from swarmscope.engine.topologies import Topology
+from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints, compiled
 from swarmscope.stats.random import uniform
@@ -72,7 +73,7 @@ class RelayGame(Game[RelayViews]):
         _recall(self.conversation, self.mentioned, turns.row, wanted, heard)
         return RelayViews(recipient, self.known[turns.row, turns.agent], heard)
 
-    def idle(self, turns: Turns) -> Actions:
+    def idle(self, turns: Turns, views: Any) -> Actions:
         return {"fact": np.full(len(turns), NOTHING)}
 
     def view(self, turns: Turns, views: RelayViews, turn: int) -> RelayView:

@@ -1,0 +1,1 @@
+"""For use inside a running system, this one or anybody's."""

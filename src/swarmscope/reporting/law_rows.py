@@ -1,0 +1,48 @@
+"""The laws as plain rows, for JSON."""
+
+from typing import Any
+
+from swarmscope.measures.laws import outcomes
+from swarmscope.measures.laws.laws import Laws
+from swarmscope.reporting.fit_result import fit_row
+
+
+def laws_row(laws: Laws) -> dict[str, Any]:
+    def metric(value: float | None, null: float | None = None, **more: Any) -> dict[str, Any]:
+        excess = None if value is None or null is None else value - null
+        return {"value": value, "null": null, "excess": excess, "p": None} | more
+
+    evidence, found = laws.evidence, laws.attachment
+    metrics = {
+        name: metric(mean, low=low, high=high, sd=laws.effort_sd[name])
+        for name, (mean, low, high) in laws.effort.items()
+    }
+    elite = outcomes.elite_test(evidence)
+    metrics["top10_share"] |= {"null": elite.null, "excess": elite.excess.estimate, "p": elite.p}
+    metrics["merge_ratio"] = metric(laws.merge_ratio)
+    metrics["attachment_beta"] = metric(None)
+    if found:
+        beta, low, high = found.beta.interval
+        by_kind = {kind: weight.interval._asdict() for kind, weight in found.by_kind.items()}
+        metrics["attachment_beta"] = metric(
+            beta, 0, p=found.beta.p, low=low, high=high, by_kind=by_kind
+        )
+    observables = {
+        name: {"n": one.n, "sum": one.sum, "max": one.max, "fit": one.fit and fit_row(one.fit)}
+        | {
+            "artefact": one.artefact,
+            "note": one.obstacle or None,
+            "gamma": laws.growth[name]._asdict(),
+        }
+        for name, one in laws.observables.items()
+    }
+    return {
+        "runs": len(evidence.runs),
+        "events": int(evidence.runs["events"].sum()),
+        "metrics": metrics,
+        "observables": observables,
+        "continuation": laws.continuation,
+        "composition": outcomes.composition(evidence).to_dicts(),
+        "success_by_intensity": outcomes.success_by_intensity(evidence).to_dicts(),
+        "elite_mix": outcomes.elite_mix(evidence).to_dicts(),
+    }

@@ -1,0 +1,32 @@
+"""Patches for SWE-bench's own harness."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from swarmscope.files import write_atomically
+from swarmscope.log import Log
+
+
+def write_predictions(log: Log, out: Path) -> None:
+    """The harness takes each instance once, so each cell and pass over the tasks gets a file."""
+    if "benchmark" not in log.runs or (runs := log.runs.filter(benchmark="swe-bench")).is_empty():
+        return
+    answers = pl.concat(part.with_text().filter(kind="answer") for part in log.parts())
+    runs = runs.with_columns(attempt=pl.int_range(1, pl.len() + 1).over("cell", "task_id"))
+    files = runs.join(answers, on="run", maintain_order="left").partition_by(
+        "cell", "attempt", as_dict=True
+    )
+    single = len(log.manifest.cells) == 1
+    for (cell, attempt), own in files.items():
+        name = "predictions" + f"-cell{cell}" * (not single) + f"-{attempt}" * (attempt > 1)
+        records = (
+            {
+                "instance_id": instance,
+                "model_name_or_path": name.replace("predictions", "swarmscope"),
+                "model_patch": patch.removesuffix("\n") + "\n" if patch else "",
+            }
+            for instance, patch in own.select("task_id", "content").rows()
+        )
+        write_atomically(out / f"{name}.jsonl", "".join(json.dumps(r) + "\n" for r in records))

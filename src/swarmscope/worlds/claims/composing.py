@@ -1,0 +1,110 @@
+"""How a scripted agent writes a claim, from its evidence, its notes and the claims it cites."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmscope.log import NOTHING
+from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.random import next_below, next_uniform, shuffle
+from swarmscope.worlds.claims.board import Board
+from swarmscope.worlds.claims.views import CONTRADICT, DELEGATE, ENDORSE, PASS
+
+RELAYED = 24
+"""The most statements that a claim passes on for other subtasks."""
+
+
+class Desk(NamedTuple):
+    """A row for each turn: the slots that its subtask and then its home subtask need, and its
+    evidence."""
+
+    node: Ints
+    needed: Ints
+    held_slot: Ints
+    held: Ints
+    slots: int
+    stride: int
+
+
+@compiled
+def compose(
+    kind: Ints,
+    cites: Ints,
+    board: Board,
+    desk: Desk,
+    length: Ints,
+    room: int,
+    error_rate: float,
+    key: Keys,
+) -> tuple[Ints, Ints, Ints]:
+    """Each claim's slots and wordings, and a draw for each statement that is miscopied.
+
+    What the agent's subtasks need comes first, in the order of `needed`, and then its evidence. Its
+    notes are the statements of its last claim. Where sources differ its own
+    evidence wins, and otherwise a running vote in which the notes go first. While there is room it
+    passes on results, and then facts of problems without one. All but the notes can be miscopied.
+    """
+    shape, streams = (len(kind), board.slot.shape[1]), key.copy()
+    slots, wordings, slips = (
+        np.full(shape, NOTHING),
+        np.full(shape, NOTHING),
+        np.full(shape, NOTHING),
+    )
+    best, noted = np.full(desk.slots, NOTHING), np.full(desk.slots, NOTHING)
+    lead, met = np.zeros(desk.slots, np.int64), np.empty(desk.slots, np.int64)
+    placed = np.full(desk.slots, NOTHING)
+    for turn, node in enumerate(desk.node):
+        if kind[turn] in (ENDORSE, DELEGATE, PASS):
+            continue
+        stream, needed, size = streams[turn : turn + 1], desk.needed[turn], 0
+        last = node * board.depth + board.count[node] - 1 if board.count[node] else NOTHING
+        for source in range(-1, 0 if kind[turn] == CONTRADICT else cites.shape[1]):
+            claim = last if source < 0 else cites[turn, source]
+            for at in range(0 if claim == NOTHING or (source >= 0 and claim == last) else shape[1]):
+                slot, wording = board.slot[claim, at], board.wording[claim, at]
+                if wording == NOTHING:
+                    continue
+                if best[slot] == NOTHING:
+                    met[size], size = slot, size + 1
+                lead[slot] += 1 if best[slot] == wording else -1
+                if lead[slot] < 0:
+                    best[slot], lead[slot] = wording, 1
+                if source < 0:
+                    noted[slot] = wording
+        for at, slot in enumerate(desk.held_slot[turn]):
+            if slot != NOTHING:
+                if best[slot] == NOTHING:
+                    met[size], size = slot, size + 1
+                best[slot] = desk.held[turn, at]
+
+        column, left, passed = 0, room, 0
+        for own in (needed, desk.held_slot[turn]):
+            for slot in own:
+                if slot != NOTHING and placed[slot] != turn:
+                    slots[turn, column], wordings[turn, column], placed[slot] = (
+                        slot,
+                        best[slot],
+                        turn,
+                    )
+                    left -= 0 if best[slot] == NOTHING else length[best[slot]]
+                column += 1
+        shuffle(stream, met[:size])
+        for results in (True, False):
+            for slot in met[:size]:
+                fact = slot % desk.stride
+                wanted = not fact if results else fact > 0 and best[slot - fact] == NOTHING
+                if (
+                    wanted
+                    and placed[slot] != turn
+                    and passed < RELAYED
+                    and length[best[slot]] <= left
+                ):
+                    slots[turn, column], wordings[turn, column] = slot, best[slot]
+                    column, left, passed = column + 1, left - length[best[slot]], passed + 1
+
+        for at in range(column):
+            copied = wordings[turn, at] != NOTHING and wordings[turn, at] != noted[slots[turn, at]]
+            if copied and next_uniform(stream) < error_rate:
+                slips[turn, at] = next_below(stream, 2**20)
+        best[met[:size]], noted[met[:size]], lead[met[:size]] = NOTHING, NOTHING, 0
+    return slots, wordings, slips

@@ -1,0 +1,270 @@
+"""The claims world's rules: what agents see, what their moves do, and the final synthesis."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmscope.engine.contracts import Actions, Batch, Game, Turns, everyone
+from swarmscope.engine.topologies import Topology
+from swarmscope.log import NOTHING, Origin, Recorder
+from swarmscope.models.messages import TOOL_STEP, CallKey
+from swarmscope.stats.arrays import Ints, Keys, offsets
+from swarmscope.worlds.claims import labels, words
+from swarmscope.worlds.claims.board import empty_board, post, visible
+from swarmscope.worlds.claims.composing import RELAYED
+from swarmscope.worlds.claims.settings import ClaimsSettings
+from swarmscope.worlds.claims.statements import unlabelled
+from swarmscope.worlds.claims.tasks.expansion import Workload
+from swarmscope.worlds.claims.views import (
+    ANSWER,
+    DELEGATE,
+    EVENT_KINDS,
+    MAKES_A_CLAIM,
+    PASS,
+    TOOL,
+    ClaimsView,
+    ClaimViews,
+    Turn,
+)
+from swarmscope.worlds.claims.work import Work
+
+Tool = Callable[[str], object]
+
+
+class Made(NamedTuple):
+    """The events of the last turns, in order. `parents` holds events, and `claim` is NOTHING for an
+    event that made none."""
+
+    node: Ints
+    event: Ints
+    kind: Ints
+    parents: Ints
+    claim: Ints
+
+
+class ClaimsGame(Game[ClaimViews]):
+    def __init__(
+        self,
+        batch: Batch,
+        log: Recorder,
+        settings: ClaimsSettings,
+        topology: Topology,
+        workload: Workload,
+        tools: Mapping[str, Tool],
+    ) -> None:
+        super().__init__(batch, log)
+        self.settings, self.topology, self.tools = settings, topology, tools
+        self.agents, self.readable, rows = topology.agents, workload.readable, len(batch)
+        self.network = topology.draw(batch, log)
+        row, agent = everyone(rows, self.agents)
+        lots = batch.keys("seating", agent=agent, row=row).reshape(rows, -1)
+        seats = self.network.walks() if settings.seating == "near" else lots.argsort(axis=1)
+        self.work = Work(workload, seats, settings.rounds, batch, log)
+        width = 2 * self.work.needed.shape[2] + self.work.held.shape[1] + RELAYED
+        # An agent makes at most one claim a round, and one more at an intervention's request.
+        depth = settings.rounds * (1 + (settings.integration != "none"))
+        self.board = empty_board(rows * self.agents, depth, width)
+        self.pins: list[tuple[int, int]] = []
+        """Nodes, each with a claim that it is to see next."""
+        self.heads: dict[int, list[int]] = {}
+        """The claims that each node is asked to merge in an extra turn."""
+        self.tool_results: dict[int, str] = {}
+        self.made: Made
+        self._family = workload.family
+        self._sources = self.network.reversed()
+        self._citations, self._tokens = np.zeros((rows, self.agents)), np.zeros(rows)
+        self._verdicts: list[list[bool | None]] = [[] for _ in range(rows)]
+        described = [task.attributes for task in self.work.tasks]
+        self.attributes = {
+            "topology": settings.topology if isinstance(settings.topology, str) else "custom",
+            "integration": settings.integration,
+            **{name: [one.get(name) for one in described] for name in described[0]},
+        }
+
+    def keys(self, purpose: str, turns: Turns) -> Keys:
+        """Each family has draws of its own. Sharing them would repeat one claim graph four
+        times."""
+        purpose = f"{purpose} {turns.step} {self._family}"
+        return self.batch.keys(purpose, turns.round, turns.agent, turns.row)
+
+    def names(self) -> list[str]:
+        return self.topology.names * len(self.batch)
+
+    def begin_round(self, round: int) -> tuple[Ints, Ints]:
+        network = self.topology.redraw(self.network, self.batch, self.log, round, self._citations)
+        if network is not self.network:
+            self.network, self._sources = network, network.reversed()
+        return everyone(len(self.batch), self.agents)
+
+    def last_turns(self) -> tuple[Ints, Ints]:
+        self.work.current[:] = self.work.home
+        return everyone(*self.work.leads.shape)[0], self.work.leads.ravel()
+
+    def show(self, turns: Turns) -> ClaimViews:
+        node = turns.row * self.agents + turns.agent
+        turn: Turn = (
+            "merge" if turns.step else "answer" if turns.round == self.settings.rounds else "act"
+        )
+        if turn == "merge":
+            shown = np.full((len(node), max(map(len, self.heads.values()))), NOTHING)
+            for row, own in zip(shown, node.tolist(), strict=True):
+                row[: len(self.heads[own])] = self.heads[own]
+        else:
+            owner, pinned = np.array(sorted(self.pins), np.int64).reshape(-1, 2).T.copy()
+            shown = visible(
+                self.board,
+                node,
+                self.agents,
+                self._sources.start,
+                self._sources.target,
+                offsets(owner, len(self.board.count)),
+                pinned,
+                self.settings.context_tokens,
+                self.keys("context", turns),
+            )
+            self.pins = []
+        return ClaimViews(turn, node, self.work.current[node], shown)
+
+    def idle(self, turns: Turns, views: ClaimViews) -> Actions:
+        statements = (len(turns), self.board.slot.shape[1])
+        return {
+            "kind": np.full(len(turns), PASS),
+            "cites": np.full_like(views.shown, NOTHING),
+            "unread": np.zeros(len(turns), bool),
+            **{name: np.full(len(turns), NOTHING) for name in ("to", "text", "tool")},
+            **{name: np.full(statements, NOTHING) for name in ("slot", "wording")},
+        }
+
+    def view(self, turns: Turns, views: ClaimViews, turn: int) -> ClaimsView:
+        return words.view(self, turns, views, turn)
+
+    def encode(
+        self, turns: Turns, views: ClaimViews, turn: int, action: Any, into: Actions
+    ) -> None:
+        words.encode(self, turns, views, turn, action, into)
+
+    def apply(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
+        self._log_shown(turns, views)
+        if views.turn == "answer":
+            self._score(turns, views, actions)
+        else:
+            self._move(turns, views, actions)
+
+    def finish(self) -> None:
+        """A run is unscored if any of its answers is."""
+        scored = [row for row, verdicts in enumerate(self._verdicts) if None not in verdicts]
+        shares = [self._verdicts[row].count(True) / len(self._verdicts[row]) for row in scored]
+        self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
+        self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
+
+    def _move(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
+        acted = np.flatnonzero(actions["kind"] != PASS)
+        moves = {name: column[acted] for name, column in actions.items()}
+        row, node, subtask = turns.row[acted], views.node[acted], views.subtask[acted]
+        kind, cites, label = moves["kind"], moves["cites"], "declared"
+        if views.turn == "act" and self.settings.labels == "inferred":
+            label = labels.infer(self, turns.round, node, moves)  # type: ignore[assignment]
+        event = (
+            self.log.next_events(self.batch.run)[row]
+            + np.arange(len(row))
+            - np.searchsorted(row, row)
+        )
+        parents = np.where(cites == NOTHING, NOTHING, self.board.event[cites])
+        claim = self._post(node, moves, event=event, parent=parents[:, 0], subtask=subtask)
+        self._count_citations(node, cites)
+        if views.turn == "act":
+            self.work.close(node[claim != NOTHING])
+            asks = kind == DELEGATE
+            subtask[asks] = self.work.delegate(
+                node[asks], subtask[asks], moves["to"][asks], moves["text"][asks]
+            )
+            self._call_tools(turns.round, node, moves)
+        origin, run = Origin.INTERVENTION if turns.step else Origin.AGENT, self.batch.run[row]
+        self.log.add(
+            "events",
+            run=run,
+            round=turns.round,
+            agent=turns.agent[acted],
+            kind=[EVENT_KINDS[code] for code in kind.tolist()],
+            target=moves["to"],
+            origin=origin,
+            text=moves["text"],
+            subtask=subtask,
+            label=label,
+        )
+        child, at = np.nonzero(parents != NOTHING)
+        self.log.add(
+            "parents", run[child], event=event[child], parent=parents[child, at], origin=origin
+        )
+        self.made = Made(node, event, kind, parents, claim)
+
+    def _log_shown(self, turns: Turns, views: ClaimViews) -> None:
+        given = views.shown != NOTHING
+        tokens = (self.board.tokens[views.shown] * given).sum(axis=1)
+        self._tokens += np.bincount(turns.row, tokens, len(self.batch))
+        self.log.add(
+            "shown",
+            run=self.batch.run[turns.row],
+            round=turns.round,
+            agent=turns.agent,
+            kind="heads" if views.turn == "merge" else "claims",
+            items=np.where(given, self.board.event[views.shown], NOTHING).astype(np.int32),
+        )
+
+    def _post(self, node: Ints, moves: Actions, **columns: Ints) -> Ints:
+        claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], MAKES_A_CLAIM)
+        columns |= {name: moves[name] for name in ("kind", "text", "slot", "wording")}
+        own = {name: values[makes] for name, values in columns.items()}
+        characters = (
+            self.work.statements.length[own["wording"]] * (own["wording"] != NOTHING)
+        ).sum(axis=1)
+        written = own["text"] != NOTHING
+        characters[written] = [
+            len(self.log.content(text)) for text in own["text"][written].tolist()
+        ]
+        claim[makes] = post(self.board, node[makes], characters, **own)
+        return claim
+
+    def _count_citations(self, node: Ints, cites: Ints) -> None:
+        """Citing oneself adds to a claim's activity, and not to one's reputation."""
+        turn, at = np.nonzero(cites != NOTHING)
+        np.add.at(self.board.activity, cites[turn, at], 1)
+        author = cites[turn, at] // self.board.depth
+        np.add.at(self._citations.reshape(-1), author[author != node[turn]], 1)
+
+    def _call_tools(self, round: int, node: Ints, moves: Actions) -> None:
+        self.tool_results = {}
+        for turn in np.flatnonzero(moves["kind"] == TOOL).tolist():
+            row, agent = divmod(int(node[turn]), self.agents)
+            name, argument = (
+                list(self.tools)[moves["tool"][turn]],
+                self.log.content(moves["text"][turn]),
+            )
+            key = CallKey(int(self.batch.run[row]), round, TOOL_STEP, agent)
+            result = self.services.tool(key, name, self.tools[name], argument)
+            self.tool_results[int(node[turn])] = record = f"{name}({argument}): {result}"
+            moves["text"][turn] = self.log.text(record)
+
+    def _score(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
+        """Each lead's answer goes to its problem's checker. No answer is a wrong one."""
+        texts, verdicts = [], []
+        for turn, row in enumerate(turns.row.tolist()):
+            text, result = actions["text"][turn], actions["wording"][turn, 0]
+            answer = "" if result == NOTHING else self.work.statements.words[result]
+            answer = answer if text == NOTHING else unlabelled(self.log.content(text))
+            problem = self.work.tasks[row].problems[self.work.problem[row, views.subtask[turn]]]
+            verdicts.append(None if actions["unread"][turn] else problem.check(answer))
+            self._verdicts[row].append(verdicts[-1])
+            texts.append(self.log.text(answer) if answer else NOTHING)
+        self.log.add(
+            "events",
+            run=self.batch.run[turns.row],
+            round=turns.round,
+            agent=turns.agent,
+            kind=EVENT_KINDS[ANSWER],
+            origin=Origin.WORLD,
+            text=texts,
+            value=[NOTHING if verdict is None else int(verdict) for verdict in verdicts],
+            subtask=views.subtask,
+        )

@@ -1,0 +1,102 @@
+"""The intervention that has one agent merge a cascade's heads: by DTI, or by one of two
+controls."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from swarmscope.engine.contracts import Intervention
+from swarmscope.live.cascades import Cascade, Cascades
+from swarmscope.log import NOTHING
+from swarmscope.stats.arrays import Ints
+from swarmscope.worlds.claims.game import ClaimsGame
+from swarmscope.worlds.claims.views import EVENT_KINDS, TOOL, ClaimViews
+
+
+class Trigger(Protocol):
+    def observe(self, event: int, kind: str, parents: list[int], agent: int) -> Any: ...
+    def integrated(self, event: int, heads: list[int], agent: int) -> None: ...
+    def due(self) -> list[Cascade]: ...
+
+
+class Control:
+    """Makes a set number of merges, blind to the deficit. One that finds no cascade with two heads
+    is made as soon as there is one.
+
+    At intervals, the merges are spread evenly over the rounds and go to the cascades in turn. At
+    random, both the rounds and the cascades are drawn. `due` is asked once a round.
+    """
+
+    def __init__(self, merges: float, rounds: int, at_random: bool, rng: random.Random) -> None:
+        count, self._rng = int(merges + rng.random()), rng if at_random else None
+        times = [rng.random() if at_random else (at + 0.5) / count for at in range(count)]
+        # No cascade has two heads before the second round.
+        self._rounds = sorted(1 + int(time * (rounds - 1)) for time in times)
+        self._cascades, self._round, self._made = Cascades(), -1, 0
+        self._queue: dict[Cascade, None] = {}
+
+    def observe(self, event: Hashable, kind: str, parents: Iterable[Hashable], agent: int) -> None:
+        cascade = self._cascades.add(event, kind, parents, agent)
+        if len(cascade.heads) > 1:
+            self._queue.setdefault(cascade)
+
+    def integrated(self, event: Hashable, heads: Iterable[Hashable], agent: int) -> None:
+        self._queue.pop(self._cascades.add(event, "merge", heads, agent), None)
+        self._made += 1
+
+    def due(self) -> list[Cascade]:
+        self._round += 1
+        self._queue = {cascade: None for cascade in self._queue if len(cascade.heads) > 1}
+        owed = min(bisect_right(self._rounds, self._round) - self._made, len(self._queue))
+        return self._rng.sample(list(self._queue), owed) if self._rng else list(self._queue)[:owed]
+
+
+class Integration(Intervention[ClaimViews]):
+    """After each round, the latest free participant of each due cascade merges its heads, and all
+    its participants see the result next. A cascade with no free participant waits a round."""
+
+    def __init__(self, game: ClaimsGame, triggers: list[Trigger]) -> None:
+        self._game, self._triggers = game, triggers
+        self._claims: dict[tuple[int, Hashable], int] = {}
+
+    def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
+        game, asked = self._game, dict[int, Cascade]()
+        for row, agent, event, kind, parents in self._events():
+            self._triggers[row].observe(event, kind, parents, agent)
+        for row, trigger in enumerate(self._triggers):
+            for cascade in trigger.due():
+                free = (node for node in self._nodes(row, cascade) if node not in asked)
+                if (node := next(free, None)) is not None:
+                    asked[node] = cascade
+        if not asked:
+            return
+        game.heads = {node: self._heads(node // game.agents, own) for node, own in asked.items()}
+        yield np.divmod(np.array(list(asked)), game.agents)
+        for row, agent, event, _, parents in self._events():
+            self._triggers[row].integrated(event, parents, agent)
+            nodes = self._nodes(row, asked[row * game.agents + agent])
+            game.pins += [(node, self._claims[row, event]) for node in nodes]
+
+    def _events(self) -> Iterator[tuple[int, int, int, str, list[int]]]:
+        made = self._game.made
+        cited = (made.parents != NOTHING).sum(axis=1)
+        made = made._replace(parents=made.parents[:, : cited.max(initial=0)])
+        for node, event, kind, parents, claim, count in zip(
+            *(x.tolist() for x in (*made, cited)), strict=True
+        ):
+            row, agent = divmod(node, self._game.agents)
+            self._claims[row, event] = claim
+            if kind != TOOL:
+                yield row, agent, event, EVENT_KINDS[kind], parents[:count]
+
+    def _nodes(self, row: int, cascade: Cascade) -> Iterator[int]:
+        return (row * self._game.agents + cast(int, a) for a in reversed(cascade.participants))
+
+    def _heads(self, row: int, cascade: Cascade) -> list[int]:
+        """The newest that fit the context, and at least two."""
+        heads = [self._claims[row, event] for event in reversed(cascade.heads)]
+        fitting = np.cumsum(self._game.board.tokens[heads]) <= self._game.settings.context_tokens
+        return heads[: max(2, int(fitting.sum()))]

@@ -1,0 +1,131 @@
+"""The scripted agent: it draws a move, picks claims by their activity, and does the work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmscope.engine.contracts import Actions, Game, Turns
+from swarmscope.log import NOTHING
+from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.random import next_uniform, uniform
+from swarmscope.worlds.claims.board import Board
+from swarmscope.worlds.claims.composing import Desk, compose
+from swarmscope.worlds.claims.game import ClaimsGame
+from swarmscope.worlds.claims.settings import ClaimWeights
+from swarmscope.worlds.claims.views import (
+    ANSWER,
+    CONTRADICT,
+    DELEGATE,
+    ENDORSE,
+    MERGE,
+    PASS,
+    PROPOSE,
+    REVISE,
+    ClaimViews,
+)
+
+
+@dataclass(frozen=True)
+class Reasoner:
+    weights: ClaimWeights
+
+    def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
+        assert isinstance(game, ClaimsGame)
+        work, row, agent, node = game.work, turns.row[own], turns.agent[own], views.node[own]
+        problem = work.problem[row, views.subtask[own]]
+        needed = np.hstack(
+            [work.needed[row, p] for p in (problem, work.problem[row, work.home[node]])]
+        )
+        statements = work.statements
+        desk = Desk(
+            node, needed, work.held_slot[node], work.held[node], statements.slots, statements.stride
+        )
+
+        def keys(purpose: str) -> Keys:
+            return game.keys(purpose, turns)[own]
+
+        cites, to = views.shown[own], np.full(len(own), NOTHING)
+        kind = np.full(len(own), MERGE if views.turn == "merge" else ANSWER)
+        if views.turn == "act":
+            rates = np.cumsum(self.weights.rates)
+            kind = np.searchsorted(rates / rates[-1], uniform(keys("move")), "right")
+            kind[(kind == DELEGATE) & (np.diff(game.network.start)[node] == 0)] = PASS
+            asks = kind == DELEGATE
+            to[asks] = game.network.pick(row[asks], agent[asks], uniform(keys("delegate"))[asks])
+            cites = _choose(kind, cites, game.board, desk, self.weights.beta, keys("pick"))
+        room, error_rate = game.settings.max_characters, self.weights.error_rate
+        slot, wording, slips = compose(
+            kind, cites, game.board, desk, statements.length, room, error_rate, keys("copy")
+        )
+        slipped = slips != NOTHING
+        wording[slipped] = list(
+            map(statements.miscopy, wording[slipped].tolist(), slips[slipped].tolist())
+        )
+        _solve(game, row, problem, wording)
+        actions = {"kind": kind, "cites": cites, "to": to, "slot": slot, "wording": wording}
+        return actions | {"unread": np.full(len(own), not game.readable)}
+
+
+def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
+    """Whoever has all that its problem needs works out the result, in place of any it copied."""
+    needed = game.work.needed[row, problem, 1:] != NOTHING
+    given = np.where(needed, wording[:, 1 : 1 + needed.shape[1]], NOTHING)
+    for turn in np.flatnonzero(((given != NOTHING) == needed).all(axis=1) & needed[:, 0]).tolist():
+        result = game.work.result(int(row[turn]), int(problem[turn]), given[turn].tolist())
+        wording[turn, 0] = wording[turn, 0] if result == NOTHING else result
+
+
+@compiled
+def _choose(kind: Ints, shown: Ints, board: Board, desk: Desk, beta: float, key: Keys) -> Ints:
+    """The claims that each turn cites. `kind` is settled in place.
+
+    Whether to cite is decided before the pick, and a merge's next pick only by those before it, so
+    every pick is a plain draw in proportion to activity^beta.
+    """
+    cites, streams = np.full_like(shown, NOTHING), key.copy()
+    known, odds = np.full(desk.slots, NOTHING), np.empty(shown.shape[1])
+    for turn, node in enumerate(desk.node):
+        options = np.count_nonzero(shown[turn] != NOTHING)
+        if kind[turn] == MERGE and options < 2:
+            kind[turn] = REVISE
+        if kind[turn] in (REVISE, ENDORSE) and not options:
+            kind[turn] = PROPOSE
+        if kind[turn] in (PROPOSE, PASS):
+            continue
+        for at in range(options):
+            odds[at] = float(board.activity[shown[turn, at]]) ** beta
+        needed, last = desk.needed[turn], node * board.depth + board.count[node] - 1
+        for at, slot in enumerate(board.slot[last] if board.count[node] else board.slot[0, :0]):
+            if board.wording[last, at] != NOTHING and slot in needed:
+                known[slot] = board.wording[last, at]
+        for at, slot in enumerate(desk.held_slot[turn]):
+            if slot != NOTHING:
+                known[slot] = desk.held[turn, at]
+        for picks in range(options):
+            cites[turn, picks] = claim = shown[
+                turn, _draw(odds[:options], streams[turn : turn + 1])
+            ]
+            conflicts, helps = False, False
+            for slot, wording in zip(board.slot[claim], board.wording[claim]):  # noqa: B905
+                if wording != NOTHING and known[slot] != NOTHING:
+                    conflicts |= known[slot] != wording
+                elif wording != NOTHING and slot in needed:
+                    known[slot], helps = wording, True
+            if conflicts and kind[turn] in (REVISE, ENDORSE):
+                kind[turn] = CONTRADICT
+            if kind[turn] != MERGE or (picks and not helps):
+                break
+        for slots in (needed, desk.held_slot[turn]):
+            known[slots[slots != NOTHING]] = NOTHING
+    return cites
+
+
+@compiled
+def _draw(odds: Floats, stream: Keys) -> int:
+    """One option in proportion to its odds, which are then set to zero."""
+    left, pick = next_uniform(stream) * odds.sum(), 0
+    for at in range(len(odds)):
+        if odds[at] and left >= 0:
+            left, pick = left - odds[at], at
+    odds[pick] = 0
+    return pick

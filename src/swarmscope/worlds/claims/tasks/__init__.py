@@ -1,0 +1,1 @@
+"""What a society works on: generated families and files, each with its checker."""

@@ -1,0 +1,156 @@
+"""Reading a task file, whose kind is told from its content. A fault is refused by line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from swarmscope.engine.inputs import Files
+from swarmscope.errors import InputError
+from swarmscope.files import parse_json
+from swarmscope.worlds.claims.tasks.job_shop import Job
+from swarmscope.worlds.claims.tasks.problem import Problem
+from swarmscope.worlds.claims.tasks.questions import Diagnosis, Question
+
+MAX_STEPS = 2_000
+_BRIEFLY = "\n\nThe result is a number, as few words as possible, or a comma-separated list."
+
+
+class Entry(NamedTuple):
+    """One task of a file: a problem, or a job shop's jobs. `attached` is a file that it needs."""
+
+    id: str
+    benchmark: str
+    family: str
+    content: Problem | list[Job]
+    attached: str = ""
+
+
+def read_tasks(files: Files) -> list[Entry]:
+    ((name, text),) = files.items()
+    read = _from_json if text.lstrip()[:1] in ("{", "[") else _job_shops
+    entries: dict[str, Entry] = {}
+    for line, entry in read(name, text):
+        if entries.setdefault(entry.id, entry) is not entry:
+            raise InputError(f"{name}, line {line}: repeats the id '{entry.id}'.")
+    if not entries:
+        raise InputError(
+            f"{name}, line 1: holds no task. Give JSON Lines of questions and answers, or a job "
+            "shop that starts with its numbers of jobs and machines."
+        )
+    return list(entries.values())
+
+
+def _from_json(name: str, text: str) -> Iterator[tuple[int, Entry]]:
+    for number, (line, record) in enumerate(_records(name, text), 1):
+        try:
+            if not isinstance(record, dict):
+                raise ValueError("a task must be a JSON object")
+            yield line, _entry({key.lower(): value for key, value in record.items()}, number)
+        except ValueError as error:
+            raise InputError(f"{name}, line {line}: {error}.") from None
+
+
+def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
+    """The items of a list, or objects one after another, each with the line where it starts."""
+    listed = text.lstrip().startswith("[")
+    if listed:
+        parse_json(text, name)
+        text = text.replace("[", " ", 1).rstrip().removesuffix("]")
+    decoder, opening, end, line = json.JSONDecoder(), re.compile(r"[^\s,]"), 0, 1
+    while found := opening.search(text, end):
+        start = found.start()
+        line += text.count("\n", end, start)
+        try:
+            end = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError) as error:
+            why = getattr(error, "msg", "it is nested too deeply, or holds an endless number")
+            raise InputError(f"{name}, line {line}: not valid JSON: {why}.") from None
+        yield line, parse_json(text[start:end], f"{name}, line {line}")
+        line += text.count("\n", start, end)
+
+
+def _entry(record: dict[str, Any], number: int) -> Entry:
+    identity = str(record.get("task_id", record.get("id", number)))
+    if "problem_statement" in record or "instance_id" in record:
+        where = " at ".join(str(record[key]) for key in ("repo", "base_commit") if key in record)
+        question = (
+            f"An issue of {where or 'a repository'}:\n\n{_text(record, 'problem_statement')}\n\n"
+            "The result is a patch that resolves it, as a unified diff."
+        )
+        return Entry(_text(record, "instance_id"), "swe-bench", "coding", Question(question))
+    if isinstance(task := record.get("task"), dict):
+        identity = f"{record.get('scenario', 'task')}-{identity}"
+        return Entry(identity, "multiagentbench", "reasoning", _coordination(task))
+    question = _text(record, "question") + _BRIEFLY
+    if "final answer" in record:
+        # GAIA's test split hides its answers behind a question mark.
+        accepted = [one for one in _answers(record, "final answer") if one != "?"]
+        attached = str(record.get("file_name") or "")
+        question += f" The attached file is {attached}." * bool(attached)
+        return Entry(identity, "gaia", "qa", Question(question, accepted), attached)
+    accepted = _answers(record, "answers" if "answers" in record else "answer")
+    return Entry(identity, "questions", "reasoning", Question(question, accepted))
+
+
+def _coordination(task: dict[str, Any]) -> Problem:
+    question = f"{_text(task, 'content')}\n\n{task.get('output_format') or ''}".strip()
+    if not task.get("root_causes"):
+        return Question(question)
+    causes, allowed = _answers(task, "root_causes"), task.get("number_of_labels_pred", 1)
+    if not isinstance(allowed, int):
+        raise ValueError("'number_of_labels_pred' must be a whole number")
+    return Diagnosis(question, _answers(task, "labels"), causes, allowed)
+
+
+def _text(record: dict[str, Any], key: str) -> str:
+    if not isinstance(value := record.get(key), str) or not value.strip():
+        raise ValueError(f"'{key}' is missing or holds no text")
+    return value.strip()
+
+
+def _answers(record: dict[str, Any], key: str) -> list[str]:
+    values = value if isinstance(value := record.get(key), list) else [value]
+    if not values or not all(isinstance(v, str | int | float) and str(v).strip() for v in values):
+        raise ValueError(f"'{key}' is missing, or is not a text, a number or a list of them")
+    return [str(value).strip() for value in values]
+
+
+def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
+    """OR-Library's form: `jobs machines`, then a line of `machine duration` pairs for each job."""
+    lines = (
+        (n, line.partition("#")[0].split(), line) for n, line in enumerate(text.split("\n"), 1)
+    )
+    title, count = "", 0
+    for first, words, line in lines:
+        if named := re.match(r"[\s#]*instance\s+(\S+)\s*$", line):
+            title = named[1]
+        if not words or not all(word.isdecimal() for word in words):
+            continue
+        if len(words) != 2 or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS:
+            raise InputError(
+                f"{name}, line {first}: expected the numbers of jobs and machines, with at most "
+                f"{MAX_STEPS:,} steps in all."
+            )
+        size, machines = map(int, words)
+        rows = zip(range(size), (row for row in lines if row[1]), strict=False)
+        jobs = [_job(words, machines, f"{name}, line {at}") for _, (at, words, _) in rows]
+        if len(jobs) < size:
+            raise InputError(
+                f"{name}, line {first}: announces {size} jobs, and {len(jobs)} follow."
+            )
+        count += 1
+        yield first, Entry(title or str(count), "job-shop", "planning", jobs)
+        title = ""
+
+
+def _job(words: list[str], machines: int, where: str) -> Job:
+    if len(words) != 2 * machines or not all(re.fullmatch("[0-9]{1,5}", word) for word in words):
+        raise InputError(
+            f"{where}: a job is {machines} pairs of machine and duration, in whole numbers below "
+            "100,000."
+        )
+    job = list(zip(map(int, words[::2]), map(int, words[1::2]), strict=True))
+    if (last := max(job)[0]) >= machines:
+        raise InputError(f"{where}: there is no machine {last}. They are 0 to {machines - 1}.")
+    return job

@@ -1,0 +1,94 @@
+"""One thing to solve, and a task made of such things."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+FACTS, INPUTS = 4, 3
+"""Of every generated problem."""
+
+
+class Input(NamedTuple):
+    """A digit that a problem takes: the last one of problem `source`'s result, or else given."""
+
+    digit: int
+    source: int | None = None
+
+    def __str__(self) -> str:
+        return str(self.digit) if self.source is None else f"the last digit of R{self.source + 1}"
+
+
+class Problem(ABC):
+    """A public question, and facts that are dealt out among the agents.
+
+    Scripted agents solve it from the same words that models read, miscopied or not.
+    """
+
+    question: str
+    facts: Sequence[str] = ()
+    inputs: Sequence[Input] = ()
+    solution: str = ""
+    """One answer that `check` accepts. All that it accepts hand on the same digit."""
+    readable = True
+    """Whether scripted agents can work on it."""
+
+    @property
+    def needs(self) -> list[int]:
+        return [one.source for one in self.inputs if one.source is not None]
+
+    @abstractmethod
+    def check(self, answer: str) -> bool | None:
+        """Whether the answer is right, or None where only another harness can tell."""
+
+    def solve(self, facts: Sequence[str], digits: Sequence[int]) -> str | None:
+        """The answer that these facts and inputs lead to, if they lead to one."""
+        return None
+
+    def work_out(self, facts: Sequence[str], results: Sequence[str]) -> str | None:
+        """The same, from the results of the problems that it needs."""
+        handed = iter(results)
+        digits = [i.digit if i.source is None else last_digit(next(handed)) for i in self.inputs]
+        try:
+            return self.solve(facts, digits) if min(digits, default=0) >= 0 else None
+        except (ValueError, LookupError):
+            # A miscopied fact need not make sense.
+            return None
+
+
+@dataclass(frozen=True)
+class Subtask:
+    """Work on one problem. `brief` narrows it, where several subtasks share the problem."""
+
+    problem: int
+    needs: Sequence[int]
+    brief: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A run's workload. Each problem is answered from the last subtask that works on it."""
+
+    problems: Sequence[Problem]
+    subtasks: Sequence[Subtask]
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    def question(self, subtask: int) -> str:
+        own = self.subtasks[subtask]
+        needs = ", ".join(str(other + 1) for other in own.needs)
+        brief = f"\n\nYour part: {own.brief}" + f" It builds on subtasks {needs}." * bool(needs)
+        return self.problems[own.problem].question + brief * bool(own.brief)
+
+
+def numbers(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", text)]
+
+
+def digits_in(text: str) -> str:
+    return "".join(re.findall("[0-9]", text))
+
+
+def last_digit(result: str) -> int:
+    """−1 where there is none."""
+    return int(digits_in(result)[-1:] or -1)

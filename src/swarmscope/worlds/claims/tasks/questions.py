@@ -1,0 +1,65 @@
+"""Problems in prose, which take a language model: questions, diagnoses and patches."""
+
+import re
+import string
+from collections.abc import Sequence
+
+from swarmscope.worlds.claims.tasks.problem import Problem
+
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class Question(Problem):
+    """Right if the answer matches any accepted one, by GAIA's rule. With none, it is unscored."""
+
+    readable = False
+
+    def __init__(self, question: str, accepted: Sequence[str] = ()) -> None:
+        self.question, self._accepted = question, accepted
+
+    def check(self, answer: str) -> bool | None:
+        answer = re.split("(?i)final answer:", answer)[-1].strip()
+        return any(_matches(answer, one) for one in self._accepted) if self._accepted else None
+
+
+class Diagnosis(Problem):
+    """Right if the answer names every true cause, among no more labels than are allowed."""
+
+    readable = False
+
+    def __init__(
+        self, question: str, labels: Sequence[str], causes: Sequence[str], allowed: int
+    ) -> None:
+        self.question, self._labels = question, {*labels, *causes}
+        self._causes, self._allowed = set(causes), max(allowed, len(causes))
+
+    def check(self, answer: str) -> bool:
+        named = {x for x in self._labels if re.search(rf"(?i)(?<!\w){re.escape(x)}(?!\w)", answer)}
+        return self._causes <= named and len(named) <= self._allowed
+
+
+def _matches(answer: str, truth: str) -> bool:
+    """Numbers by value, lists item by item, and words without case, spaces or punctuation."""
+    if _number(truth) is None and re.search("[,;]", truth):
+        items, truths = re.split("[,;]", answer), re.split("[,;]", truth)
+        return len(items) == len(truths) and all(map(_same, items, truths))
+    if _number(truth) is None and truth.translate(_PUNCTUATION).strip():
+        return _squeezed(answer.translate(_PUNCTUATION)) == _squeezed(truth.translate(_PUNCTUATION))
+    return _same(answer, truth)
+
+
+def _same(answer: str, truth: str) -> bool:
+    if (number := _number(truth)) is not None:
+        return _number(re.sub("[$%,]", "", answer)) == number
+    return _squeezed(answer) == _squeezed(truth)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.lower().split())
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text) if re.search("[0-9]", text) else None
+    except ValueError:
+        return None

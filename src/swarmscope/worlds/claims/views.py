@@ -1,0 +1,56 @@
+"""What an agent in the claims world sees, and what it can do."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from swarmscope.stats.arrays import Ints
+
+Turn = Literal["act", "merge", "answer"]
+
+PROPOSE, REVISE, MERGE, ENDORSE, DELEGATE, PASS, CONTRADICT, TOOL, ANSWER, UNLABELLED = range(10)
+KINDS = ("propose", "revise", "merge", "endorse", "delegation", "pass", "contradict", "tool")
+EVENT_KINDS = (*KINDS, "answer", "claim")
+MAKES_A_CLAIM = (PROPOSE, REVISE, MERGE, CONTRADICT, UNLABELLED)
+
+
+class ClaimViews(NamedTuple):
+    """A row for each turn. `node` is run × agents + agent. `shown` holds claims, padded with
+    NOTHING."""
+
+    turn: Turn
+    node: Ints
+    subtask: Ints
+    shown: Ints
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`activity` is 1 + the events that have cited it. `kind` is None where labels are inferred."""
+
+    id: str
+    author: str
+    kind: str | None
+    parent: str | None
+    subtask: int
+    text: str
+    activity: int
+
+
+@dataclass(frozen=True)
+class ClaimsView:
+    """One agent's view. Rounds and subtasks count from 1.
+
+    When `turn` is "act", the action is a dict with the key `action` and, as that needs, `cites` (a
+    list of ids), `text`, `to` and `tool`. For "merge" and "answer" it is a dict with `text`.
+    """
+
+    turn: Turn
+    agent: str
+    round: int
+    subtask: int
+    question: str
+    request: str | None
+    evidence: list[str]
+    claims: list[Claim]
+    neighbours: list[str]
+    tool_result: str | None

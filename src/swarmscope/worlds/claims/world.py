@@ -1,0 +1,161 @@
+"""The claims world's parts put together."""
+
+import inspect
+import random
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+from swarmscope.engine.contracts import Batch, Pilot, Policy, World
+from swarmscope.engine.inputs import Inputs
+from swarmscope.engine.topologies import Topology
+from swarmscope.errors import InputError
+from swarmscope.live.dti import DTI
+from swarmscope.log import Log, Origin, Recorder
+from swarmscope.measures.laws.deficit import fit_deficit
+from swarmscope.models.messages import Prompt
+from swarmscope.plugins import bare_name, is_plugin
+from swarmscope.worlds.claims.board import LEAST_TOKENS
+from swarmscope.worlds.claims.game import ClaimsGame, Tool
+from swarmscope.worlds.claims.integration import Control, Integration, Trigger
+from swarmscope.worlds.claims.prompt import claims_prompt
+from swarmscope.worlds.claims.scripted import Reasoner
+from swarmscope.worlds.claims.settings import ClaimsSettings, ClaimWeights
+from swarmscope.worlds.claims.tasks.expansion import Workload
+from swarmscope.worlds.claims.views import ClaimsView
+
+MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
+_UNREAD = (
+    "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
+    "are not scored. Give --model."
+)
+
+
+class Claims(World):
+    """Agents propose, revise, dispute and merge claims, to solve a task whose evidence is
+    spread."""
+
+    name, version = "claims", 1
+    settings_type, weights_type = ClaimsSettings, ClaimWeights
+    headline_metrics: tuple[str, ...] = (
+        "success",
+        "tce_max",
+        "merge_ratio",
+        "top10_share",
+        "attachment_beta",
+    )
+    metrics = (
+        *("success", "merge_ratio", "integrations", "tce_max", "top10_share", "attachment_beta"),
+        *("tokens_shown", "tce_owned_max", "top10_cited", "effort_gini"),
+        *("contradiction_share", "intensity", "active_share", "agents_per_subtask"),
+        *("top10_share_active", "violations"),
+    )
+
+    def __init__(self, settings: ClaimsSettings, inputs: Inputs) -> None:
+        self.topology = Topology(settings, inputs, read_peers=True)
+        self.agents, self.rounds = self.topology.agents, settings.rounds
+        self.settings = settings.model_copy(update={"agents": self.agents})
+        turns = self.agents * self.rounds
+        seen = min(settings.context_tokens // LEAST_TOKENS, self.topology.mean_degree * self.rounds)
+        if turns > MAX_TURNS or turns * seen > MAX_CLAIMS_SHOWN:
+            raise InputError(
+                f"one run would take {turns:,} turns and show up to {turns * seen:,} claims, which "
+                "is past the limit. Use fewer agents, rounds or context_tokens."
+            )
+        self.footprint = turns * (80 + seen) + self.topology.footprint(self.rounds)
+        self.workload = Workload(settings.task, self.agents, settings.makespan, inputs)
+        self.tools = _tools(settings.tools, inputs)
+        if settings.integration != "none":
+            self.headline_metrics += ("integrations", "tokens_shown")
+        self.uses_tools = bool(self.tools)
+        self.wants_judge, self.judge = settings.labels == "inferred", settings.judge
+        self.warnings: list[str] = [*self.topology.warnings, *self._cautions()]
+
+    def start(self, batch: Batch, log: Recorder) -> ClaimsGame:
+        settings = self.settings
+        game = ClaimsGame(batch, log, settings, self.topology, self.workload, self.tools)
+        if settings.integration != "none":
+            triggers = [self._trigger(seed) for seed in batch.keys("control").tolist()]
+            game.interventions = [Integration(game, triggers)]
+            used = (
+                ("dti_a", "beta_c", "dti_delta")
+                if settings.integration == "dti"
+                else ("control_merges",)
+            )
+            game.attributes |= {name: getattr(settings, name) for name in used}
+        return game
+
+    def scripted(self, weights: ClaimWeights) -> Policy:
+        if not self.workload.readable:
+            self.warnings.append(_UNREAD)
+        return Reasoner(weights)
+
+    def prompt(self, view: ClaimsView) -> Prompt:
+        tools = {
+            name: (inspect.getdoc(tool) or "").partition("\n\n")[0]
+            for name, tool in self.tools.items()
+        }
+        return claims_prompt(view, self.settings, tools, self.workload.readable)
+
+    def pilots(self) -> Iterator[Pilot]:
+        """A baseline gives DTI's constants. For a control, runs with DTI then give its merges."""
+        control = self.settings.integration in ("interval", "random")
+        if self.settings.integration == "none" or (
+            control and self.settings.control_merges is not None
+        ):
+            return
+        if self.settings.dti_a is None:
+            yield Pilot(self._with("none"), self.settings.calibration_runs, self._learn_constants)
+        if control:
+            yield Pilot(self._with("dti"), self.settings.calibration_runs, self._learn_merges)
+
+    def _with(self, integration: str) -> "Claims":
+        world = copy(self)
+        world.settings = self.settings.model_copy(update={"integration": integration})
+        return world
+
+    def _learn_constants(self, log: Log) -> None:
+        constants = zip(
+            ("dti_a", "beta_c", "dti_delta"), fit_deficit(log, self.settings.beta_c), strict=True
+        )
+        # Rounded, so that a replay on another machine meets the same thresholds.
+        update = {name: float(f"{value:.6g}") for name, value in constants}
+        self.settings = self.settings.model_copy(update=update)
+
+    def _learn_merges(self, log: Log) -> None:
+        merges = len(log.events.filter(origin=Origin.INTERVENTION)) / len(log.runs)
+        self.settings = self.settings.model_copy(update={"control_merges": merges})
+
+    def _trigger(self, seed: int) -> Trigger:
+        settings = self.settings
+        if settings.integration == "dti":
+            assert settings.dti_a and settings.beta_c and settings.dti_delta is not None
+            return DTI(settings.dti_a, settings.beta_c, settings.dti_delta)
+        assert settings.control_merges is not None
+        merges = min(settings.control_merges, self.agents * self.rounds)
+        return Control(merges, self.rounds, settings.integration == "random", random.Random(seed))
+
+    def _cautions(self) -> Iterator[str]:
+        settings, entries = self.settings, self.workload.entries
+        if attached := sum(bool(entry.attached) for entry in entries):
+            yield (
+                f"{attached:,} of the {len(entries):,} tasks need an attached file. Agents "
+                "are told "
+                "its name, and can read it only through a tool."
+            )
+        if any(entry.benchmark == "swe-bench" for entry in entries):
+            yield "SWE-bench tasks are not scored here. Give the predictions file to its harness."
+        if settings.judge and settings.labels == "declared":
+            yield "'judge' has no effect unless labels is inferred."
+        if settings.makespan and not any(entry.benchmark == "job-shop" for entry in entries):
+            yield "'makespan' has no effect unless the task is a job-shop file."
+
+
+def _tools(names: Sequence[str], inputs: Inputs) -> dict[str, Tool]:
+    tools = {}
+    for name in names:
+        if not is_plugin(name) or not callable(tool := inputs.load(name)):
+            raise InputError(f"'tools' takes functions as module:function, and '{name}' is none.")
+        tools[bare_name(name)] = tool
+    if len(tools) < len(names):
+        raise InputError(f"two of the tools ({', '.join(names)}) have the same name. Rename one.")
+    return tools
