@@ -163,5 +163,5 @@ def test_models_calibrate_once_through_the_journal_and_a_dry_run_counts_it(run, 
     assert result.cost_usd == pytest.approx(result.calls.live * 210e-6)
     assert result.run_metrics["integrations"][1] > 0
     assert run(study, out=result.out, **options).calls.live == 0
-    assert swarmscope.replay(result.out, progress=False).status == "identical"
+    assert swarmscope.replay(result.out, progress=False).differences == []
     assert run(study, budget=0.01, **options).status == "paused"

@@ -168,7 +168,7 @@ def test_the_interval_of_beta_covers_at_five_runs_and_has_its_figure(beta, shown
     audits = [citing(beta, 5, shown, seed)[0] for seed in range(60)]
     intervals = [audit.laws.whole.attachment.beta.interval for audit in audits]
     assert sum(low < beta < high for _, low, high in intervals) >= 53
-    assert "routing" in [drawing.name for drawing in law_figures(audits[0])]
+    assert "routing" in [drawing.name for drawing in law_figures(audits[0].laws)]
 
 
 def test_the_interval_of_gamma_covers_at_five_runs():
@@ -209,7 +209,7 @@ def test_planted_growth_effort_and_outcome_are_measured(audit):
     assert small["by"] == {"agents": 16} and large["metrics"]["top10_share"][
         "value"
     ] == pytest.approx(1)
-    assert small["metrics"]["top10_share"]["null"] == 2 / 16
+    assert small["metrics"]["top10_share"]["equal"] == 2 / 16
     assert small["continuation"] == {"propose": 1, "contradict": 0}
 
 
@@ -253,7 +253,7 @@ def test_an_empty_run_moves_no_baseline_and_numbers_may_be_written_loosely(audit
         write_run(f"runs/{number}", lines, ["false", 0, "true"][number], num_agents=agents)
     write_run("runs/empty", [], False)
     result = audit("runs", report=True)
-    assert findings(result, "elites")[0]["null"] == pytest.approx(0.1)
+    assert findings(result, "elites")[0]["equal"] == pytest.approx(0.1)
     assert findings(result, "intensity")[0]["value"] == pytest.approx(0.6**0.5)
 
 

@@ -156,13 +156,15 @@ RECORDS = [
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    product(
-        [
-            "\r\n\r\n".join(json.dumps(r, ensure_ascii=False) for r in RECORDS),
-            json.dumps(RECORDS, indent=1),
-        ],
-        ["utf-8-sig", "utf-16", "cp1252"],
-    ),
+    [
+        *product(
+            [
+                "\r\n\r\n".join(json.dumps(r, ensure_ascii=False) for r in RECORDS),
+                json.dumps(RECORDS, indent=1),
+            ],
+            ["utf-8-sig", "utf-16", "cp1252"],
+        )
+    ],
 )
 def test_a_gaia_file_reads_however_it_was_saved(text, encoding):
     Path("metadata.jsonl.gz").write_bytes(gzip.compress(text.encode(encoding)))

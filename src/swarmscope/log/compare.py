@@ -23,7 +23,9 @@ def differences(logged: Log, rebuilt: Log) -> list[str]:
 def _comparable(log: Log, name: str) -> pl.DataFrame:
     frame = log.with_text(name) if "text" in TABLES[name] else log.table(name)
     columns = [c for c in frame.columns if c in TABLES[name] or frame[c].null_count() < len(frame)]
-    return frame.select(columns).drop("cost_usd", strict=False)
+    return frame.select(
+        *(c for c in columns if c in TABLES[name]), *sorted({*columns} - {*TABLES[name]})
+    ).drop("cost_usd", strict=False)
 
 
 def _first_difference(one: pl.DataFrame, other: pl.DataFrame) -> int:

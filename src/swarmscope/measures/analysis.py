@@ -35,6 +35,7 @@ from swarmscope.measures.words import WordUse, word_use, words
 from swarmscope.stats.random import keys
 
 _DRAWS, _TURNS_DRAWN = (1000, 499, 199, 99), 30_000_000
+_TURNS_POOLED = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,11 @@ def analyze(log: Log, draws: int | None) -> Analysis:
     ]
     expected = compare_expected(manifest.expected, design, findings)
     warnings = [*manifest.warnings, *_warnings(log, runs, headline)]
+    if (pooled := arms or laws) and len(pooled.evidence.runs) < len(runs.table):
+        warnings.append(
+            f"To bound memory, pooled tails and laws use the first replicates only "
+            f"({len(pooled.evidence.runs):,} runs). Cells' metrics and comparisons use all."
+        )
     return Analysis(
         log,
         runs,
@@ -128,7 +134,9 @@ def _surveys(log: Log, runs: RunMetrics) -> tuple[Survey | None, Survey | None]:
     if "tce_max" not in log.manifest.metrics or runs.table.is_empty():
         return None, None
     draws = min(runs.draws, DRAWS)
-    every = Survey(log, evidence := gather(log, draws), draws)
+    replicates = runs.table["replicate"].unique().sort()
+    kept = min(len(replicates), max(2, len(replicates) * _TURNS_POOLED // log.manifest.turns))
+    every = Survey(log, evidence := gather(log, draws, replicates[kept - 1] + 1), draws)
     if evidence.runs["integration"].n_unique() == 1:
         return every, None
     plain = evidence.runs.filter(integration="none")

@@ -19,6 +19,7 @@ def laws_row(laws: Laws) -> dict[str, Any]:
     }
     elite = outcomes.elite_test(evidence)
     metrics["top10_share"] |= {"null": elite.null, "excess": elite.excess.estimate, "p": elite.p}
+    metrics["top10_share"]["equal"] = laws.equal_top10
     metrics["merge_ratio"] = metric(laws.merge_ratio)
     metrics["attachment_beta"] = metric(None)
     if found:

@@ -156,6 +156,7 @@ class Execution:
 
     def _flush(self, played: list[Played]) -> None:
         if played:
+            played.sort(key=lambda one: one.tables["runs"]["run"][0])
             self.keep(encode([one.tables for one in played]))
             self.turns += sum(one.turns for one in played)
 

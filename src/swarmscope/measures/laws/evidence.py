@@ -78,9 +78,16 @@ class Evidence:
         return Evidence(runs, self.samples.filter(own), self.cascades.filter(own), cited)
 
 
-def gather(log: Log, draws: int = 0) -> Evidence:
+def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
+    """From all runs, or from those of the first `replicates`."""
     runs, samples, roots, cited = [], [], [], dict[int, Citations]()
     for piece in log.parts():
+        if replicates and len(own := piece.runs.filter(pl.col("replicate") < replicates)) < len(
+            piece.runs
+        ):
+            if own.is_empty():
+                continue
+            piece = piece.select(own["run"].to_list())
         graph = Graph(part := Part(piece, draws))
         links = piece.table("parents")
         by_harness = links.filter(pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]))
@@ -98,6 +105,7 @@ def gather(log: Log, draws: int = 0) -> Evidence:
         roots.append(pl.DataFrame(where | dict(zip(KINDS, np.transpose(sizes), strict=True))))
         cited |= citations(graph)
     table = pl.concat(runs, how="diagonal_relaxed").sort("run")
+    table = table.with_columns(pl.col("replicate").fill_null(pl.col("run")))
     return Evidence(
         table, pl.concat(samples).sort("observable", "value", "run"), pl.concat(roots), cited
     )
