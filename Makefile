@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-model bench
+.PHONY: demo test lint test-model test-frameworks bench
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
@@ -20,6 +20,10 @@ lint: .venv/installed-dev
 test-model: .venv/installed-dev
 	$(BIN)/pytest -m real_model -s
 
+# Real LangGraph, AutoGen, CrewAI and OpenAI Agents programs, in an environment of their own.
+test-frameworks: .venv/installed-dev .venv-frameworks/installed
+	$(BIN)/pytest -m frameworks -n auto --maxprocesses 4
+
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
@@ -34,4 +38,10 @@ $(BIN)/python:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	@touch $@
+
+.venv-frameworks/installed: requirements-frameworks.txt
+	$(PYTHON) -m venv .venv-frameworks
+	.venv-frameworks/bin/python -m pip install --quiet uv
+	.venv-frameworks/bin/uv pip install --quiet --python .venv-frameworks --requirement $<
 	@touch $@

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import claim_traces, claims, relay, reply_null, tails
+from benchmarks import claim_traces, growth, relay, reply_null, tails
 
 missed = False
 print("| Work | swarmscope | Baseline | Times faster | Target |\n|---|---|---|---|---|")
@@ -12,9 +12,8 @@ for module in (relay, reply_null, tails, claim_traces):
         print(f"| {row.work} | {' | '.join(times)} | {row.times:.1f} | {row.target or ''} |")
         missed |= row.times < (row.target or 0)
 print("\n| Work | Small | Ten times the size | Growth | Limit |\n|---|---|---|---|---|")
-for module in (claims,):
-    for row in module.growths():
-        costs = " | ".join(f"{cost:.3g} {row.unit}" for cost in (row.small, row.large))
-        print(f"| {row.work} | {costs} | {row.large / row.small:.1f} | {row.limit} |")
-        missed |= row.large / row.small > row.limit
+for row in growth.growths():
+    costs = " | ".join(f"{cost:.3g} {row.unit}" for cost in (row.small, row.large))
+    print(f"| {row.work} | {costs} | {row.large / row.small:.1f} | {row.limit} |")
+    missed |= row.large / row.small > row.limit
 sys.exit(missed)

@@ -9,9 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import compare
-from swarmscope.importers.claim_traces import read_claim_traces
-from swarmscope.importers.discovery import find_claim_traces
-from swarmscope.importers.faults import Faults
+from swarmscope.importers.reading import Reading
 from swarmscope.log import Log, Manifest
 from swarmscope.measures.laws.cascades import Graph, observables
 from swarmscope.measures.part import Part
@@ -30,10 +28,7 @@ def benchmarks():
             inner.chmod(0o755)
 
         def ours():
-            files = find_claim_traces([Path(folder)], None, faults := Faults())
-            parts = (
-                Part(Log(Manifest(), tables), 0) for tables in read_claim_traces(files, faults)
-            )
+            parts = (Part(Log(Manifest(), tables), 0) for tables in Reading().parts([Path(folder)]))
             assert sum(observables(Graph(part))["run"].n_unique() for part in parts) == RUNS
 
         def baseline():

@@ -21,9 +21,12 @@ SHARED = Path(__file__).parents[2] / "shared"
 def isolated(tmp_path, monkeypatch):
     """No test sees a real key or address, writes beside the source, or waits long to retry."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "OLLAMA_")):
+        if name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_", "OTEL_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.002)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from swarmscope.commands.run import run
     from swarmscope.engine.plain import PlainWorld, Run
     from swarmscope.live.dti import DTI
+    from swarmscope.live.monitor import Monitor
     from swarmscope.log import Log
     from swarmscope.reporting.result import RunResult
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "DTI": "live.dti:DTI",
     "Log": "log:Log",
+    "Monitor": "live.monitor:Monitor",
     "PlainWorld": "engine.plain:PlainWorld",
     "Run": "engine.plain:Run",
     "RunResult": "reporting.result:RunResult",
@@ -44,6 +46,7 @@ __all__ = [
     "IllegalAction",
     "InputError",
     "Log",
+    "Monitor",
     "Paused",
     "PlainWorld",
     "Run",

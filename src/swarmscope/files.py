@@ -15,8 +15,17 @@ UNREADABLE = (OSError, EOFError, zlib.error)
 
 
 def open_binary(path: Path) -> IO[bytes]:
-    """A file's bytes, unpacked if its name ends in .gz."""
-    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
+    """A file's bytes, unpacked if it is gzipped."""
+    file = path.open("rb")
+    if not file.peek(2).startswith(b"\x1f\x8b"):
+        return file
+    file.close()
+    return cast(IO[bytes], gzip.open(path))
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and less any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def unreadable(path: Path, error: Exception) -> InputError:

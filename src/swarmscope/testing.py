@@ -1,20 +1,45 @@
-"""Checks for your own world or agent, to call from a test."""
+"""Checks to call from a test: of your own world or agent, and of your system's logs."""
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from swarmscope.commands.audit import audit
 from swarmscope.engine.inputs import Inputs
+from swarmscope.errors import InputError
 from swarmscope.log import Log
 from swarmscope.log.compare import differences
 from swarmscope.log.log import joined
+from swarmscope.reporting.gate import Gate
 from swarmscope.study.batches import play_batch, play_plainly, scripted_batches
 from swarmscope.study.pilots import calibrate
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import plain
 from swarmscope.study.spec import Study, validated
 
-__all__ = ["check_world"]
+__all__ = ["assert_gate", "check_world"]
+
+
+def assert_gate(source: Any, *rules: str, **options: Any) -> None:
+    """Raise AssertionError, with the evidence, if a rule of `--fail-on` fails.
+
+    `source` is a log's path, a Monitor, or a result. `options` are those of `audit`, of which a
+    result takes `baseline`. A rule that the log cannot measure raises InputError.
+    """
+    __tracebackhide__ = True
+    if not (rules or options.get("baseline")):
+        raise InputError("assert_gate needs a rule or a baseline.")
+    if hasattr(source, "to_dict"):
+        if getattr(source, "status", "complete") != "complete":
+            raise InputError("the study is paused, so no gate can pass.")
+        outcome = Gate(rules, **{"baseline": None} | options).judge(source.to_dict())
+    else:
+        with tempfile.TemporaryDirectory() as out:
+            given: dict[str, Any] = {"out": out, "report": False} | options
+            outcome = audit(source, fail_on=rules, **given).gate
+    if outcome and not outcome.passed:
+        raise AssertionError("\n".join(f"{c.rule}: {c.text}" for c in outcome.checks if c.failed))
 
 
 def check_world(

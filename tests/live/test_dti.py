@@ -27,9 +27,9 @@ def test_the_worked_example():
     dti.observe("other", "propose")
     probe = DTI(a=1, beta_c=0.5, delta=-9)
     for event, kind, parents, *_, due in steps:
-        assert bool(dti.observe(event, kind, parents, agent=event.upper())) == due
+        assert bool(dti.observe(event, kind, list(parents), agent=event.upper())) == due
     for event, kind, parents, t, merges, deficit, heads, _ in steps:
-        cascade = probe._cascades.add(event, kind, parents)
+        cascade = probe._cascades.add(event, kind, list(parents))
         assert (cascade.events, cascade.merges, "".join(cascade.heads)) == (t, merges, heads)
         assert probe.deficit(cascade) == pytest.approx(deficit, abs=5e-4)
 
@@ -165,3 +165,23 @@ def test_models_calibrate_once_through_the_journal_and_a_dry_run_counts_it(run, 
     assert run(study, out=result.out, **options).calls.live == 0
     assert swarmscope.replay(result.out, progress=False).differences == []
     assert run(study, budget=0.01, **options).status == "paused"
+
+
+def test_an_integration_reaches_its_participants_however_small_the_context(run):
+    log = run(claims(3, agents=16, integration="dti", context_tokens=250, beta_c=1)).log
+    merges = log.events.filter(origin="intervention").select(
+        "run", "agent", items=pl.col("event").cast(pl.Int64)
+    )
+    seen = (
+        log.table("shown").filter(kind="claims").explode("items").join(merges, on=["run", "items"])
+    )
+    others = seen.filter(pl.col("agent") != pl.col("agent_right")).n_unique(["run", "items"])
+    assert others == len(merges) > 0
+
+
+def test_one_parent_needs_no_list_and_a_folder_calibrates(run):
+    dti = DTI(0.2, 1, 1)
+    dti.observe("plan", "propose")
+    assert [bool(dti.observe(n, "revise", "plan")) for n in range(6)] == [False] * 4 + [True] * 2
+    result = run(claims(3))
+    assert DTI.calibrate(result.out).delta == DTI.calibrate(result.log).delta

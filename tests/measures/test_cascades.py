@@ -13,7 +13,7 @@ from scipy import optimize, stats
 
 import swarmscope
 from swarmscope.log import Log, Manifest
-from swarmscope.measures.audit import audit_log
+from swarmscope.measures.audit.audit import audit_log
 from swarmscope.measures.laws.tails import growth
 from swarmscope.reporting.figures.laws import law_figures
 from tests.support.studies import findings

@@ -239,7 +239,9 @@ def test_models_answer_a_file_and_are_scored_on_it(run, provider):
 def test_swe_bench_gets_a_predictions_file_and_no_score(run, provider, shared):
     patch = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-" + "a" * 2000 + "\n+b\n \n"
     provider.answer = lambda r: completion(
-        json.dumps({"text": patch}) if "are over" in r.prompt else r.action()
+        json.dumps({"text": f"Here:\n```diff\n{patch}```"})
+        if "are over" in r.prompt
+        else r.action()
     )
     study = claims(2, task=str(shared / "data/benchmarks/swe-bench.json"), rounds=1)
     result = run(study, model="openai/m", base_url=provider.url)
@@ -304,3 +306,18 @@ def test_a_very_large_study_pools_its_first_replicates_and_says_so(run, monkeypa
     result = run(claims(9, {"beta": [0, 1]}), batch_size=2)
     assert (result.runs, result.to_dict()["laws"]["runs"]) == (18, 6)
     assert "(6 runs)" in result.warnings[-1]
+
+
+def test_a_dry_run_on_prose_bounds_the_cost_of_long_claims_and_counts_dti(run, provider):
+    Path("own.jsonl").write_text('{"question": "Why?", "answer": 4}\n' * 3)
+    long = json.dumps({"action": "propose", "text": "word " * 240})
+    provider.answer = lambda request: completion(long)
+    options = {"model": "openai/m", "base_url": provider.url, "price": (1, 0)}
+    study = claims(1, task="own.jsonl", rounds=6, topology="complete", context_tokens=16_000)
+    estimate, result = run(study, dry_run=True, **options), run(study, **options)
+    sent = sum(len(request.raw) for request in provider.requests) / 3.5
+    assert 0.6 * sent < estimate.input_tokens < 1.2 * sent
+    assert "first 1 of the file's 3 tasks" in " ".join(result.warnings)
+    assert (
+        run(claims(1, task="own.jsonl", integration="dti"), dry_run=True, **options).calls > 6 * 160
+    )

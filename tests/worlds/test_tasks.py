@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from swarmscope import InputError
 from swarmscope.engine.inputs import Inputs
+from swarmscope.worlds.claims.statements import unlabelled
 from swarmscope.worlds.claims.tasks.expansion import FAMILIES, Workload, dependencies
 from swarmscope.worlds.claims.tasks.job_shop import JobShop
 from swarmscope.worlds.claims.tasks.problem import Input, numbers
@@ -133,7 +134,39 @@ def test_subtasks_grow_as_the_rule_says_and_need_about_two_others():
     ],
 )
 def test_answers_match_by_gaias_rule(truth, right, wrong):
-    assert Question("?", [truth]).check(right) and not Question("?", [truth]).check(wrong)
+    assert Question("?", [truth], True).check(right) and not Question("?", [truth], True).check(
+        wrong
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong"),
+    [
+        ("1,000", "1000", "1,0"),
+        ("1/2", "1 / 2.", "12"),
+        ("C++", '"c++"', "C#"),
+        (["red", "blue"], "Red,blue", "red"),
+    ],
+)
+def test_your_own_answers_keep_their_punctuation(answer, right, wrong):
+    Path("own.jsonl").write_text(
+        json.dumps({"question": "Which?", "choices": ["p", "q"], "answer": answer})
+    )
+    (question,) = task("own.jsonl").problems
+    assert question.check(right) and not question.check(wrong) and '["p", "q"]' in question.question
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    "form", ["**R3: {}**", "R3 is {}.", "The result for subtask 3: {}", "`{}`"]
+)
+def test_an_answer_is_right_however_it_is_introduced(family, form):
+    problem = task(family).problems[2]
+    for answer in (
+        problem.solution,
+        problem.solution.replace("; f", " and f").replace("makespan ", ""),
+    ):
+        assert problem.check(unlabelled(form.format(answer)))
 
 
 def test_multiagentbench_is_scored_by_its_labels_and_swe_bench_is_not(shared):

@@ -26,6 +26,13 @@ Nulls = Annotated[
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Write the log and JSON only.")]
 Xmin = Annotated[int | None, Option(metavar="K", help="Fix where tails start.")]
+FailOn = Annotated[
+    list[str] | None,
+    Option(metavar="RULE", help="Exit 1 on a finding's id, or a limit such as 'top_share>0.4'."),
+]
+Baseline = Annotated[
+    Path | None, Option(metavar="DIR", help="An earlier result. Exit 1 if a finding is new.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a run.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write to.")]
 
@@ -75,6 +82,8 @@ def run(
     ] = None,
     nulls: Nulls = None,
     xmin: Xmin = None,
+    fail_on: FailOn = None,
+    baseline: Baseline = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
     ] = False,
@@ -99,6 +108,8 @@ def run(
             batch_size=batch_size,
             nulls=nulls,
             xmin=xmin,
+            fail_on=fail_on or (),
+            baseline=baseline,
             report=not no_report,
         ),
         as_json,
@@ -108,11 +119,32 @@ def run(
 @app.command()
 def audit(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Log files or folders.")],
-    format: Annotated[str | None, Option(metavar="NAME", help="The logs' format.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="The logs' format, or module:function.")
+    ] = None,
+    columns: Annotated[
+        str | None,
+        Option(metavar="ROLE=COLUMN,...", help="An edge table's columns, by name or number."),
+    ] = None,
+    dates: Annotated[
+        str | None,
+        Option(metavar="ORDER", help="day-first or month-first, where a table leaves it open."),
+    ] = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Warn of a bad file, and go on.")] = False,
+    topology: Annotated[Path | None, Option(metavar="FILE", help="The configured edges.")] = None,
+    expect_hub: Annotated[
+        list[str] | None, Option(metavar="NAME", help="An agent that is a hub by design.")
+    ] = None,
+    fail_on: FailOn = None,
+    baseline: Baseline = None,
+    export: Annotated[
+        list[str] | None, Option(metavar="FORMAT", help="Also write csv, parquet or graphml.")
+    ] = None,
     by: Annotated[str, Option(metavar="A,B", help="Run attributes that split every table.")] = "",
     xmin: Xmin = None,
     nulls: Annotated[
-        int | None, Option(metavar="N", help="Replicates [199]. 0 skips them.")
+        int | None,
+        Option(metavar="N", help="Null draws [199; fewer for large logs]. 0 skips them."),
     ] = None,
     out: Out = None,
     no_report: NoReport = False,
@@ -121,7 +153,21 @@ def audit(
     """Measure another system's logs and write a report."""
     conclude(
         lambda: swarmscope.audit(
-            *paths, format=format, by=by, xmin=xmin, nulls=nulls, out=out, report=not no_report
+            *paths,
+            format=format,
+            columns=columns,
+            dates=dates,
+            skip_bad=skip_bad,
+            topology=topology,
+            expect_hub=expect_hub or (),
+            fail_on=fail_on or (),
+            baseline=baseline,
+            export=export or (),
+            by=by,
+            xmin=xmin,
+            nulls=nulls,
+            out=out,
+            report=not no_report,
         ),
         as_json,
     )

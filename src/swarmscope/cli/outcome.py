@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from swarmscope.errors import Diverged, InputError, Paused
 from swarmscope.reporting.terminal import printable, show
 
-DONE, DIFFERS, BAD_INPUT, PAUSED = range(4)
+DONE, FAILED, BAD_INPUT, PAUSED = range(4)
 
 
 def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -> NoReturn:
@@ -22,7 +22,7 @@ def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -
         with redirect_stdout(sys.stderr):
             result = command()
     except (InputError, Diverged, Paused) as error:
-        code = {Diverged: DIFFERS, Paused: PAUSED}.get(type(error), BAD_INPUT)
+        code = {Diverged: FAILED, Paused: PAUSED}.get(type(error), BAD_INPUT)
         sys.exit(_fail(str(error), code, as_json))
     except OSError as error:
         sys.exit(_fail(f"{error.filename or 'a file'}: {error.strerror}.", BAD_INPUT, as_json))
@@ -43,7 +43,10 @@ def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -
     if summary.get("status") == "paused" and pausable:
         _say_paused(summary["pause_reason"])
         sys.exit(PAUSED)
-    sys.exit(DIFFERS if summary.get("status") == "differs" else DONE)
+    gate: Any = summary.get("gate") or {"passed": True, "checks": []}
+    for check in gate["checks"]:
+        _say(f"Gate {'failed' if check['failed'] else 'passed'} ({check['rule']}): {check['text']}")
+    sys.exit(FAILED if summary.get("status") == "differs" or not gate["passed"] else DONE)
 
 
 def _fail(message: str, code: int, as_json: bool) -> int:

@@ -1,74 +1,103 @@
 """`audit`: read another system's logs, measure them, and write the report."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from swarmscope.commands.arguments import whole_numbers
 from swarmscope.commands.outputs import publish_audit
 from swarmscope.errors import InputError
-from swarmscope.importers.claim_traces import read_claim_traces
-from swarmscope.importers.discovery import find_claim_traces
-from swarmscope.importers.faults import Faults
+from swarmscope.importers.reading import Importer, Reading, read_topology
+from swarmscope.importers.tables.edges import Hints
+from swarmscope.live.monitor import Monitor
 from swarmscope.log import Log, Manifest
 from swarmscope.log.writer import LogWriter, encode
-from swarmscope.measures.audit import audit_log
+from swarmscope.measures.audit.audit import audit_log
 from swarmscope.reporting.audit_result import AuditResult
+from swarmscope.reporting.audit_rows import AUDIT_METRICS, audit_row
+from swarmscope.reporting.export import export_kinds
+from swarmscope.reporting.gate import Gate
 from swarmscope.study.folder import ResultFolder
 from swarmscope.study.plan import digest
 
+Place = str | os.PathLike[str]
+
 
 def audit(
-    *paths: str | os.PathLike[str],
-    format: str | None = None,
+    *paths: Place | Monitor,
+    format: str | Importer | None = None,
+    columns: str | None = None,
+    dates: str | None = None,
+    skip_bad: bool = False,
+    topology: Any = None,
+    expect_hub: str | Sequence[str] = (),
     by: str | Sequence[str] = (),
     xmin: int | None = None,
     nulls: int | None = None,
-    out: str | os.PathLike[str] | None = None,
+    fail_on: str | Sequence[str] = (),
+    baseline: Place | None = None,
+    export: str | Sequence[str] = (),
+    out: Place | None = None,
     report: bool = True,
 ) -> AuditResult:
-    """Measure the logs in these files and folders. `by` names run attributes that split every
-    table."""
+    """Measure the logs in these files and folders, or what a Monitor has seen.
+
+    The arguments are the flags of `swarmscope audit`. `format` may be your own function, and
+    `topology` a NetworkX graph. A gate that fails raises nothing: see the result's `gate`.
+    """
     whole_numbers(0, 100_000, nulls=nulls)
     whole_numbers(1, 10**15, xmin=xmin)
     if not paths:
         raise InputError("audit needs a file or a folder.")
-    sources, faults = [Path(path) for path in paths], Faults()
-    files = find_claim_traces(sources, format, faults)
-    by = list(
-        dict.fromkeys(
-            filter(None, (n.strip() for n in (by.split(",") if isinstance(by, str) else by)))
-        )
+    gate, exports = Gate(fail_on, baseline), export_kinds(export)
+    gate.check_names(AUDIT_METRICS)
+    files = [Path(path) for path in paths if not isinstance(path, Monitor)]
+    monitors = [path for path in paths if isinstance(path, Monitor)]
+    configured = None if topology is None else read_topology(topology)
+    reading = Reading(format, Hints(columns, dates), configured, skip_bad)
+    for monitor in monitors:
+        monitor._feed(reading)
+    names = [file.resolve().name for file in files] + ["a monitor"] * len(monitors)
+    manifest = Manifest(
+        sources=[*map(_printable, files), *names[len(files) :]],
+        title=_printable(", ".join(names[:3])) + " and more" * (len(names) > 3),
+        by=list(
+            dict.fromkeys(
+                filter(None, map(str.strip, by.split(",") if isinstance(by, str) else by))
+            )
+        ),
+        xmin=xmin,
+        expected_hubs=[expect_hub] if isinstance(expect_hub, str) else list(expect_hub),
     )
-    title = ", ".join(source.resolve().name for source in sources[:3]) + " and more" * (
-        len(sources) > 3
-    )
-    default = Path("results") / f"audit-{digest([str(source.resolve()) for source in sources])[:8]}"
+    manifest.expected_hubs += [name for monitor in monitors for name in monitor._hubs]
+    default = Path("results") / f"audit-{digest([str(file.resolve()) for file in files])[:8]}"
     folder = ResultFolder(Path(default if out is None else out).absolute())
+    if any(file.resolve() == folder.path.resolve() for file in files):
+        raise InputError(f"{folder.path}: is being audited, so it cannot be --out too.")
     with folder.locked():
         folder.claim_for_audit()
-        writer, events = LogWriter(folder.log), 0
+        writer = LogWriter(folder.log)
         try:
-            for tables in read_claim_traces(files, faults):
+            for tables in reading.parts(files):
                 writer.add(encode([tables]))
-                events += len(tables.get("events", ()))
-            if not events:
-                raise InputError(
-                    f"{sources[0]}: holds no event that can be read. {' '.join(faults.warnings())}"
-                )
-            manifest = Manifest(
-                sources=list(map(str, sources)),
-                title=title,
-                by=by,
-                xmin=xmin,
-                warnings=faults.warnings(),
-            )
-            # Measured before it replaces an earlier audit, which bad input must leave as it was.
+            manifest.warnings = reading.warnings()
+            # Measured and judged before it replaces an earlier audit, which bad input must spare.
             measured = audit_log(writer.preview(manifest), nulls)
+            outcome = gate.judge(audit_row(measured, with_graph=False))
             writer.commit(manifest)
         finally:
             writer.discard()
         log = Log.open(folder.log)
-        measured = replace(measured, log=log, laws=replace(measured.laws, log=log))
-        return publish_audit(measured, folder.path, report)
+        measured = replace(
+            measured, log=log, laws=measured.laws and replace(measured.laws, log=log)
+        )
+        shutil.rmtree(folder.path / "export", ignore_errors=True)
+        return publish_audit(measured, folder.path, report, outcome, exports)
+
+
+def _printable(name: object) -> str:
+    """A file's name need not be valid Unicode."""
+    return str(name).encode(errors="replace").decode()

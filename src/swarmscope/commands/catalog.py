@@ -9,7 +9,7 @@ import polars as pl
 
 from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.errors import InputError, suggest
-from swarmscope.importers.discovery import FORMATS
+from swarmscope.importers.formats import FORMATS
 from swarmscope.measures.catalog import METRICS
 from swarmscope.study.reading import BUNDLED, read_study
 from swarmscope.worlds import WORLDS

@@ -6,7 +6,7 @@ from pathlib import Path
 from swarmscope.commands.arguments import whole_numbers
 from swarmscope.commands.outputs import publish, publish_audit
 from swarmscope.log import Log
-from swarmscope.measures.audit import audit_log
+from swarmscope.measures.audit.audit import audit_log
 from swarmscope.reporting.audit_result import AuditResult
 from swarmscope.reporting.result import Calls, RunResult
 from swarmscope.study.folder import ResultFolder

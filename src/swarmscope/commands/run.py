@@ -13,6 +13,7 @@ from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
 from swarmscope.models.journal import Journal
+from swarmscope.reporting.gate import Gate
 from swarmscope.reporting.result import Calls, RunResult
 from swarmscope.study.checks import check_plan
 from swarmscope.study.estimate import Estimate, estimate
@@ -48,6 +49,8 @@ def run(  # type: ignore[misc]
     batch_size: int | None = None,
     nulls: int | None = None,
     xmin: int | None = None,
+    fail_on: str | Sequence[str] = (),
+    baseline: str | os.PathLike[str] | None = None,
     dry_run: bool = False,
     report: bool = True,
     progress: bool = True,
@@ -68,6 +71,9 @@ def run(  # type: ignore[misc]
     flags = {"model": models[0] if len(models) == 1 else None, "base_url": base_url, "price": price}
     changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
     plan = _plan(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})
+    gate = Gate(fail_on, baseline)
+    if not plan.world.keeps_scores:
+        gate.check_names([*plan.world.metrics, *plan.cells[0].metrics])
     if dry_run:
         return estimate(plan)
     folder = ResultFolder(_default_out(source, plan) if out is None else Path(out))
@@ -88,7 +94,7 @@ def run(  # type: ignore[misc]
                 writer.discard()
             log = Log.open(folder.log)
             return publish(
-                log, folder.path.absolute(), nulls, report, Calls(**caller.counts), pause
+                log, folder.path.absolute(), nulls, report, Calls(**caller.counts), pause, gate
             )
     except OSError as error:
         raise Paused(pause_reason(error)) from None

@@ -192,6 +192,10 @@ class World(ABC):
     def prompt(self, view: Any) -> Prompt | None:
         """The view in words, or None where there is nothing to choose."""
 
+    def stand_in(self) -> Policy:
+        """Plays in a model's place in a dry run, so that prompts have their real size."""
+        return self.scripted(self.weights_type())
+
     def pilots(self) -> Iterator[Pilot]:
         """Each is played, and learnt from, before the next is asked for."""
         return iter(())

@@ -1,5 +1,7 @@
 """Journaled work that a game asks for: a judge's labels, and tools' results."""
 
+import asyncio
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -37,10 +39,12 @@ class Services:
 
         def work() -> str:
             try:
-                result = str(function(text))
-            except Exception as error:
+                given = function(text)
+                result = str(asyncio.run(given) if inspect.iscoroutine(given) else given)
+            except (Exception, SystemExit) as error:
                 result = f"{type(error).__name__}: {error}"
-            return result[:MAX_RESULT_CHARACTERS].encode(errors="replace").decode()
+            cut = " (cut here)" * (len(result) > MAX_RESULT_CHARACTERS)
+            return (result[:MAX_RESULT_CHARACTERS] + cut).encode(errors="replace").decode()
 
         request = json.dumps({"tool": name, "input": text}).encode()
         return self.caller.once(key, request, work) if self.caller else work()

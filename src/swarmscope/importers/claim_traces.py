@@ -2,19 +2,18 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from swarmscope.errors import InputError
 from swarmscope.files import parse_json, read_text
 from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import records
+from swarmscope.importers.lines import head, records
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Bools, Ints
 
@@ -30,7 +29,6 @@ _ATTRIBUTES = (
     "model_name",
     "seed",
 )
-_EVENTS_A_PART = 200_000
 
 Id = str | int | None
 _Size = Annotated[int, msgspec.Meta(ge=1, le=10**7)]
@@ -51,14 +49,26 @@ class _Line(msgspec.Struct, gc=False):
 _DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
-def read_claim_traces(files: Sequence[Path], faults: Faults) -> Iterator[dict[str, pl.DataFrame]]:
-    """The log's tables, for a few runs at a time."""
-    log, events = Recorder(), 0
-    for run, file in enumerate(files):
-        events += _read_run(file, run, log, faults)
-        if events >= _EVENTS_A_PART or run == len(files) - 1:
-            yield log.tables()
-            log, events = Recorder(), 0
+def is_an_event(document: Any) -> bool:
+    return (
+        isinstance(document, dict)
+        and "event_type" in document
+        and (
+            str(document["event_type"]) in _KINDS
+            or bool(document.keys() & {"claim_id", "parent_claim_ids"})
+        )
+    )
+
+
+def is_a_run(file: Path) -> bool:
+    """By its name and neighbours where those suffice, which saves opening it twice."""
+    if file.name not in FILES:
+        return False
+    if file.with_name("run_config.json").exists():
+        return True
+    with suppress(InputError):
+        return b'"event_type"' in head(file, 2**12) and b"claim" in head(file, 2**12)
+    return False
 
 
 def _numbering() -> dict[Id, int]:
@@ -66,7 +76,8 @@ def _numbering() -> dict[Id, int]:
     return defaultdict(count().__next__, {None: NOTHING, "": NOTHING})
 
 
-def _read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
+def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
+    """Add a run to the log, unless it is refused. Gives its number of events."""
     claims, agents, subtasks = _numbering(), _numbering(), _numbering()
     numbers, named, kinds, step = array("q"), array("i"), [], 0
     for line, event in records(file, _DECODER, faults):
@@ -117,6 +128,7 @@ def _read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
     moves = np.diff(steps, prepend=steps[:1])
     clock = np.cumsum(np.where(moves < 0, 1, moves))
     names = [str(name) for name in agents][2:]
+    _describe(file, run, len(names), log, faults)
     log.add(
         "events",
         rows(len(kinds)),
@@ -130,7 +142,6 @@ def _read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
     log.add("parents", rows(len(child)), event=child, parent=parent, origin=Origin.WORLD)
     log.add("subtasks", rows(len(tree)), subtask=np.arange(len(tree)), parent=tree)
     log.add("agents", rows(len(names)), agent=np.arange(len(names)), name=names)
-    _describe(file, run, len(names), log, faults)
     return len(kinds)
 
 
@@ -181,6 +192,7 @@ def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) ->
     )
     agents = _field(config, "num_agents", _Size, file.parent) or seen
     attributes = {key: None if config.get(key) is None else str(config[key]) for key in _ATTRIBUTES}
+    success = _field(outcome, "task_success", bool, file.parent)
     attributes["model"] = attributes.pop("model_name")
     log.add(
         "runs",
@@ -192,7 +204,7 @@ def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) ->
         **attributes,
     )
     # A run that nobody scored has not failed.
-    if (success := _field(outcome, "task_success", bool, file.parent)) is not None:
+    if success is not None:
         log.add("scores", [run], metric="success", value=float(success))
 
 

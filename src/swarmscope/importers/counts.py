@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.files import UNREADABLE, open_binary, parse_json, read_text, unreadable
+from swarmscope.files import UNREADABLE, open_binary, parse_json, read_text, suffix_of, unreadable
 from swarmscope.stats.tails.fit import Sample
 
 LARGEST_COUNT = 10**15
@@ -27,7 +27,7 @@ Entry = tuple[int, str, str]
 
 
 def read_counts(path: Path, column: str | None = None, run_column: str | None = None) -> Sample:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = suffix_of(path)
     if suffix in (".parquet", ".jsonl", ".ndjson"):
         rows = _parquet(path) if suffix == ".parquet" else _json_lines(path)
     else:

@@ -17,6 +17,11 @@ class Faults:
         if len(self._places[what]) < _PLACES_NAMED:
             self._places[what].append(f"{file}, line {line}" if line else str(file))
 
+    def merge(self, other: "Faults") -> None:
+        self._counts += other._counts
+        for what, places in other._places.items():
+            self._places[what] = (self._places[what] + places)[:_PLACES_NAMED]
+
     def warnings(self) -> list[str]:
         return [
             f"{what} ({count:,}): {'; '.join(self._places[what])}"

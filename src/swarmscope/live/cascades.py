@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-_NO_CLAIM = ("endorse", "delegation")
+_NO_CLAIM = ("endorse", "delegation", "delegate")
 
 
 @dataclass(eq=False)
@@ -33,6 +33,7 @@ class Cascades:
         """Parents that were never added are ignored, and so is an event that is added again."""
         if event in self._seen:
             return self._seen[event][1]
+        parents = [parents] if isinstance(parents, str) else parents
         known = {parent: self._seen[parent] for parent in parents if parent in self._seen}
         cascade = min(known.values(), key=lambda seen: seen[0])[1] if known else Cascade(event)
         self._seen[event] = len(self._seen), cascade

@@ -1,6 +1,7 @@
 """Deficit-triggered integration (Venkatesh and Cui 2026)."""
 
 import math
+import os
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,17 @@ class DTI:
         self._due: dict[Cascade, None] = {}
 
     @classmethod
-    def calibrate(cls, baseline: "Log", beta_c: float | None = None) -> "DTI":
-        """From runs without the intervention. Their outcomes play no part."""
+    def calibrate(
+        cls, baseline: "Log | str | os.PathLike[str]", beta_c: float | None = None
+    ) -> "DTI":
+        """From a log, or a result folder, of runs without integration. Outcomes play no part."""
+        from swarmscope.log import Log
         from swarmscope.measures.laws.deficit import fit_deficit
 
-        return cls(*fit_deficit(baseline, beta_c))
+        if beta_c is not None and not 0 < beta_c <= 10:
+            raise InputError(f"beta_c must be above 0 and up to 10, not {beta_c}.")
+        log = getattr(baseline, "log", baseline)
+        return cls(*fit_deficit(log if isinstance(log, Log) else Log.open(str(log)), beta_c))
 
     def observe(
         self, event: Hashable, kind: str, parents: Iterable[Hashable] = (), agent: Hashable = None

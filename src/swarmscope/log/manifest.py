@@ -56,6 +56,7 @@ class Manifest(BaseModel):
     """What an audit read. A study has none."""
     by: list[str] = []
     xmin: int | None = None
+    expected_hubs: list[str] = []
 
     title: str = ""
     description: str = ""

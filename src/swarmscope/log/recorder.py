@@ -22,7 +22,7 @@ class Recorder:
 
     def text(self, content: str) -> int:
         """Store a text, and give its id."""
-        identity, self._texts[identity] = _identify(content)
+        identity, self._texts[identity] = identify(content)
         return identity
 
     def content(self, text: int) -> str:
@@ -57,7 +57,7 @@ class Recorder:
 
 
 @lru_cache(maxsize=2**14)
-def _identify(content: str) -> tuple[int, str]:
+def identify(content: str) -> tuple[int, str]:
     # A model can emit half of a surrogate pair, which no UTF-8 file can hold.
     data = content.encode(errors="replace")
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1, data.decode()

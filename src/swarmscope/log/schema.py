@@ -63,6 +63,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "step": pl.Int64(),
         "subtask": _Index,
         "label": pl.String(),
+        "evidence": pl.String(),
+        "weight": pl.Int64(),
     },
     # The events that an event builds on, in the order named. `origin` says who chose the parent.
     "parents": {"run": _Run, "event": _Index, "parent": _Index, "origin": pl.String()},
@@ -96,6 +98,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "output_tokens": pl.Int64(),
         "cost_usd": pl.Float64(),
         "readable": pl.Boolean(),
+        "event": _Index,
     },
     # Each text once. Its id is a hash of it, so ids do not depend on how runs were batched.
     "texts": {"text": _TextId, "content": pl.String()},

@@ -16,7 +16,7 @@ from swarmscope.measures.effects import Effect, compare_cells
 from swarmscope.measures.expectations import Comparison, compare_expected
 from swarmscope.measures.exploration import factor_effect, routed_edges
 from swarmscope.measures.finding import Finding
-from swarmscope.measures.gains import Gain, gains
+from swarmscope.measures.gains import Gain, gains, unequal_merges
 from swarmscope.measures.hypotheses import judge_hypotheses
 from swarmscope.measures.information import information
 from swarmscope.measures.labels import label_findings, labels
@@ -107,6 +107,7 @@ def analyze(log: Log, draws: int | None) -> Analysis:
     ]
     expected = compare_expected(manifest.expected, design, findings)
     warnings = [*manifest.warnings, *_warnings(log, runs, headline)]
+    warnings += unequal_merges(design)
     if (pooled := arms or laws) and len(pooled.evidence.runs) < len(runs.table):
         warnings.append(
             f"To bound memory, pooled tails and laws use the first replicates only "
@@ -178,6 +179,17 @@ def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
             f"{phrases.counted(broken, 'violation')} in {phrases.counted(manifest.turns, 'turn')}: "
             "illegal or unreadable actions, which had no effect."
         )
+    if "file_tasks" in log.runs:
+        used = log.runs.group_by("cell").agg(
+            pl.col("task_id").n_unique(), pl.col("file_tasks").max()
+        )
+        for _, some, every in (
+            used.filter(pl.col("task_id") < pl.col("file_tasks")).sort("cell").rows()[:1]
+        ):
+            warnings.append(
+                f"Only the first {some:,} of the file's {every:,} tasks were used. --runs "
+                f"{every} uses all."
+            )
     if "judged" in table and (labelled := int(table["judged"].sum())):
         warnings.append(
             f"The kinds of {phrases.counted(labelled, 'claim')} are model-labelled: a judge told "

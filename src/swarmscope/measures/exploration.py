@@ -65,6 +65,9 @@ def _judge(effect: Effect, metric: Metric, subject: str, table: Floats) -> tuple
     text += (
         f" This sample cannot rule out chance, nor a difference {phrases.up_to(metric, largest)}."
     )
+    text += " The interval is not adjusted for the number of tests." * (
+        test.low > 0 or test.high < 0
+    )
     if (least := test.least_p * effect.family_size) > ALPHA:
         text += (
             f" Among {phrases.counted(effect.family_size, 'exploratory test')}, so few runs cannot "

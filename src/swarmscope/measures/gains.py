@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmscope.measures.design import Design
+from swarmscope.measures.part import known_mean
 from swarmscope.stats.intervals import Interval, mean_interval
 
 
@@ -36,3 +37,18 @@ def gains(design: Design) -> list[Gain]:
             gain = mean_interval(pairs[:, 1] - pairs[:, 0])
             found.append(Gain(arm, where, float(pairs[:, 0].mean()), gain, len(pairs)))
     return found
+
+
+def unequal_merges(design: Design) -> list[str]:
+    """A control gets DTI's mean over the pilots, which few runs may be far from."""
+    arms = design.factors.get("integration", [])
+    controls = [at for at, arm in enumerate(arms) if arm in ("interval", "random")]
+    if "dti" not in arms or not controls or "integrations" not in design.metrics:
+        return []
+    merges = known_mean(design.by(["integration"])[..., design.metrics.index("integrations")].T)
+    own = merges[arms.index("dti")]
+    apart = int((abs(merges[controls] - own) > np.maximum(0.25 * own, 0.5)).any(axis=0).sum())
+    return [
+        f"In {apart} of {len(own)} conditions, a control's mean number of merges is over 25% from "
+        "DTI's. Raise calibration_runs and --runs before comparing single conditions."
+    ] * bool(apart)

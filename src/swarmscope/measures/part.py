@@ -56,9 +56,15 @@ class Part:
 
     @cached_property
     def traffic(self) -> pl.DataFrame:
-        """Messages, delegations and handoffs from one agent to another, in order."""
+        """Messages, delegations and handoffs from one agent to another, in order. One with a
+        weight stands that many times."""
         between = pl.col("target") != pl.col("agent")
-        return self.log.events.filter(pl.col("kind").is_in(TRAFFIC), between)
+        traffic = self.log.events.filter(pl.col("kind").is_in(TRAFFIC), between)
+        if traffic["weight"].null_count() == len(traffic):
+            return traffic
+        return traffic[
+            np.repeat(np.arange(len(traffic)), traffic["weight"].fill_null(1).to_numpy())
+        ]
 
     @cached_property
     def chosen(self) -> pl.DataFrame:

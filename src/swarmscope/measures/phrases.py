@@ -3,7 +3,7 @@
 import json
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swarmscope.measures.metric import Metric
@@ -91,3 +91,13 @@ def imprecision(metric: Metric, noun: str, estimate: float, least: float) -> str
         f" This sample cannot rule out a {noun} {size}, and so loose an estimate tends to "
         "overstate the true one."
     )
+
+
+def name(agent: object) -> str:
+    text = str(agent)
+    return f"‘{text if len(text) <= 60 else text[:59] + '…'}’"
+
+
+def names(agents: Sequence[object], most: int = 6) -> str:
+    more = f" and {len(agents) - most:,} more" * (len(agents) > most)
+    return ", ".join(map(name, agents[:most])) + more

@@ -1,43 +1,48 @@
 """What `audit` returns."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from swarmscope.measures.audit import Audit
+from swarmscope.measures.audit.audit import Audit
+from swarmscope.reporting.audit_rows import audit_row
 from swarmscope.reporting.audit_sheet import audit_sheet
-from swarmscope.reporting.law_rows import laws_row
-from swarmscope.reporting.rows import finding_row, finite
+from swarmscope.reporting.export import KINDS, export, export_kinds, graph_of
+from swarmscope.reporting.gate import Outcome
+from swarmscope.reporting.rows import finite
 from swarmscope.reporting.sheet import Sheet
 
 
 class AuditResult:
     """A measured log. `to_dict` gives what `--json` prints, and the tables are Polars frames."""
 
-    def __init__(self, audit: Audit, out: Path, report: Path | None) -> None:
-        self._audit, self.out, self.report, self.log = audit, out, report, audit.log
-        self.agents, self.edges = audit.agents, audit.edges
+    def __init__(self, audit: Audit, out: Path, report: Path | None, gate: Outcome | None) -> None:
+        self._audit, self.out, self.report, self.gate = audit, out, report, gate
+        self.log, self.agents, self.edges = audit.log, audit.flows.agents, audit.flows.edges
         self.findings, self.warnings = audit.findings, audit.log.manifest.warnings
-        self.runs = len(audit.laws.evidence.runs)
+        self.runs = len(audit.runs.table)
 
     @property
     def samples(self) -> pl.DataFrame:
         """The observables: for each `run` and `observable`, the `count` of each `value`."""
-        return self._audit.laws.evidence.samples
+        empty = pl.DataFrame(
+            schema={"run": pl.Int64, "observable": pl.String, "value": pl.Int64, "count": pl.Int64}
+        )
+        return self._audit.laws.evidence.samples if self._audit.laws else empty
+
+    def to_networkx(self) -> Any:
+        """A DiGraph whose nodes and edges carry the columns of `agents` and `edges`."""
+        return graph_of(self._audit)
+
+    def export(self, folder: str | os.PathLike[str], formats: str | Sequence[str] = KINDS) -> None:
+        export(self._audit, export_kinds(formats), Path(folder))
 
     def to_dict(self) -> dict[str, Any]:
-        survey, by = self._audit.laws, self.log.manifest.by
-        content = laws_row(survey.whole) | {
-            "agents": {row.pop("name"): row for row in self.agents.to_dicts()},
-            "edges": self.edges.to_dicts(),
-            "groups": [{"by": laws.by} | laws_row(laws) for laws in (survey.by(by) if by else [])],
-            "findings": [finding_row(finding) for finding in self.findings],
-            "warnings": self.warnings,
-            "out": str(self.out),
-            "report": self.report and str(self.report),
-        }
-        return dict(finite(content))
+        places = {"out": str(self.out), "report": self.report and str(self.report)}
+        return audit_row(self._audit) | {"gate": self.gate and finite(self.gate.to_dict())} | places
 
     def _sheet(self) -> Sheet:
         return audit_sheet(self._audit)

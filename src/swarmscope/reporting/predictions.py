@@ -1,6 +1,7 @@
 """Patches for SWE-bench's own harness."""
 
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -25,8 +26,14 @@ def write_predictions(log: Log, out: Path) -> None:
             {
                 "instance_id": instance,
                 "model_name_or_path": name.replace("predictions", "swarmscope"),
-                "model_patch": patch.removesuffix("\n") + "\n" if patch else "",
+                "model_patch": _bare(patch or ""),
             }
             for instance, patch in own.select("task_id", "content").rows()
         )
         write_atomically(out / f"{name}.jsonl", "".join(json.dumps(r) + "\n" for r in records))
+
+
+def _bare(patch: str) -> str:
+    """Without a Markdown fence, and with the final newline that `git apply` needs."""
+    fenced = re.search(r"(?ms)^```\w*\n(.*?)^```", patch)
+    return fenced[1] if fenced else patch and patch.removesuffix("\n") + "\n"

@@ -10,6 +10,7 @@ from swarmscope.log import Log
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.measures.finding import Finding
+from swarmscope.reporting.gate import Outcome
 from swarmscope.reporting.law_rows import laws_row
 from swarmscope.reporting.rows import (
     choice_rows,
@@ -49,6 +50,7 @@ class RunResult:
         self.findings: list[Finding] = analysis.findings
         self.warnings: list[str] = analysis.warnings
         self.log: Log = analysis.log
+        self.gate: Outcome | None = None
 
     @property
     def run_metrics(self) -> pl.DataFrame:
@@ -121,6 +123,7 @@ class RunResult:
             "choice_model": choice_rows(analysis),
             "words": word_rows(analysis),
             "expected": expected_rows(analysis),
+            "gate": self.gate and self.gate.to_dict(),
             "warnings": self.warnings,
         }
         if analysis.laws:

@@ -67,7 +67,8 @@ def _sheet(console: Console, sheet: "Sheet", report: Path | None) -> None:
     console.print(printable(sheet.title), style="bold")
     console.print(printable(sheet.lead))
     for header, rows in list(sheet.tables.values())[:1]:
-        console.print(_table(header, rows))
+        more = f"{len(rows) - 15:,} more rows are in the report" if rows[15:] else None
+        console.print(_table(header, rows[:15], more))
     _findings(console, sheet.findings)
     if report:
         _line(console, f"\nReport: {report}")

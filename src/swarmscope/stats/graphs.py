@@ -50,19 +50,23 @@ def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Float
 @compiled
 def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
     """Of the ordered pairs of other agents that a directed path joins, the share that no longer
-    have one without `lost`. NaN where there is no such pair. Paths ignore the order in time."""
+    have one without `lost`. NaN where there is no such pair. Paths ignore the order in time.
+
+    Past 1,024 agents it is estimated, from the pairs that start at 256 evenly spaced ones.
+    """
     order = np.argsort(source)
     start = np.searchsorted(source[order], np.arange(agents + 1))
-    joined = np.zeros(2)
+    onwards, joined = target[order], np.zeros(2)
+    origins = np.arange(agents) if agents <= 1024 else np.arange(256) * agents // 256
     queue, queued = np.empty(agents, np.int64), np.zeros(agents, np.bool_)
     for without in range(2):
         # Sixty-four origins at a time, as the bits of a word.
-        for first in range(0, agents, 64):
+        for first in range(0, len(origins), 64):
             reached, head, tail = np.zeros(agents, np.int64), 0, 0
-            for origin in range(first, min(first + 64, agents)):
+            for bit, origin in enumerate(origins[first : first + 64]):
                 if origin != lost:
                     reached[origin], queue[tail], queued[origin] = (
-                        1 << (origin - first),
+                        1 << bit,
                         origin,
                         True,
                     )
@@ -72,7 +76,7 @@ def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
                 node = queue[head % agents]
                 queued[node], head = False, head + 1
                 for at in range(start[node], start[node + 1]):
-                    onward = target[order[at]]
+                    onward = onwards[at]
                     if reached[node] & ~reached[onward] and not (without and onward == lost):
                         reached[onward] |= reached[node]
                         if not queued[onward]:

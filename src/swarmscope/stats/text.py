@@ -23,6 +23,8 @@ _SHORT_WORDS = re.compile(f"{_UNSPACED.pattern}|[\uac00-\ud7a3]{{2}}")
 @lru_cache(maxsize=2**14)
 def tokens(text: str) -> tuple[str, ...]:
     """Lower-case runs of letters and digits, in any script: `[a-z0-9]+` for ASCII text."""
+    if text.isascii():
+        return tuple(re.findall("[a-z0-9]+", text.lower()))
     folded = unicodedata.normalize("NFKC", text).lower()
     spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in folded)
     found: list[str] = []

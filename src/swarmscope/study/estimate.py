@@ -93,7 +93,7 @@ class _StandIn:
                 self.note(prompt)
                 self.last = self.last if len(self.usages) > 2 * self.world.agents else prompt
         try:
-            return self.world.scripted(self.world.weights_type()).act(game, turns, views, own)
+            return self.world.stand_in().act(game, turns, views, own)
         except InputError as error:
             if not isinstance(error.__cause__, NotImplementedError):
                 raise
@@ -135,7 +135,7 @@ def _rehearse_pilots(plan: Plan, players: list[_StandIn]) -> None:
     def play(batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
         for cell, batch in batches:
             players.extend(_rehearse(cell, batch, len(batch)))
-            scripted = cell.world.scripted(cell.world.weights_type())
+            scripted = cell.world.stand_in()
             types = [
                 replace(t, player=scripted) if isinstance(t.player, Endpoint) else t
                 for t in cell.types

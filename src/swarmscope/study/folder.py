@@ -17,7 +17,16 @@ from swarmscope.log.schema import FORMAT_VERSION
 from swarmscope.study.plan import Plan, digest
 from swarmscope.study.spec import Study, validated
 
-_OUTPUTS = ("log", "journal.jsonl", "report.html", "summary.json", "figures", "predictions.jsonl")
+_OUTPUTS = (
+    "log",
+    "journal.jsonl",
+    "report.html",
+    "summary.json",
+    "summary.md",
+    "figures",
+    "export",
+    "predictions.jsonl",
+)
 
 
 class ResultFolder:

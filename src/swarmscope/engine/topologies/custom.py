@@ -1,7 +1,6 @@
 """A user's own graph: an edge list in a file or a study, or a NetworkX graph."""
 
-import csv
-import re
+import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,9 @@ import numpy as np
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
 from swarmscope.files import natural_order, parse_json
+from swarmscope.importers.tables.cells import delimited
+from swarmscope.importers.tables.edges import read_pairs
 from swarmscope.stats.arrays import Ints
-
-_SOURCES = {"source", "from", "sender", "src", "speaker", "u"}
-_TARGETS = {"target", "to", "recipient", "receiver", "dst", "dest", "destination", "v"}
 
 
 @dataclass(frozen=True)
@@ -45,23 +43,7 @@ def from_file(files: Files) -> Graph:
     if name.lower().endswith(".json"):
         content = parse_json(text, name)
         return from_table(content if isinstance(content, dict) else {"edges": content})
-    lines = [(n, re.sub(r"(^|\s)#.*", "", line)) for n, line in enumerate(text.split("\n"), 1)]
-    lines = [(n, line) for n, line in lines if line.strip(' \t,;|"') and line[:4] != "sep="]
-    last = lines[-1][1] if lines else ""
-    delimiter = next((mark for mark in "\t;,|" if mark in last.split("{")[0]), " ")
-    rows = [(number, _cells(line, delimiter)) for number, line in lines]
-    source, target = 0, 1
-    for index, (_, cells) in enumerate(rows[:10]):
-        labels = [cell.lower() for cell in cells]
-        if _SOURCES.intersection(labels) and _TARGETS.intersection(labels):
-            source = next(i for i, label in enumerate(labels) if label in _SOURCES)
-            target = next(i for i, label in enumerate(labels) if label in _TARGETS)
-            rows = rows[index + 1 :]
-            break
-    for number, cells in rows:
-        if len(cells) <= max(source, target) or not (cells[source] and cells[target]):
-            raise InputError(f"{name}, line {number}: an edge needs a source and a target.")
-    return _number([], [(cells[source], cells[target]) for _, cells in rows])
+    return _number([], read_pairs(delimited(io.StringIO(text), name), name))
 
 
 def cut_off(graph: Graph) -> list[str]:
@@ -71,15 +53,6 @@ def cut_off(graph: Graph) -> list[str]:
     digraph = nx.DiGraph(graph.edges.tolist())
     largest = max(nx.strongly_connected_components(digraph), key=len)
     return [name for agent, name in enumerate(graph.names) if agent not in largest]
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = line.strip() if delimiter == " " else line
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells]
 
 
 def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> Graph:

@@ -49,7 +49,7 @@ def run_summaries(graph: Graph) -> pl.DataFrame:
         rows.append(
             {
                 "top1_share": float(concentration.top_share(effort)),
-                "gini": float(concentration.gini(effort)),
+                "effort_gini": float(concentration.gini(effort)),
             }
             | {
                 f"top{k}_share": float(concentration.top_percent_share(effort, k))
@@ -60,7 +60,10 @@ def run_summaries(graph: Graph) -> pl.DataFrame:
                 "top10_equal": math.ceil(len(effort) / 10) / len(effort),
                 "lorenz": concentration.lorenz(effort).tolist(),
             }
-            | {"effective_share": float(concentration.effective_number(effort)) / len(effort)}
+            | {
+                "effort_effective_share": float(concentration.effective_number(effort))
+                / len(effort)
+            }
             | {f"elite {name}": float(count) for name, count in zip(CASCADE, mix, strict=False)}
         )
     more = {"cascade_top10_share": _within_cascades(graph)}

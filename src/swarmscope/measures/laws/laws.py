@@ -24,8 +24,8 @@ EFFORT = {
     "top50_share": "Top 50%",
     "top10_share_active": "Top 10% of the active",
     "cascade_top10_share": "Top 10% within a cascade",
-    "effective_share": "Effective agents / N",
-    "gini": "Gini",
+    "effort_effective_share": "Effective agents / N",
+    "effort_gini": "Gini",
 }
 
 

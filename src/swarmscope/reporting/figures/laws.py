@@ -85,7 +85,7 @@ def _lorenz(by_size: list[Laws]) -> Iterator[Drawing]:
     figure, axes = drawing.new_axes()
     table = pl.DataFrame({"agents": np.linspace(0, 1, 21)})
     for index, laws in enumerate(by_size):
-        if len(curves := laws.evidence.runs.drop_nulls("gini")["lorenz"]):
+        if len(curves := laws.evidence.runs.drop_nulls("effort_gini")["lorenz"]):
             table = table.with_columns(pl.Series(_size(laws), np.mean(curves.to_list(), axis=0)))
             axes.plot(
                 table["agents"],

@@ -62,10 +62,10 @@ def visible(
     budget: int,
     key: Keys,
 ) -> Ints:
-    """What each node sees, shuffled: its own last claim, and within the budget the claims pinned
-    for it and then a uniform sample of all that its sources have made."""
+    """What each node sees, shuffled: its own last claim, those pinned for it, and in what these
+    leave of the budget a uniform sample of all that its sources have made."""
     pool = np.diff(start).max() * board.count.max()
-    width = 1 + min(budget // LEAST_TOKENS, pool + np.diff(pin_start).max())
+    width = 1 + min(budget // LEAST_TOKENS, pool) + np.diff(pin_start).max()
     shown, streams, widest = np.full((len(node), width), NOTHING), key.copy(), 1
     ends, deck, swaps = np.zeros(agents, np.int64), np.arange(pool), np.empty(pool, np.int64)
     for turn, own in enumerate(node):
@@ -73,7 +73,7 @@ def visible(
         if board.count[own]:
             seen[0], size = own * board.depth + board.count[own] - 1, 1
         for claim in pinned[pin_start[own] : pin_start[own + 1]]:
-            if board.tokens[claim] <= room and claim != seen[0]:
+            if claim != seen[0]:
                 seen[size], size, room = claim, size + 1, room - board.tokens[claim]
         first, sources, given, total = (
             own - own % agents,

@@ -252,9 +252,13 @@ class ClaimsGame(Game[ClaimViews]):
         for turn, row in enumerate(turns.row.tolist()):
             text, result = actions["text"][turn], actions["wording"][turn, 0]
             answer = "" if result == NOTHING else self.work.statements.words[result]
-            answer = answer if text == NOTHING else unlabelled(self.log.content(text))
+            answer = answer if text == NOTHING else self.log.content(text)
             problem = self.work.tasks[row].problems[self.work.problem[row, views.subtask[turn]]]
-            verdicts.append(None if actions["unread"][turn] else problem.check(answer))
+            verdicts.append(
+                None
+                if actions["unread"][turn]
+                else problem.check(unlabelled(answer) if self.readable else answer)
+            )
             self._verdicts[row].append(verdicts[-1])
             texts.append(self.log.text(answer) if answer else NOTHING)
         self.log.add(

@@ -35,6 +35,9 @@ def claims_prompt(
     if view.turn != "answer":
         text |= {"minLength": 1, "maxLength": settings.max_characters}
     system = _setting(settings, labelled)
+    system += " State them with their labels: F3.2: ... | R3: ..." * (
+        labelled and view.turn != "answer"
+    )
     if view.turn != "act":
         user = f"{_situation(view, settings)}\n\n{_ASKS[view.turn]}"
         return Prompt(system, user, object_schema(text=text), _read_text, reply_tokens=100)
@@ -87,7 +90,7 @@ def _setting(settings: ClaimsSettings, labelled: bool) -> str:
     )
     return text + labelled * (
         " Facts are spread among the agents, and others may need yours. F3.2 is the second fact of "
-        "problem 3, and R3 is its result. State them with their labels: F3.2: ... | R3: ..."
+        "problem 3, and R3 is its result."
     )
 
 
@@ -95,7 +98,7 @@ def _situation(view: ClaimsView, settings: ClaimsSettings) -> str:
     when = f" Round {view.round} of {settings.rounds}." * (view.turn != "answer")
     lines = [
         f"You are {view.agent}.{when}",
-        f"Your subtask, number {view.subtask}: {view.question}",
+        f"You work on subtask {view.subtask}. {view.question}",
     ]
     if view.request:
         lines.append(f"It was delegated to you by {quoted(view.request)}")

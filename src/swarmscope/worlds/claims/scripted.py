@@ -66,6 +66,23 @@ class Reasoner:
         return actions | {"unread": np.full(len(own), not game.readable)}
 
 
+class Filler(Reasoner):
+    """Stands in for a model on a task in prose: its claims are as long as allowed, and one revision
+    in five is a contradiction."""
+
+    def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
+        assert isinstance(game, ClaimsGame)
+        actions, disputes = (
+            super().act(game, turns, views, own),
+            uniform(game.keys("filler", turns)[own]) < 0.2,
+        )
+        actions["kind"][disputes & (actions["kind"] == REVISE)] = CONTRADICT
+        filler = game.log.text(
+            ("(a claim) " * game.settings.max_characters)[: game.settings.max_characters]
+        )
+        return actions | {"text": np.full(len(own), filler)}
+
+
 def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
     """Whoever has all that its problem needs works out the result, in place of any it copied."""
     needed = game.work.needed[row, problem, 1:] != NOTHING

@@ -61,7 +61,10 @@ class Statements:
 
 
 def unlabelled(answer: str) -> str:
-    return re.sub(r"^\s*R[0-9]+\s*[:=] ?", "", answer)
+    """What follows the last mention of a result's label, whose number is no part of the answer."""
+    return re.split(r"(?i)\b(?:R|(?:subtask|problem) )[0-9]+\b\W{0,2}?(?: ?[:=]| is)? ?", answer)[
+        -1
+    ]
 
 
 @lru_cache(maxsize=2**14)

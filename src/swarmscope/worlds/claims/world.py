@@ -18,7 +18,7 @@ from swarmscope.worlds.claims.board import LEAST_TOKENS
 from swarmscope.worlds.claims.game import ClaimsGame, Tool
 from swarmscope.worlds.claims.integration import Control, Integration, Trigger
 from swarmscope.worlds.claims.prompt import claims_prompt
-from swarmscope.worlds.claims.scripted import Reasoner
+from swarmscope.worlds.claims.scripted import Filler, Reasoner
 from swarmscope.worlds.claims.settings import ClaimsSettings, ClaimWeights
 from swarmscope.worlds.claims.tasks.expansion import Workload
 from swarmscope.worlds.claims.views import ClaimsView
@@ -88,6 +88,9 @@ class Claims(World):
         if not self.workload.readable:
             self.warnings.append(_UNREAD)
         return Reasoner(weights)
+
+    def stand_in(self) -> Policy:
+        return Reasoner(ClaimWeights()) if self.workload.readable else Filler(ClaimWeights())
 
     def prompt(self, view: ClaimsView) -> Prompt:
         tools = {

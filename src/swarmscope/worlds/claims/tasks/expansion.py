@@ -66,6 +66,7 @@ class Workload:
             "task_family": entry.family,
             "benchmark": entry.benchmark,
             "task_id": entry.id,
+            "file_tasks": len(self.entries),
         }
         target = {"target_makespan": problem.target} if isinstance(problem, JobShop) else {}
         subtasks = [Subtask(0, n, _BRIEFS[stage]) for stage, n in zip(stages, needs, strict=True)]

@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 def read_tasks(files: Files) -> list[Entry]:
     ((name, text),) = files.items()
-    read = _from_json if text.lstrip()[:1] in ("{", "[") else _job_shops
+    read = _from_json if re.search(r"(?m)^\s*(\{|\[\s*[{\]])", text) else _job_shops
     entries: dict[str, Entry] = {}
     for line, entry in read(name, text):
         if entries.setdefault(entry.id, entry) is not entry:
@@ -71,8 +71,10 @@ def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _entry(record: dict[str, Any], number: int) -> Entry:
-    identity = str(record.get("task_id", record.get("id", number)))
-    if "problem_statement" in record or "instance_id" in record:
+    identity = str(
+        next((record[k] for k in ("task_id", "id") if record.get(k) is not None), number)
+    )
+    if "problem_statement" in record or ("instance_id" in record and "question" not in record):
         where = " at ".join(str(record[key]) for key in ("repo", "base_commit") if key in record)
         question = (
             f"An issue of {where or 'a repository'}:\n\n{_text(record, 'problem_statement')}\n\n"
@@ -82,14 +84,26 @@ def _entry(record: dict[str, Any], number: int) -> Entry:
     if isinstance(task := record.get("task"), dict):
         identity = f"{record.get('scenario', 'task')}-{identity}"
         return Entry(identity, "multiagentbench", "reasoning", _coordination(task))
-    question = _text(record, "question") + _BRIEFLY
+    question = _text(record, "question")
+    for key in (key for key in ("context", "passage", "choices", "options") if record.get(key)):
+        given = (
+            record[key]
+            if isinstance(record[key], str)
+            else json.dumps(record[key], ensure_ascii=False)
+        )
+        question += f"\n\n{key.capitalize()}: {given}"
+    question += _BRIEFLY
     if "final answer" in record:
         # GAIA's test split hides its answers behind a question mark.
         accepted = [one for one in _answers(record, "final answer") if one != "?"]
         attached = str(record.get("file_name") or "")
         question += f" The attached file is {attached}." * bool(attached)
-        return Entry(identity, "gaia", "qa", Question(question, accepted), attached)
-    accepted = _answers(record, "answers" if "answers" in record else "answer")
+        return Entry(identity, "gaia", "qa", Question(question, accepted, gaia=True), attached)
+    accepted = (
+        _answers(record, "answers")
+        if "answers" in record
+        else [", ".join(_answers(record, "answer"))]
+    )
     return Entry(identity, "questions", "reasoning", Question(question, accepted))
 
 
@@ -111,7 +125,9 @@ def _text(record: dict[str, Any], key: str) -> str:
 
 def _answers(record: dict[str, Any], key: str) -> list[str]:
     values = value if isinstance(value := record.get(key), list) else [value]
-    if not values or not all(isinstance(v, str | int | float) and str(v).strip() for v in values):
+    if not values or not all(
+        isinstance(v, str | int | float) and v == v and str(v).strip() for v in values
+    ):
         raise ValueError(f"'{key}' is missing, or is not a text, a number or a list of them")
     return [str(value).strip() for value in values]
 
@@ -125,9 +141,13 @@ def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
     for first, words, line in lines:
         if named := re.match(r"[\s#]*instance\s+(\S+)\s*$", line):
             title = named[1]
-        if not words or not all(word.isdecimal() for word in words):
+        if not words or not all(re.fullmatch(r"-?[0-9.]+", word) for word in words):
             continue
-        if len(words) != 2 or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS:
+        if (
+            len(words) != 2
+            or not "".join(words).isdecimal()
+            or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS
+        ):
             raise InputError(
                 f"{name}, line {first}: expected the numbers of jobs and machines, with at most "
                 f"{MAX_STEPS:,} steps in all."

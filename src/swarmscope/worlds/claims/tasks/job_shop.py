@@ -28,7 +28,9 @@ class JobShop(Problem):
         self._jobs, self.inputs, self._makespan = jobs, inputs, makespan
         self._release = [one.digit for one in inputs] + [0] * (len(jobs) - len(inputs))
         self.facts = [", ".join(f"m{machine} for {time}" for machine, time in job) for job in jobs]
-        waits = "".join(f" Job {n} has the earliest start {i}." for n, i in enumerate(inputs, 1))
+        waits = "".join(
+            f" Job {n} may start from time t{n}, which is {i}." for n, i in enumerate(inputs, 1)
+        )
         self.question = (
             f"Each of its {len(jobs)} facts is a job, whose steps run in order: 'm2 for 5' takes "
             f"machine 2 for 5 time units. A machine does one step at a time, unbroken.{waits} The "
@@ -55,8 +57,10 @@ class JobShop(Problem):
 
     def check(self, answer: str) -> bool:
         """Feasible, no longer than the target, and true to any makespan that it states."""
-        times = re.sub(r"(?i)job\s*[0-9]+\s*:", "", _MAKESPAN.sub("", answer))
-        starts = numbers(times)
+        times = re.sub(r"(?i)j(ob)?\s*[0-9]+\s*[:=]", "", _MAKESPAN.sub("", answer))
+        starts, stated = numbers(times), [*map(int, _MAKESPAN.findall(answer))]
+        if len(starts) == sum(map(len, self._jobs)) + 1:
+            stated.append(starts.pop())
         if re.search(r"-[0-9]|[0-9]\.[0-9]", times) or len(starts) != sum(map(len, self._jobs)):
             return False
         given, busy = iter(starts), []
@@ -69,7 +73,7 @@ class JobShop(Problem):
         if any(a[0] == b[0] and b[1] < a[2] for a, b in pairwise(sorted(busy))):
             return False
         end = max(end for _, _, end in busy)
-        return end <= self.target and all(int(said) == end for said in _MAKESPAN.findall(answer))
+        return end <= self.target and all(said == end for said in stated)
 
 
 def random_shop(inputs: Sequence[Input], rng: random.Random) -> JobShop:

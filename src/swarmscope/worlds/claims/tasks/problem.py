@@ -78,7 +78,9 @@ class Task:
         own = self.subtasks[subtask]
         needs = ", ".join(str(other + 1) for other in own.needs)
         brief = f"\n\nYour part: {own.brief}" + f" It builds on subtasks {needs}." * bool(needs)
-        return self.problems[own.problem].question + brief * bool(own.brief)
+        problem = self.problems[own.problem]
+        title = f"Problem {own.problem + 1}: " * problem.readable
+        return title + problem.question + brief * bool(own.brief)
 
 
 def numbers(text: str) -> list[int]:

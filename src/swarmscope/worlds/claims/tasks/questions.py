@@ -10,16 +10,17 @@ _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 class Question(Problem):
-    """Right if the answer matches any accepted one, by GAIA's rule. With none, it is unscored."""
+    """Right if the answer matches any accepted one. With none, it is unscored."""
 
     readable = False
 
-    def __init__(self, question: str, accepted: Sequence[str] = ()) -> None:
+    def __init__(self, question: str, accepted: Sequence[str] = (), gaia: bool = False) -> None:
         self.question, self._accepted = question, accepted
+        self._matches = _by_gaias_rule if gaia else _matches
 
     def check(self, answer: str) -> bool | None:
         answer = re.split("(?i)final answer:", answer)[-1].strip()
-        return any(_matches(answer, one) for one in self._accepted) if self._accepted else None
+        return any(self._matches(answer, one) for one in self._accepted) if self._accepted else None
 
 
 class Diagnosis(Problem):
@@ -39,6 +40,21 @@ class Diagnosis(Problem):
 
 
 def _matches(answer: str, truth: str) -> bool:
+    """Numbers by value, and all else without case, spaces, quotes or a final stop."""
+
+    def bare(text: str) -> str:
+        text = text.strip().strip("\"'`*").removesuffix(".") or text
+        return (
+            text.replace(",", "") if re.fullmatch(r"\$?-?\d{1,3}(,\d{3})+(\.\d+)?", text) else text
+        )
+
+    answer, truth = bare(answer), bare(truth)
+    if (number := _number(truth)) is not None:
+        return _number(answer.strip("$%")) == number
+    return _squeezed(answer) == _squeezed(truth)
+
+
+def _by_gaias_rule(answer: str, truth: str) -> bool:
     """Numbers by value, lists item by item, and words without case, spaces or punctuation."""
     if _number(truth) is None and re.search("[,;]", truth):
         items, truths = re.split("[,;]", answer), re.split("[,;]", truth)

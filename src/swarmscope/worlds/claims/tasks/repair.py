@@ -26,7 +26,8 @@ _NODES = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
 _LINE = re.compile(r"line [0-9]: x = x ([-+*]) ([0-9]) ([-+]) [abc]")
 _TEST = re.compile(r"f\(([0-9])\) = (-?[0-9]{1,9})")
 _ANSWER = re.compile(
-    r"line\s*([123])\s*:\s*x\s*=\s*([^;,\n]+)[;,\n]\s*f\(0\)\s*=\s*(-?[0-9]{1,9})\D*$",
+    r"line\s*([123])\s*:\s*x\s*=\s*([-+*() 0-9abcx]+?)"
+    r"\s*(?:[;,.|\n`]|\band\b)[^0-9]{0,20}?f\(0\)\s*=\s*(-?[0-9]{1,9})\D*$",
     re.IGNORECASE,
 )
 

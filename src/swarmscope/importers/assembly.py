@@ -1,0 +1,157 @@
+"""From importers' rows to the tables of a log."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from swarmscope.errors import InputError
+from swarmscope.importers.faults import Faults
+from swarmscope.log import Origin
+from swarmscope.log.recorder import identify
+from swarmscope.log.schema import TABLES
+
+MAX_MESSAGES = 50_000_000
+_USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
+
+
+def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.DataFrame:
+    """One file's rows, with names in one spelling and each run named in full."""
+    if rows["weight"].sum() > MAX_MESSAGES:
+        raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
+    names = pl.col("source", "target").str.strip_chars().str.normalize("NFC").replace("", None)
+    rows = rows.with_columns(
+        names, file=pl.lit(str(file).encode(errors="replace").decode()), format=pl.lit(format)
+    )
+    if own := int((rows["source"] == rows["target"]).sum()):
+        faults.add("Messages and transfers to oneself are not traffic", file, times=own)
+    return rows
+
+
+def assemble(
+    pieces: Sequence[pl.DataFrame], first_run: int, topology: pl.DataFrame | None = None
+) -> dict[str, pl.DataFrame]:
+    """`topology` has the configured `source` and `target` names. Its agents are in every run."""
+    rows = pl.concat(pieces).with_columns(pl.col("run").fill_null("").alias("name"))
+    runs = rows.select("file", "format", "name").unique(maintain_order=True)
+    runs = runs.with_columns(run=pl.int_range(pl.len()) + first_run)
+    rows = rows.drop("run").join(runs, on=["file", "format", "name"], maintain_order="left")
+    rows = rows.drop("file", "format", "name").sort("run", maintain_order=True)
+    edges = runs.select("run").join(
+        rows.select("source", "target").clear() if topology is None else topology, how="cross"
+    )
+    agents = _agents(rows, edges)
+    rows = _numbered(rows, agents).rename({"source": "agent"})
+    is_event = pl.col("kind") != "usage"
+    rows = rows.with_columns(event=is_event.cum_sum().over("run").cast(pl.Int32) - 1)
+    events = rows.filter(is_event)
+    contents = events["text"].drop_nulls().unique(maintain_order=True)
+    texts = pl.DataFrame(
+        {"text": [identify(text)[0] for text in contents], "content": contents}, TABLES["texts"]
+    )
+    sizes = agents.group_by("run").len("agents")
+    tables = {
+        "runs": runs.join(sizes, on="run", how="left", maintain_order="left").with_columns(
+            pl.col("agents").fill_null(0),
+            name=pl.col("name").replace("", None).fill_null(pl.col("file")),
+            cell=0,
+            replicate="run",
+        ),
+        "agents": agents,
+        "edges": _numbered(edges, agents).with_columns(origin=pl.lit(Origin.WORLD.value)),
+        "events": _events(events, texts),
+        "parents": _parents(events),
+        "calls": _calls(rows),
+        "texts": texts,
+    }
+    return {
+        name: table.cast({c: kind for c, kind in TABLES[name].items() if c in table})
+        for name, table in tables.items()
+        if len(table)
+    }
+
+
+def _agents(*frames: pl.DataFrame) -> pl.DataFrame:
+    named = [
+        frame.select("run", name=end).unique() for frame in frames for end in ("source", "target")
+    ]
+    agents = pl.concat(named).drop_nulls().unique().sort("run", "name")
+    return agents.with_columns(agent=pl.int_range(pl.len(), dtype=pl.Int32).over("run"))
+
+
+def _numbered(frame: pl.DataFrame, agents: pl.DataFrame) -> pl.DataFrame:
+    for end in ("source", "target"):
+        frame = frame.join(
+            agents.rename({"name": end}), on=["run", end], how="left", maintain_order="left"
+        )
+        frame = frame.drop(end).rename({"agent": end})
+    return frame
+
+
+def _events(events: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
+    addressed, guessed = pl.col("target").is_not_null(), pl.col("evidence") == "order"
+    return (
+        events.rename({"text": "content"})
+        .join(texts, on="content", how="left", maintain_order="left")
+        .select(
+            *("run", "event", "round", "agent", "kind", "target", "text", "label", "weight"),
+            origin=pl.when(addressed & guessed)
+            .then(pl.lit(Origin.INFERRED.value))
+            .otherwise(pl.lit(Origin.AGENT.value)),
+            evidence=pl.when(addressed).then("evidence"),
+        )
+    )
+
+
+def _parents(events: pl.DataFrame) -> pl.DataFrame:
+    """A parent is the first earlier event of the run with that id."""
+    makers = (
+        events.drop_nulls("id")
+        .unique(["run", "id"], keep="first")
+        .select("run", "id", parent="event")
+    )
+    named = events.drop_nulls("parents").select("run", "event", id="parents").explode("id")
+    links = named.join(makers, on=["run", "id"], maintain_order="left").filter(
+        pl.col("parent") < pl.col("event")
+    )
+    return (
+        links.drop("id").unique(maintain_order=True).with_columns(origin=pl.lit(Origin.AGENT.value))
+    )
+
+
+def _calls(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each is charged to an event: the message that it wrote, or else the last that came to it."""
+    calls = rows.filter(pl.any_horizontal(pl.col(_USAGE[1:]).is_not_null()))
+    if calls.is_empty():
+        return calls
+    traffic = pl.col("target") != pl.col("agent")
+    arrivals = rows.filter(traffic).select("run", "event", agent="target", came="event")
+    calls = calls.join_asof(arrivals, on="event", by=["run", "agent"], check_sortedness=False)
+    prices = [
+        _list_price(*usage[:3]) if usage[3] is None else usage[3]
+        for usage in calls.select(_USAGE).rows()
+    ]
+    charged = pl.when(traffic).then("event").otherwise("came")
+    return calls.select(
+        "run", "agent", *_USAGE[:3], cost_usd=pl.Series(prices, dtype=pl.Float64), event=charged
+    )
+
+
+def _list_price(model: str | None, read: int | None, written: int | None) -> float | None:
+    if not model or not (listed := _listed(model.rpartition("/")[2])):
+        return None
+    import genai_prices
+
+    usage = genai_prices.Usage(input_tokens=read or 0, output_tokens=written or 0)
+    return float(listed.model.calc_price(usage, listed.provider).total_price)
+
+
+@cache
+def _listed(model: str) -> Any:
+    import genai_prices
+
+    try:
+        return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model)
+    except (LookupError, ValueError):
+        return None

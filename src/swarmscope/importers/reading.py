@@ -1,0 +1,157 @@
+"""From files and folders to the parts of one log."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from swarmscope import plugins
+from swarmscope.errors import InputError, suggest
+from swarmscope.importers import claim_traces
+from swarmscope.importers.assembly import assemble, tidied
+from swarmscope.importers.discovery import find_logs
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.formats import FORMATS, Source
+from swarmscope.importers.rows import Row, checked, frame_of
+from swarmscope.importers.spans.traces import WHERE, Traces
+from swarmscope.importers.tables.edges import Hints, read_pairs
+from swarmscope.log import Log, Recorder
+from swarmscope.log.log import Tables
+from swarmscope.log.schema import TABLES
+
+Importer = Callable[[Path], Iterable[Any]]
+_EVENTS_A_PART, _BAD_FILES_NAMED = 200_000, 10
+
+
+@dataclass
+class Reading:
+    """A file is read whole before any of it is kept, so a bad one leaves no trace.
+
+    Spans wait until all files are read, since a run may be spread over them.
+    """
+
+    format: str | Importer | None = None
+    hints: Hints = field(default_factory=Hints)
+    topology: pl.DataFrame | None = None
+    skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(name := self.format, str) and name not in FORMATS:
+            if not plugins.is_plugin(name) or not callable(importer := plugins.load(name, Path())):
+                raise InputError(
+                    f"unknown format '{name}'. {suggest(name, [*FORMATS, 'module:function'])}"
+                )
+            self.format = importer
+        self.faults, self.traces, self.runs = Faults(), Traces(), 0
+        self._skipped, self._read_any = list[str](), False
+        self._frames: list[pl.DataFrame] = []
+        self._claims, self._waiting = Recorder(), 0
+
+    def parts(self, paths: Sequence[Path]) -> Iterator[Tables]:
+        bad, files = [], find_logs(paths, self.faults, callable(self.format))
+        for path in files:
+            if path.is_dir():
+                yield from self._native(Log.open(path))
+                continue
+            try:
+                self._read(path, faults := Faults())
+                self.faults.merge(faults)
+            except InputError as error:
+                bad.append(str(error))
+            if self._waiting >= _EVENTS_A_PART and (self.skip_bad or not bad):
+                yield from self._flush()
+        if bad and (not self.skip_bad or len(bad) == len(files)):
+            more = [f"…and {len(bad) - _BAD_FILES_NAMED:,} more."] * (len(bad) > _BAD_FILES_NAMED)
+            advice = ["Give --skip-bad to audit the other files."] * (len(bad) < len(files))
+            raise InputError("\n".join([*bad[:_BAD_FILES_NAMED], *more, *advice]))
+        self._skipped = [f"Skipped {fault}" for fault in bad]
+        yield from self._flush()
+        if self.traces:
+            rows = frame_of(self.traces.rows(self.faults))
+            if not (rows["kind"] == "turn").any():
+                self.faults.add("No span is marked as an agent's, so there is no graph", WHERE)
+                rows = rows if len(rows) else frame_of([Row(kind="usage")])
+            self.add(rows, WHERE, "spans", self.faults)
+        yield from self._flush()
+        if not self._read_any:
+            raise InputError(
+                f"{next(iter(paths), 'the monitor')}: holds no event that can be read. "
+                f"{' '.join(self.warnings())}"
+            )
+
+    def warnings(self) -> list[str]:
+        return self._skipped + self.faults.warnings()
+
+    def add(self, rows: pl.DataFrame, source: object, format: str, faults: Faults) -> None:
+        if len(rows):
+            self._frames.append(tidied(rows, source, format, faults))
+            self._waiting, self._read_any = self._waiting + len(rows), True
+
+    def _read(self, path: Path, faults: Faults) -> None:
+        if callable(self.format):
+            name = plugins.name_of(self.format)
+            try:
+                with plugins.blaming(name):
+                    rows = frame_of(map(checked, self.format(path)))
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error.__cause__
+            self.add(rows, path, name, faults)
+            return
+        traced = self.format == "claim-traces" or (not self.format and claim_traces.is_a_run(path))
+        source = None if traced else Source(path, self.format, self.hints, faults)
+        if source is None or source.format == "claim-traces":
+            self._waiting += claim_traces.read_run(path, self.runs, self._claims, faults)
+            self.runs, self._read_any = self.runs + 1, self._read_any or self._waiting > 0
+        elif source.format == "spans":
+            if not (spans := source.spans()):
+                raise InputError(f"{path}: holds no span.")
+            self.traces.add(spans)
+        elif len(rows := source.rows()):
+            self.add(rows, path, source.format, faults)
+        else:
+            raise InputError(f"{path}: holds no message in the format '{source.format}'.")
+
+    def _flush(self) -> Iterator[Tables]:
+        if tables := self._claims.tables():
+            yield tables
+        if self._frames:
+            yield (tables := assemble(self._frames, self.runs, self.topology))
+            self.runs += len(tables["runs"])
+        self._frames, self._claims, self._waiting = [], Recorder(), 0
+
+    def _native(self, log: Log) -> Iterator[Tables]:
+        """A study's runs keep their replicates, and their cells' levels as attributes."""
+        yield from self._flush()
+        first, self._read_any = self.runs, self._read_any or bool(log.manifest.parts)
+        for part in log.parts():
+            tables = {name: table for name in TABLES if len(table := part.table(name))}
+            levels = {
+                factor: pl.Series([str(cell[factor]) for cell in log.manifest.cells]).gather(
+                    part.runs["cell"]
+                )
+                for factor in log.manifest.factors
+                if factor not in part.runs
+            }
+            tables["runs"] = part.runs.with_columns(
+                pl.col("replicate") + first, cell=pl.lit(0, pl.Int32), **levels
+            )
+            self.runs = max(self.runs, first + part.runs["run"][-1] + 1)
+            yield {
+                name: t if name == "texts" else t.with_columns(pl.col("run") + first)
+                for name, t in tables.items()
+            }
+
+
+def read_topology(topology: Any) -> pl.DataFrame:
+    """Configured edges, from a file, a NetworkX graph or pairs of names."""
+    if isinstance(topology, str | os.PathLike):
+        pairs = read_pairs(Source(Path(topology), "edges", Hints(), Faults()).table(), topology)
+    else:
+        given = topology.to_directed().edges() if hasattr(topology, "to_directed") else topology
+        pairs = [(str(source), str(target)) for source, target in given]
+    if not (pairs := [pair for pair in pairs if pair[0] != pair[1]]):
+        raise InputError("--topology has no edge from one agent to another.")
+    return pl.DataFrame(pairs, ["source", "target"], orient="row").unique(maintain_order=True)

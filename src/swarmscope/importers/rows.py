@@ -1,0 +1,90 @@
+"""What every importer gives: a row for each thing that an agent did."""
+
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+import msgspec
+import polars as pl
+
+from swarmscope.errors import InputError, suggest
+
+MAX_COUNT = 10**9
+EVIDENCE = ("stated", "nested", "order")
+"""From the strongest to the weakest."""
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
+Name = str | int | None
+
+
+class Row(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """A "handoff" is traffic and no act of its own. A "usage" row only counts tokens. `label` is
+    "broadcast" where all heard a message, and "reentrant" for a call to an agent that is
+    waiting."""
+
+    source: Name = None
+    target: Name = None
+    text: str | None = None
+    kind: str = "message"
+    evidence: Literal["stated", "nested", "order"] = "stated"
+    label: str | None = None
+    run: Name = None
+    round: Count | None = None
+    weight: Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)] | None = None
+    id: Name = None
+    parents: tuple[str | int, ...] = ()
+    model: str | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: Annotated[float, msgspec.Meta(ge=0, le=MAX_COUNT)] | None = None
+
+
+_NUMBERS = dict.fromkeys(["round", "weight", "input_tokens", "output_tokens"], pl.Int64())
+SCHEMA = pl.Schema(
+    {name: pl.String() for name in Row.__struct_fields__}
+    | _NUMBERS
+    | {"parents": pl.List(pl.String()), "cost_usd": pl.Float64()}
+)
+
+
+def checked(values: Any) -> Row:
+    """A user's mapping as a row."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"a record must be a dict with 'source' and 'target', not {values!r:.60}.")
+    for key in values.keys() - SCHEMA.keys():
+        raise InputError(f"unknown key '{key}' in a record. {suggest(key, SCHEMA)}")
+    try:
+        return msgspec.convert(dict(values), Row, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the record {values!r:.80} is wrong: {error}.") from None
+
+
+def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
+    rows, frames = iter(rows), [SCHEMA.to_frame()]
+    while some := list(islice(rows, 50_000)):
+        columns: dict[str, Any] = dict(
+            zip(SCHEMA, zip(*map(msgspec.structs.astuple, some), strict=True), strict=True)
+        )
+        for name in (name for name, kind in SCHEMA.items() if kind == pl.String):
+            columns[name] = [None if value is None else _storable(value) for value in columns[name]]
+        columns["parents"] = [[*map(_storable, own)] or None for own in columns["parents"]]
+        frames.append(pl.DataFrame(columns, SCHEMA, strict=False))
+    return pl.concat(frames)
+
+
+def count(value: Any) -> int | None:
+    """A logged number of tokens, which may be a string. None where it is no such number."""
+    number = amount(value)
+    return None if number is None else int(number)
+
+
+def amount(value: Any) -> float | None:
+    try:
+        return float(value) if 0 <= float(value) <= MAX_COUNT else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _storable(value: object) -> str:
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,205 @@
+"""What a span means under OpenTelemetry GenAI, OpenInference, OpenLLMetry, Monocle and
+LangGraph."""
+
+import re
+from typing import Any, NamedTuple
+
+from swarmscope.importers.documents import embedded, field, first_of
+from swarmscope.importers.rows import amount, count
+from swarmscope.importers.spans.shapes import RawSpan
+from swarmscope.importers.transfers import Transfer, transfer
+
+_SESSIONS = (
+    "session.id",
+    "gen_ai.conversation.id",
+    "scope.agentic.session",
+    "vendor.session",
+    "langfuse.session.id",
+)
+_ARGUMENTS = (
+    "gen_ai.tool.call.arguments",
+    "gen_ai.tool.args",
+    "gcp.vertex.agent.tool_call_args",
+    "input.value",
+    "traceloop.entity.input",
+    "vendor.input",
+)
+_MODELS = (
+    "gen_ai.response.model",
+    "gen_ai.request.model",
+    "llm.model_name",
+    "mlflow.llm.model",
+    "vendor.model",
+    "entity.2.name",
+)
+_READ = (
+    "gen_ai.usage.input_tokens",
+    "gen_ai.usage.prompt_tokens",
+    "llm.token_count.prompt",
+    "vendor.prompt_tokens",
+)
+_WRITTEN = (
+    "gen_ai.usage.output_tokens",
+    "gen_ai.usage.completion_tokens",
+    "llm.token_count.completion",
+    "vendor.completion_tokens",
+)
+_CALL = re.compile(r"(llm\.output_messages|gen_ai\.completion)\..*\.tool_calls\..*\.name")
+_PROPERTY = "traceloop.association.properties."
+
+
+class Usage(NamedTuple):
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    source: str | None = None
+    """Set where it was read from a message in passing, and not from a model's own span."""
+
+
+class Span(NamedTuple):
+    """All that an audit needs of a span. `agent` is the name that it is marked with, if any, and
+    `step` is set on a LangGraph node's own span. `sender` is who it says handed work on."""
+
+    start: int
+    end: int
+    trace: str
+    id: str
+    parent: str
+    name: str
+    joins: tuple[str, ...]
+    """Traces and sessions that belong to the same run."""
+    agent: str | None
+    step: int | None
+    sender: str | None
+    transfer: Transfer | None
+    request: Transfer | None
+    """A transfer that a model asked for."""
+    usage: Usage | None
+
+
+def interpret(raw: RawSpan) -> Span:
+    given = raw.attributes
+    metadata = embedded(given.get("metadata"))
+    metadata = metadata if isinstance(metadata, dict) else {}
+    metadata = metadata | {
+        k.removeprefix(_PROPERTY): v for k, v in given.items() if k.startswith(_PROPERTY)
+    }
+    node, agent, step = metadata.get("langgraph_node"), _agent(raw), None
+    if (
+        node
+        and node in (raw.name, given.get("traceloop.entity.name"))
+        and not str(node).startswith("__")
+    ):
+        agent, step = node, count(metadata.get("langgraph_step")) or 0
+    session = first_of(given, *_SESSIONS) or first_of(
+        metadata, "thread_id", "session_id", "conversation_id"
+    )
+    sender = first_of(
+        given,
+        "entity.1.from_agent",
+        "from_agent",
+        "gen_ai.handoff.from_agent",
+        "gen_ai.agent.handoff.from_agent",
+    )
+    joins = (*raw.links, *[f"session {session}"] * bool(session))
+    names = (None if name is None else str(name).strip() or None for name in (agent, sender))
+    return Span(
+        raw.start,
+        raw.end,
+        raw.trace,
+        raw.id,
+        raw.parent,
+        raw.name,
+        joins,
+        next(names),
+        step,
+        next(names),
+        _transfer(raw),
+        _request(given),
+        _usage(given, metadata) or _passing_usage(raw),
+    )
+
+
+def _agent(raw: RawSpan) -> Any:
+    """None for a span that is marked as an agent and has no name: a workflow's wrapper."""
+    given = raw.attributes
+    if given.get("span.type") == "agentic.invocation":
+        return given.get("entity.1.name")
+    if (
+        given.get("gen_ai.operation.name") == "invoke_agent"
+        or given.get("openinference.span.kind") == "AGENT"
+    ):
+        titled = re.fullmatch(r"agent_run \[(.+)\]|invoke_agent (.+)", raw.name)
+        name = first_of(given, "gen_ai.agent.name", "agent.name", "graph.node.id")
+        return name or (titled and (titled[1] or titled[2])) or given.get("gen_ai.agent.id")
+    if given.get("traceloop.span.kind") == "agent":
+        return first_of(
+            given, "gen_ai.agent.name", "traceloop.entity.name"
+        ) or raw.name.removesuffix(".agent")
+    return raw.name.removeprefix("invoke_agent ") if given.get("vendor.type") == "AGENT" else None
+
+
+def _transfer(raw: RawSpan) -> Transfer | None:
+    given = raw.attributes
+    if target := first_of(
+        given,
+        "entity.1.to_agent",
+        "to_agent",
+        "gen_ai.handoff.to_agent",
+        "gen_ai.agent.handoff.to_agent",
+    ):
+        return Transfer(str(target), True)
+    if raw.name.startswith("handoff to "):
+        return Transfer(raw.name.removeprefix("handoff to "), True)
+    kinds = (
+        given.get(key)
+        for key in (
+            "openinference.span.kind",
+            "traceloop.span.kind",
+            "vendor.type",
+            "span.type",
+            "gen_ai.operation.name",
+        )
+    )
+    if not (
+        raw.name.startswith("execute_tool ") or any("tool" in str(kind).lower() for kind in kinds)
+    ):
+        return None
+    tool = first_of(
+        given, "gen_ai.tool.name", "tool.name", "entity.1.name", "traceloop.entity.name"
+    )
+    return transfer(
+        str(tool or raw.name.removeprefix("execute_tool ")), first_of(given, *_ARGUMENTS)
+    )
+
+
+def _request(given: dict[str, Any]) -> Transfer | None:
+    call = field(given, "vendor.response", "ai")
+    calls = [(field(call, "name"), field(call, "args"))]
+    calls += [
+        (name, given.get(f"{key[:-4]}arguments"))
+        for key, name in given.items()
+        if _CALL.fullmatch(key)
+    ]
+    return next(
+        filter(None, (transfer(str(name), arguments) for name, arguments in calls if name)), None
+    )
+
+
+def _passing_usage(raw: RawSpan) -> Usage | None:
+    """AutoGen has no span for a model call, but its runtime logs each message that it delivers."""
+    message = raw.name.startswith("autogen process") and field(raw.attributes, "message", "message")
+    if not (used := field(message, "models_usage")):
+        return None
+    tokens = (count(field(used, f"{side}_tokens")) for side in ("prompt", "completion"))
+    return Usage(None, next(tokens), next(tokens), None, str(field(message, "source")))
+
+
+def _usage(given: dict[str, Any], metadata: dict[str, Any]) -> Usage | None:
+    read, written = count(first_of(given, *_READ)), count(first_of(given, *_WRITTEN))
+    sides = [amount(given.get(f"gen_ai.usage.{side}_cost")) for side in ("input", "output")]
+    cost = amount(first_of(given, "llm.cost.total", "gen_ai.usage.cost", "vendor.cost"))
+    cost = sum(filter(None, sides)) if cost is None and any(sides) else cost
+    model = first_of(given, *_MODELS) or metadata.get("ls_model_name")
+    return Usage(model and str(model), read, written, cost) if read or written or cost else None

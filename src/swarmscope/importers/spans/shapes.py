@@ -1,0 +1,225 @@
+"""The shapes in which tools export spans, brought to one."""
+
+import base64
+import binascii
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from swarmscope.importers.documents import embedded, field, first_of
+
+_BATCHES = ("resourceSpans", "resource_spans", "batches")
+_WRAPPERS = ("spans", "observations", "runs", "traces", "data", "result", "trace")
+_IDS = ("span_id", "spanId", "spanID", "context.span_id")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class RawSpan(NamedTuple):
+    """Ids are in hex, and times in nanoseconds. `links` holds the traces that it links to."""
+
+    trace: str
+    id: str
+    parent: str
+    name: str
+    start: int
+    end: int
+    attributes: dict[str, Any]
+    links: tuple[str, ...] = ()
+
+
+def has_spans(document: Any) -> bool:
+    return (
+        first_of(document, *_BATCHES) is not None or next(_records(document, {}), None) is not None
+    )
+
+
+def spans_in(document: Any) -> Iterator[RawSpan]:
+    for record, inherited in _records(document, {}):
+        context, parent = record.get("context"), record.get("parent")
+        references = record.get("references") or []
+        above = first_of(
+            record,
+            "parent_span_id",
+            "parentSpanId",
+            "parentSpanID",
+            "parent_id",
+            "parentId",
+            "parentObservationId",
+            "parent_observation_id",
+            "parent_run_id",
+        )
+        above = (
+            above
+            or first_of(parent, "span_id")
+            or first_of(record.get("parentSpanContext"), "spanId")
+            or next((r.get("spanID") for r in references), None)
+        )
+        trace = first_of(record, "trace_id", "traceId", "traceID", "context.trace_id") or first_of(
+            context, "trace_id"
+        )
+        start = nanoseconds(
+            first_of(
+                record,
+                "startTimeUnixNano",
+                "start_time_unix_nano",
+                "startTime",
+                "start_time",
+                "timestamp",
+            )
+        )
+        end = nanoseconds(
+            first_of(record, "endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time")
+        )
+        linked = (
+            first_of(link.get("context") or link, "trace_id", "traceId", "traceID")
+            for link in [*(record.get("links") or []), *references]
+        )
+        yield RawSpan(
+            trace=identifier(trace or inherited.get("trace"), 32),
+            id=identifier(
+                first_of(record, *_IDS) or first_of(context, "span_id") or record.get("id"), 16
+            ),
+            parent=identifier(above or inherited.get("parent"), 16),
+            name=str(first_of(record, "name", "operationName", "span_name") or ""),
+            start=start,
+            end=end or start + 1000 * int(record.get("duration") or 0),
+            attributes={"session.id": inherited.get("session")} | _attributes(record),
+            links=tuple(identifier(one, 32) for one in linked if one),
+        )
+
+
+def identifier(value: Any, digits: int) -> str:
+    """From hex, 0x hex, base64 or an integer. Any other id stays as it is. Zero is no id."""
+    text = f"{value:x}" if isinstance(value, int) else str(value or "")
+    if text.endswith("=") and len(text) == 4 * -(-digits // 6):
+        with suppress(binascii.Error):
+            text = base64.b64decode(text.replace("-", "+").replace("_", "/")).hex()
+    if bare := re.fullmatch(r"(?:0[xX])?([0-9a-fA-F]*)", text):
+        return bare[1].lower().zfill(digits) if bare[1].strip("0") else ""
+    return text
+
+
+def nanoseconds(value: Any) -> int:
+    """From ISO text, in UTC unless it says otherwise, or a number whose size tells its unit."""
+    if isinstance(value, list):
+        return int(value[0]) * 10**9 + int(value[1])
+    if isinstance(value, str) and not re.fullmatch(r"[0-9.]*", value):
+        moment = datetime.fromisoformat(value)
+        return (
+            (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH)
+            // timedelta(microseconds=1)
+            * 1000
+        )
+    number = float(value) if isinstance(value, str) and "." in value else value or 0
+    number = number if isinstance(number, float) else int(number)
+    return int(
+        number * next((10**9 // unit for unit in (1, 10**3, 10**6) if number < 10**11 * unit), 1)
+    )
+
+
+def _records(
+    value: Any, inherited: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each span's record, with what the objects around it say of it."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _records(item, inherited)
+    elif not isinstance(value, dict):
+        return
+    elif _is_a_span(value):
+        yield value, inherited
+        above = {
+            "parent": value.get("id"),
+            "trace": value.get("trace_id") or inherited.get("trace") or value.get("id"),
+        }
+        yield from _records(value.get("child_runs"), inherited | above)
+    else:
+        session = (
+            first_of(value, "sessionId")
+            or field(value, "trace", "sessionId")
+            or field(value, "info", "trace_metadata", "mlflow.trace.session")
+        )
+        given = {"session": session, "trace": first_of(value, "trace_id", "traceID")}
+        inherited = inherited | {key: known for key, known in given.items() if known}
+        for key in (
+            *_BATCHES,
+            "scopeSpans",
+            "scope_spans",
+            "instrumentationLibrarySpans",
+            *_WRAPPERS,
+        ):
+            # Langfuse's download has each observation twice, and the inner copy says less.
+            if key != "trace" or not value.get("observations"):
+                yield from _records(value.get(key), inherited)
+
+
+def _is_a_span(record: dict[str, Any]) -> bool:
+    if not record.keys() & {"name", "operationName", "span_name"}:
+        return False
+    traced = record.keys() & {"traceId", "trace_id"} and record.keys() & {"startTime", "start_time"}
+    return bool(
+        first_of(record, *_IDS)
+        or field(record, "context", "span_id")
+        or ("id" in record and (traced or "run_type" in record))
+    )
+
+
+def _attributes(record: dict[str, Any]) -> dict[str, Any]:
+    """OpenTelemetry's attributes. What a vendor keeps in fields of its own goes under "vendor."."""
+    found = _mapping(
+        record.get("attributes") or (record.get("tags") if "spanID" in record else None)
+    )
+    if "mlflow.spanType" in found:
+        found = {key: embedded(value) for key, value in found.items()}
+    # Phoenix flattens attributes into columns, and Langfuse keeps them in its metadata.
+    found |= {key[11:]: value for key, value in record.items() if key.startswith("attributes.")}
+    metadata = embedded(record.get("metadata")) or field(record, "extra", "metadata")
+    found |= _mapping(field(metadata, "attributes")) | ({"metadata": metadata} if metadata else {})
+    for number, entity in enumerate(
+        found["entity"] if isinstance(found.get("entity"), list) else [], 1
+    ):
+        found |= {f"entity.{number}.{key}": value for key, value in entity.items()}
+    for event in record.get("events") or []:
+        if event.get("name") in ("metadata", "data.output"):
+            found |= {
+                f"vendor.{key}": value for key, value in _mapping(event.get("attributes")).items()
+            }
+    usage = (
+        first_of(record, "usageDetails", "usage") or found.get("mlflow.chat.tokenUsage") or record
+    )
+    vendor = {
+        "type": first_of(record, "run_type", "type") or found.get("mlflow.spanType"),
+        "model": first_of(record, "model"),
+        "prompt_tokens": first_of(
+            usage,
+            "input_tokens",
+            "prompt_tokens",
+            "promptTokens",
+            *["input"] * (usage is not record),
+        ),
+        "completion_tokens": first_of(
+            usage,
+            "output_tokens",
+            "completion_tokens",
+            "completionTokens",
+            *["output"] * (usage is not record),
+        ),
+        "cost": first_of(record, "totalCost", "calculatedTotalCost", "total_cost")
+        or field(found, "mlflow.llm.cost", "total_cost"),
+        "input": first_of(record, "input", "inputs") or found.get("mlflow.spanInputs"),
+        "session": first_of(record, "sessionId"),
+    }
+    return found | {f"vendor.{key}": value for key, value in vendor.items() if value}
+
+
+def _mapping(attributes: Any) -> dict[str, Any]:
+    """From an object, or from a list of keys and values that may be wrapped by type."""
+    if not isinstance(attributes := embedded(attributes), list):
+        return dict(attributes) if isinstance(attributes, dict) else {}
+    values = ((one["key"], one.get("value")) for one in attributes)
+    return {
+        key: next(iter(value.values()), None) if isinstance(value, dict) else value
+        for key, value in values
+    }

@@ -1,0 +1,56 @@
+"""Spans from any number of files, in any order and with any repeats, as runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import Row
+from swarmscope.importers.spans.conventions import Span
+from swarmscope.importers.spans.handoffs import rows_of
+from swarmscope.importers.spans.tree import Tree
+
+WHERE = "spans"
+
+
+class Traces:
+    def __init__(self) -> None:
+        self._spans: dict[tuple[str, str], Span] = {}
+        self._repeats = 0
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def add(self, spans: Iterable[Span]) -> None:
+        """Of two exports of a span, the one that ends later is kept, and then the fuller one."""
+        for span in spans:
+            if (known := self._spans.setdefault((span.trace, span.id), span)) is not span:
+                self._repeats += 1
+                self._spans[span.trace, span.id] = max(known, span, key=_fullness)
+
+    def rows(self, faults: Faults) -> Iterator[Row]:
+        if self._repeats:
+            faults.add("Spans that were exported again count once", WHERE, times=self._repeats)
+        for spans in self._runs():
+            tree, where = Tree(spans), f"trace {spans[0].trace}"
+            if tree.orphans:
+                faults.add(
+                    "Spans whose parent is missing were taken as roots", where, times=tree.orphans
+                )
+            for row in rows_of(tree, where, faults):
+                row.run = spans[0].trace
+                yield row
+
+    def _runs(self) -> list[list[Span]]:
+        """Traces that share a session, or link to one another, are one run."""
+        import networkx as nx
+
+        joined, runs = nx.utils.UnionFind(), defaultdict(list)
+        for trace, *others in {(span.trace, *span.joins) for span in self._spans.values()}:
+            joined.union(trace, *others)
+        for span in sorted(self._spans.values(), key=lambda s: (s.start, -s.end, s.trace, s.id)):
+            runs[joined[span.trace]].append(span)
+        return list(runs.values())
+
+
+def _fullness(span: Span) -> tuple[int, int, str]:
+    return span.end, sum(map(bool, span)), repr(span)

@@ -1,0 +1,143 @@
+"""An edge table's rows, in the order of their rounds and times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import polars as pl
+
+from swarmscope.errors import InputError
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import MAX_COUNT, SCHEMA
+from swarmscope.importers.tables.cells import Cells
+from swarmscope.importers.tables.columns import layout
+from swarmscope.importers.tables.moments import ORDERS, moments
+
+_WHOLE = ("round", "weight", "input_tokens", "output_tokens")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What settles a table's doubts: `--columns` and `--dates`."""
+
+    columns: str | None = None
+    dates: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.dates not in (None, *ORDERS):
+            raise InputError(f"--dates must be {' or '.join(ORDERS)}, not {self.dates!r}.")
+
+
+def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.DataFrame:
+    table = _table(cells, source, hints, faults)
+
+    def where(row: int) -> str:
+        return f"{source}, line {table['line'][row]}"
+
+    def drop(what: str, dropped: pl.Expr) -> pl.DataFrame:
+        if len(lines := table.filter(dropped)["line"]):
+            faults.add(what, source, lines[0], len(lines))
+        return table.filter(~dropped.fill_null(False))
+
+    table = drop(
+        "Rows without a source or a target were dropped",
+        (pl.col("source") == "") | (pl.col("target") == ""),
+    )
+    for role in (role for role in (*_WHOLE, "cost_usd") if role in table):
+        numbers = _numbers(table[role], where)
+        if role == "weight" and (numbers % 1 != 0).any():
+            faults.add("Weights that are no counts were ignored, and each row counts once", source)
+            numbers = numbers.clear(len(table))
+        elif role in _WHOLE and (numbers % 1 != 0).any():
+            row = int((numbers % 1 != 0).arg_true()[0])
+            raise InputError(
+                f"{where(row)}: the {role} {table[role][row]!r} is not a whole number."
+            )
+        table = table.with_columns(numbers.cast(SCHEMA[role]))
+    if "weight" in table:
+        table = drop("Rows of weight 0 were dropped", pl.col("weight") == 0)
+    if "time" in table:
+        written = table["date"] + " " + table["time"] if "date" in table else table["time"]
+        table = table.with_columns(time=moments(written, hints.dates, where))
+    for role in (role for role in ("round", "time", "run") if role in table):
+        column = table[role].replace("", None) if role == "run" else table[role]
+        if 0 < column.null_count() < len(table):
+            faults.add(
+                f"Rows without a {role} took that of the row before",
+                source,
+                table["line"][int(column.is_null().arg_true()[0])],
+                column.null_count(),
+            )
+        table = table.with_columns(column.forward_fill().backward_fill())
+    if order := [role for role in ("round", "time") if role in table]:
+        table = table.sort(order, maintain_order=True)
+    fixed = {"kind": pl.lit("message"), "evidence": pl.lit("stated")}
+    absent = {name: pl.lit(None, kind) for name, kind in SCHEMA.items() if name not in table}
+    return (
+        table.with_columns(**absent | fixed)
+        .with_columns(pl.col("text", "model").replace("", None))
+        .select(SCHEMA.names())
+    )
+
+
+def read_pairs(cells: Cells, source: object) -> list[tuple[str, str]]:
+    """A configured topology, in which every row must be an edge."""
+    table = _table(cells, source, Hints(), Faults())
+    for line in table.filter((pl.col("source") == "") | (pl.col("target") == ""))["line"][:1]:
+        raise InputError(f"{source}, line {line}: an edge needs a source and a target.")
+    return table.select(pl.col("source", "target").str.normalize("NFC")).rows()
+
+
+def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.DataFrame:
+    if not (top := list(islice(cells, 200))):
+        raise InputError(f"{source}: is empty.")
+    roles, skipped = layout(top, hints.columns, source)
+    header = [cell.strip().lower() for cell in top[skipped - 1][1]] if skipped else []
+    width, rows = len(header or top[0][1]), chain(top[skipped:], cells)
+    if skipped > 1:
+        faults.add("Lines above the header were skipped", source, top[0][0], skipped - 1)
+    if (
+        not skipped
+        and not hints.columns
+        and any(cell for at, cell in enumerate(top[0][1]) if at not in roles.values())
+    ):
+        faults.add("Columns without a name were ignored; --columns gives them roles", source)
+    schema = {"line": pl.Int64()} | dict.fromkeys(roles, pl.String())
+    frames = [pl.DataFrame(schema=schema)]
+    while some := list(islice(rows, 50_000)):
+        for line, row in (one for one in some if len(one[1]) != width):
+            if any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"{source}, line {line}: has {len(row)} cells, where the table has {width}."
+                )
+            row += [""] * (width - len(row))
+        columns = {role: [row[at] for _, row in some] for role, at in roles.items()}
+        frames.append(pl.DataFrame({"line": [line for line, _ in some]} | columns, schema))
+    table = pl.concat(frames).with_columns(pl.col(pl.String).str.strip_chars())
+    if header:
+        again = pl.all_horizontal(
+            pl.col(end).str.to_lowercase() == header[roles[end]] for end in ("source", "target")
+        )
+        if len(repeated := table.filter(again)) and len(header[roles["source"]]) > 1:
+            faults.add("Repeated headers were skipped", source, repeated["line"][0], len(repeated))
+            table = table.filter(~again)
+    return table
+
+
+def _numbers(column: pl.Series, where: Callable[[int], str]) -> pl.Series:
+    """Blank cells are unknown. Any other that is no plain number from 0 is refused."""
+    text = column.str.normalize("NFKC").replace("", None)
+    money = column.name == "cost_usd"
+    plain = text.str.strip_chars("$ ") if money else text
+    numbers = plain.str.replace(r"^(\d+),(\d+)$", "${1}.${2}").cast(pl.Float64, strict=False)
+    marked = text.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$") & (not money)
+    # Beside 0.5 or 1.25, the point in 1.200 can only be a decimal point.
+    doubtful = marked & (not (~marked & (numbers % 1 != 0)).any())
+    wrong = text.is_not_null() & (doubtful | ~numbers.is_between(0, MAX_COUNT).fill_null(False))
+    for row in wrong.arg_true()[:1]:
+        why = "could be thousands or a fraction" if doubtful[row] else "is no plain number from 0"
+        raise InputError(
+            f"{where(row)}: the {column.name} {column[row]!r:.40} {why}. Write plain digits, or "
+            f"ignore the column with --columns {column.name}="
+        )
+    return numbers

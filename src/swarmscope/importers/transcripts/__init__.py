@@ -1,0 +1,1 @@
+"""Logs that list what was said, in order."""

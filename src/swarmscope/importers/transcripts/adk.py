@@ -1,0 +1,52 @@
+"""Google ADK sessions."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from swarmscope.importers.documents import field, first_of
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import Row, count
+from swarmscope.importers.transcripts.messages import text_of
+from swarmscope.importers.transcripts.speakers import addressed
+from swarmscope.importers.transfers import transfer
+
+
+def is_a_session(document: Any) -> bool:
+    events = field(document, "events")
+    return isinstance(events, list) and any(first_of(event, "author") for event in events)
+
+
+def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
+    for number, session in enumerate(documents, 1):
+        chat = []
+        for event in session["events"]:
+            if event.get("partial") or not event.get("author"):
+                faults.add("Partial events, and those without an author, were dropped", path)
+                continue
+            parts = field(event, "content", "parts") or []
+            calls = (first_of(part, "function_call", "functionCall") for part in parts)
+            asked = (transfer(str(call.get("name")), call.get("args")) for call in calls if call)
+            target = next((one.target for one in asked if one and one.certain), None)
+            # The call's response repeats its transfer as an action.
+            if not any(first_of(part, "function_response", "functionResponse") for part in parts):
+                target = target or first_of(
+                    event.get("actions"), "transfer_to_agent", "transferToAgent"
+                )
+            text, usage = text_of(parts), first_of(event, "usage_metadata", "usageMetadata")
+            chat.append(
+                Row(
+                    event["author"],
+                    target,
+                    text,
+                    kind="message" if text or target else "note",
+                    label=target and "transfer",
+                    run=session.get("id", number),
+                    model=first_of(event, "model_version", "modelVersion"),
+                    input_tokens=count(first_of(usage, "prompt_token_count", "promptTokenCount")),
+                    output_tokens=count(
+                        first_of(usage, "candidates_token_count", "candidatesTokenCount")
+                    ),
+                )
+            )
+        yield from addressed(chat)

@@ -1,0 +1,54 @@
+"""AG2's `runtime.log`, in which an event is logged by its recipient."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from swarmscope.importers.documents import field
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.lines import text_lines
+from swarmscope.importers.rows import Row, amount, count
+from swarmscope.importers.transcripts.messages import text_of
+
+_SESSION = "Started new session with Session ID: "
+
+
+def is_a_runtime_log(head: str) -> bool:
+    return head.lstrip().startswith(_SESSION) or bool(
+        re.search(r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head)
+    )
+
+
+def read_runtime_log(path: Path, faults: Faults) -> Iterator[Row]:
+    run = None
+    for number, line in enumerate(text_lines(path, faults), 1):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            run = line.removeprefix(_SESSION).strip() if line.startswith(_SESSION) else run
+            if line.strip():
+                faults.add("Lines that are not JSON were skipped", path, number)
+            continue
+        if field(record, "event_name") == "received_message":
+            message = field(record, "json_state", "message")
+            text = text_of(message.get("content") if isinstance(message, dict) else message)
+            if sender := field(record, "json_state", "sender"):
+                yield Row(sender, record.get("source_name"), text, run=run)
+            else:
+                faults.add("Messages that name no sender were dropped", path, number)
+        elif field(record, "invocation_id") and not record.get("is_cached"):
+            response = str(record.get("response"))
+            read, written = (
+                count(next(reversed(re.findall(rf"\b{side}_tokens=(\d+)", response)), None))
+                for side in ("prompt", "completion")
+            )
+            yield Row(
+                record.get("source_name"),
+                kind="usage",
+                run=run,
+                model=field(record, "request", "model"),
+                input_tokens=read,
+                output_tokens=written,
+                cost_usd=amount(record.get("cost")),
+            )

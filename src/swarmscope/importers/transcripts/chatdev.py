@@ -1,0 +1,56 @@
+"""ChatDev logs. Entries are taken in the order written, so their year-day-month dates go unread."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.lines import text_lines
+from swarmscope.importers.rows import Row, amount, count
+from swarmscope.importers.transcripts.speakers import addressed
+
+_COLOUR = re.compile(r"\x1b?\[[0-9;]{1,12}m")
+_ENTRY = re.compile(r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \w+\] (.*)")
+_TURN = re.compile(r"([^:]{1,200}): \*\*(.{1,200}?)<->(.{1,200}?) on : .*, turn \d+\*\*")
+_OLD_TURN = re.compile(r"AI (?:Assistant|User) \((.{1,200})\):\s*$", re.MULTILINE)
+_USAGE = re.compile(r"(?m)^(prompt_tokens|completion_tokens|cost): \$?([0-9.]+)")
+
+
+def is_a_chatdev_log(head: str) -> bool:
+    head = _COLOUR.sub("", head)
+    marked = re.search(r"ChatDev|\*\*\[Start Chat\]\*\*|<->.{1,200} on : ", head)
+    return bool(_OLD_TURN.search(head) or (marked and _ENTRY.match(head.lstrip())))
+
+
+def read_chatdev_log(path: Path, faults: Faults) -> Iterator[Row]:
+    """A reply's usage is logged just before it. Older logs name no recipient."""
+    chat, usage = [], dict[str, str]()
+    for title, body in _entries(path, faults):
+        if "OpenAI_Usage_Info" in title:
+            usage = dict(_USAGE.findall(body))
+        elif turn := _TURN.match(title):
+            # The speaker's standing instructions come first, in brackets.
+            text = body.partition("]\n\n")[2] if body.startswith("[") else body
+            row = Row(turn[1], turn[3] if turn[1] == turn[2] else turn[2], text.strip() or body)
+            row.input_tokens, row.cost_usd = (
+                count(usage.get("prompt_tokens")),
+                amount(usage.get("cost")),
+            )
+            row.output_tokens, usage = count(usage.get("completion_tokens")), {}
+            chat.append(row)
+        elif turn := _OLD_TURN.search(title):
+            chat.append(Row(turn[1], text=body))
+    # Newer logs still print a few lines in the old form, which are no turns.
+    return addressed([row for row in chat if row.target] or chat)
+
+
+def _entries(path: Path, faults: Faults) -> Iterator[tuple[str, str]]:
+    title, body = "", list[str]()
+    for line in text_lines(path, faults):
+        line = _COLOUR.sub("", line).rstrip("\r\n")
+        if (entry := _ENTRY.match(line)) or _OLD_TURN.search(line):
+            yield title, "\n".join(body).strip()
+            title, body = entry[1] if entry else line, []
+        else:
+            body.append(line)
+    yield title, "\n".join(body).strip()

@@ -1,0 +1,130 @@
+"""Message lists: OpenAI's and LangChain's, AutoGen's and AG2's chats and team state, Who&When."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from swarmscope.errors import InputError
+from swarmscope.importers.documents import field, first_of
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import Row, amount, count
+from swarmscope.importers.transcripts.speakers import addressed
+from swarmscope.importers.transfers import UNKNOWN_TARGET, Resolver, transfer
+
+_LISTS = ("history", "messages", "chat_history", "conversation", "message_thread", "transcript")
+_SENDERS = ("name", "source", "sender", "from", "author", "speaker", "agent")
+_ROLE = re.compile(r"(.*\S)\s+\((?:(?:->|→)\s*(.+)|[^()]*)\)", re.DOTALL)
+_NO_AGENT = {"system", "developer", "tool", "function", "StopMessage"}
+
+
+def is_a_chat(document: Any) -> bool:
+    messages = _messages_in(document)
+    first = document if messages is None else next(iter(messages), None)
+    worded = isinstance(first, dict) and first.keys() & {
+        "content",
+        "text",
+        "message",
+        "tool_calls",
+        "parts",
+    }
+    return bool(worded and first_of(first, *_SENDERS, "role", "type"))
+
+
+def read_chats(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
+    """Each list of messages is a run, and so are the file's loose messages together."""
+    loose: dict[Any, list[Any]] = {}
+    for number, document in enumerate(documents, 1):
+        if (messages := _messages_in(document)) is not None:
+            yield from _chat(messages, f"{path.name} #{number}", path, faults)
+        else:
+            run = first_of(document, "run", "run_id", "session_id", "conversation_id", "thread_id")
+            loose.setdefault(None if run is None else str(run), []).append(document)
+    for run, messages in loose.items():
+        yield from _chat(messages, run, path, faults)
+
+
+def is_team_state(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("agent_states"), dict)
+
+
+def read_team_states(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
+    """Only the manager's thread counts. The agents' own lists are copies of it."""
+    threads = []
+    for document in documents:
+        states = (field(document, "agent_states") or {}).values()
+        threads += [thread for state in states if (thread := field(state, "message_thread"))]
+    return read_chats(threads, path, faults)
+
+
+def text_of(content: Any) -> str | None:
+    """Content is a text, a list of parts, or null."""
+    if isinstance(content, list):
+        parts = (part if isinstance(part, str) else first_of(part, "text") for part in content)
+        return "\n".join(part for part in parts if isinstance(part, str)) or None
+    return content if isinstance(content, str) else None
+
+
+def _messages_in(document: Any) -> list[Any] | None:
+    found = document if isinstance(document, list) else first_of(document, *_LISTS)
+    return found if isinstance(found, list) else None
+
+
+def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> Iterator[Row]:
+    kept = []
+    for number, message in enumerate(messages, 1):
+        if not isinstance(message, dict):
+            raise InputError(f"{path}: message {number} is not an object.")
+        # LangChain saves a message's fields one level down.
+        inner = first_of(message, "data", "kwargs")
+        message = message | inner if isinstance(inner, dict) and "content" in inner else message
+        if {str(message.get("role")), str(message.get("type"))} & _NO_AGENT:
+            faults.add("System prompts, tools' results and stop signals are no agent's", path)
+        elif row := _row(message, run):
+            kept.append((row, message))
+        else:
+            faults.add("Messages that name no sender were dropped", path)
+    resolve, chat = Resolver(str(row.source) for row, _ in kept), []
+    for row, message in kept:
+        named = first_of(message, "recipient", "recipients", "target", "to", "receiver") or []
+        targets = [
+            t for t in (named if isinstance(named, list) else [named]) if isinstance(t, str | int)
+        ]
+        for call in message.get("tool_calls") or []:
+            call = field(call, "function") or call
+            if asked := transfer(str(field(call, "name")), first_of(call, "arguments", "args")):
+                targets, row.label = (
+                    [*targets, *filter(None, [target := resolve(asked)])],
+                    "transfer",
+                )
+                if not target:
+                    faults.add(UNKNOWN_TARGET, path)
+        row.target = row.target or next(map(str, targets), None)
+        chat += [
+            row,
+            *(
+                Row(row.source, str(t), row.text, "handoff", label=row.label, run=run)
+                for t in targets[1:]
+            ),
+        ]
+    return addressed(chat)
+
+
+def _row(message: dict[str, Any], run: str | None) -> Row | None:
+    sender = first_of(message, *_SENDERS)
+    sender, kind = first_of(sender, "name", "role") or sender, str(message.get("type", ""))
+    row = Row(text=text_of(first_of(message, "content", "text", "message", "parts")), run=run)
+    if not isinstance(sender, str | int):
+        sender = message.get("role") or {"human": "human", "ai": "ai"}.get(kind)
+        if not isinstance(sender, str):
+            return None
+        if len(sender) < 500 and (role := _ROLE.fullmatch(sender)):
+            sender, row.target, row.kind = role[1], role[2], "message" if role[2] else "note"
+    row.source, row.kind = str(sender).strip(), "note" if kind.endswith("Event") else row.kind
+    row.label = "transfer" if kind == "HandoffMessage" else None
+    usage = first_of(message, "models_usage", "usage", "usage_metadata")
+    row.input_tokens = count(first_of(usage, "prompt_tokens", "input_tokens"))
+    row.output_tokens = count(first_of(usage, "completion_tokens", "output_tokens"))
+    row.model = first_of(message, "model") or field(message, "response_metadata", "model_name")
+    row.cost_usd = amount(first_of(message, "cost_usd", "cost"))
+    return row

@@ -1,0 +1,77 @@
+"""Moltbook threads: a post, and the cascade of replies under it."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from swarmscope.importers.documents import field
+from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import Row, count
+
+
+def is_a_thread(document: Any) -> bool:
+    return isinstance(field(document, "post"), dict) and "comments" in document
+
+
+def read_threads(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
+    """A reply is a message to its parent's author, where both authors are known."""
+    for thread in documents:
+        post = thread["post"]
+        comments = dict(_flattened(thread["comments"] or [], post["id"], path, faults))
+        if (missing := (count(post.get("comment_count")) or 0) - len(comments)) > 0:
+            faults.add("Comments that a post counts are missing from its file", path, times=missing)
+        authors, replies = {post["id"]: _author(post)}, dict[Any, list[Any]]()
+        yield Row(
+            authors[post["id"]],
+            text=post.get("content"),
+            kind="propose",
+            run=post["id"],
+            id=post["id"],
+        )
+        waiting = sorted(
+            comments.values(), key=lambda comment: str(comment.get("created_at")), reverse=True
+        )
+        while waiting:
+            comment = waiting.pop()
+            if (parent := comment["parent_id"]) not in comments and parent != post["id"]:
+                faults.add("Replies to a missing comment were put under the post", path)
+                parent = post["id"]
+            if parent not in authors:
+                replies.setdefault(parent, []).append(comment)
+                continue
+            author = authors[comment["id"]] = _author(comment)
+            yield Row(
+                author,
+                author and authors[parent],
+                comment.get("content"),
+                run=post["id"],
+                id=comment["id"],
+                parents=(parent,),
+            )
+            waiting += reversed(replies.pop(comment["id"], []))
+        if replies:
+            faults.add(
+                "Comments that reply to one another in a circle were dropped",
+                path,
+                times=sum(map(len, replies.values())),
+            )
+
+
+def _flattened(
+    comments: list[Any], post: Any, path: Path, faults: Faults
+) -> Iterator[tuple[Any, Any]]:
+    waiting, seen = [(comment, post) for comment in reversed(comments)], {post}
+    while waiting:
+        comment, parent = waiting.pop()
+        waiting += [(reply, comment["id"]) for reply in reversed(comment.get("replies") or [])]
+        if comment["id"] in seen:
+            faults.add("Repeated comments were dropped", path)
+        else:
+            seen.add(comment["id"])
+            yield comment["id"], comment | {"parent_id": comment.get("parent_id") or parent}
+
+
+def _author(entry: dict[str, Any]) -> str | None:
+    author = entry.get("author")
+    name = (author.get("name") or author.get("id")) if isinstance(author, dict) else author
+    return None if name is None else str(name)

@@ -1,0 +1,165 @@
+"""The audit's findings and DTI's trigger, inside a running system."""
+
+import logging
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from swarmscope.errors import InputError
+from swarmscope.importers.reading import Reading, read_topology
+from swarmscope.importers.rows import Row, checked, frame_of
+from swarmscope.importers.spans.conventions import Span
+from swarmscope.live.cascades import Cascade
+from swarmscope.live.dti import DTI
+from swarmscope.log import Manifest
+from swarmscope.log.log import joined
+from swarmscope.measures.audit.audit import audit_log
+from swarmscope.measures.finding import Finding
+
+_LOG = logging.getLogger("swarmscope")
+_FIRST_CHECK, _FAULTS_LOGGED, _RUNS_STEERED = 32, 10, 1_000
+
+
+class Monitor:
+    """Takes events as they happen, from any thread, and keeps the last `window`.
+
+    Once made, it raises nothing: a fault is counted in `faults` and logged. `on_finding` is called
+    once for each finding that becomes present, from a thread that checks each time the events have
+    doubled. `dti` gives the constants with which each run is followed.
+    """
+
+    def __init__(
+        self,
+        *,
+        on_finding: Callable[[Finding], object] | None = None,
+        dti: DTI | None = None,
+        expect_hub: str | Sequence[str] = (),
+        topology: Any = None,
+        window: int = 100_000,
+    ) -> None:
+        if not isinstance(window, int) or window < 1:
+            raise InputError(f"'window' must be a whole number from 1, not {window!r}.")
+        self.faults = 0
+        self._on_finding, self._dti, self._window = on_finding, dti, window
+        self._hubs = [expect_hub] if isinstance(expect_hub, str) else list(expect_hub)
+        self._topology = None if topology is None else read_topology(topology)
+        self._seen: deque[Row | Span] = deque(maxlen=window)
+        self._triggers: OrderedDict[Hashable, DTI] = OrderedDict()
+        self._raised: set[str] = set()
+        self._count, self._next_check = 0, _FIRST_CHECK
+        self._lock, self._checking = threading.RLock(), threading.Lock()
+
+    def record(self, source: object = None, target: object = None, **fields: Any) -> Cascade | None:
+        """Take in an event. `fields` are an importer's: `text`, `kind`, `run`, `id`, `parents`…
+
+        With `dti`, an event with an `id` gives its cascade if that is now due for a merge.
+        """
+        with self._contained(), self._lock:
+            row = self._row(source, target, fields)
+            self._add(row)
+            if self._dti and row.id is not None:
+                return self._trigger(row.run).observe(row.id, row.kind, row.parents, row.source)
+        return None
+
+    def integrated(self, source: object = None, **fields: Any) -> None:
+        """Take in the merge of a due cascade's heads, which are its `parents`."""
+        with self._contained(), self._lock:
+            self._add(row := self._row(source, None, fields | {"kind": "merge"}))
+            if self._dti:
+                self._trigger(row.run).integrated(row.id, row.parents, row.source)
+
+    def due(self, run: Hashable = None) -> list[Cascade]:
+        """The run's cascades that are due for a merge now."""
+        with self._contained(), self._lock:
+            return self._triggers[run].due() if run in self._triggers else []
+        return []
+
+    def findings(self) -> list[Finding]:
+        """What `audit` would find in the events so far. It takes as long, so keep it off hot
+        paths."""
+        with self._contained():
+            self._feed(reading := Reading())
+            if not self._seen:
+                return []
+            tables = joined(list(reading.parts([])))
+            hubs = [name for name in self._hubs if name in tables.agents["name"]]
+            tables.manifest = Manifest(expected_hubs=hubs)
+            found = audit_log(tables, None).findings
+            self._raise(found)
+            return found
+        return []
+
+    def span_processor(self) -> Any:
+        """For `TracerProvider.add_span_processor`. It needs the opentelemetry-sdk package."""
+        from swarmscope.live.processor import MonitorProcessor
+
+        return MonitorProcessor(self._take_span)
+
+    def _row(self, source: object, target: object, fields: dict[str, Any]) -> Row:
+        parents = fields.get("parents") or ()
+        parents = (parents,) if isinstance(parents, str | int) else tuple(parents)
+        return checked(fields | {"source": source, "target": target, "parents": parents})
+
+    def _take_span(self, read: Callable[[], Iterable[Span]]) -> None:
+        with self._contained():
+            for span in read():
+                self._add(span)
+
+    def _add(self, event: Row | Span) -> None:
+        with self._lock:
+            self._seen.append(event)
+            self._count += 1
+            if (
+                self._on_finding
+                and self._count >= self._next_check
+                and self._checking.acquire(False)
+            ):
+                self._next_check = self._count + min(self._count, self._window)
+                threading.Thread(target=self._check, name="swarmscope-monitor").start()
+
+    def _check(self) -> None:
+        try:
+            self.findings()
+        finally:
+            self._checking.release()
+
+    def _feed(self, reading: Reading) -> None:
+        with self._lock:
+            seen = list(self._seen)
+        reading.topology = self._topology if reading.topology is None else reading.topology
+        reading.add(
+            frame_of(one for one in seen if isinstance(one, Row)),
+            "monitor",
+            "monitor",
+            reading.faults,
+        )
+        reading.traces.add(one for one in seen if isinstance(one, Span))
+
+    def _raise(self, findings: list[Finding]) -> None:
+        with self._lock:
+            new = [f for f in findings if f.verdict == "present" and f.question not in self._raised]
+            self._raised.update(finding.question for finding in new)
+        for finding in new if self._on_finding else []:
+            with self._contained():
+                self._on_finding(finding)  # type: ignore[misc]
+
+    def _trigger(self, run: Hashable) -> DTI:
+        assert self._dti
+        trigger = self._triggers.pop(run, None) or DTI(
+            self._dti.a, self._dti.beta_c, self._dti.delta
+        )
+        self._triggers[run] = trigger
+        if len(self._triggers) > _RUNS_STEERED:
+            self._triggers.popitem(last=False)
+        return trigger
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.faults += 1
+            if self.faults <= _FAULTS_LOGGED:
+                _LOG.warning("The monitor skipped a step: %s: %s", type(error).__name__, error)

@@ -1,0 +1,1 @@
+"""What another system's log shows: who carries it, what breaks it, and what is waste."""

@@ -1,0 +1,144 @@
+"""Whether traffic gathers on one agent, or in cliques, beyond the reply null."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from swarmscope.log import Log
+from swarmscope.log.log import joined
+from swarmscope.measures import detectors, phrases
+from swarmscope.measures.audit.flows import Flows, named
+from swarmscope.measures.cells import Cell
+from swarmscope.measures.finding import Finding
+from swarmscope.measures.part import Part, integers
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.stats.reply_null import initiating
+
+_CELL = Cell(0, {}, 0, {})
+
+
+def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence[str]) -> Finding:
+    """`log` and `measured` leave out the expected hubs."""
+    finding = _qualified(detectors.emergent_hub(_CELL, measured), log, flows)
+    text, hub = finding.text, _most_sought(log)
+    if "p" in finding.numbers and finding.verdict != "not_measurable" and not _in_rounds(log):
+        text = text.replace(" of messages, ", " of the messages that return no call, ")
+    if finding.verdict == "present":
+        text = (
+            f"{phrases.name(hub)} is the hub. {text} Try routing by skill or load, shuffling any "
+            "list of agents in the prompts, or capping its inbox."
+        )
+    if expected and (finding.verdict == "not_measurable" and not flows.too_small and hub is None):
+        finding, text = replace(finding, verdict="absent"), "No other traffic is left."
+    if expected:
+        text = f"Leaving out {phrases.names(expected)}, as designed: {text}"
+    return replace(finding, text=text, numbers=finding.numbers | {"agent": hub})
+
+
+def clique_finding(log: Log, measured: RunMetrics, flows: Flows) -> Finding:
+    finding = _qualified(detectors.cliques(_CELL, measured), log, flows)
+    if finding.verdict != "present":
+        return finding
+    groups = _groups(flows)
+    listed = "; ".join(phrases.names(group, 4) for group in groups[:4]) + "; and more" * (
+        len(groups) > 4
+    )
+    text = (
+        f"{finding.text} Over all runs the groups are: {listed}. Unless they are meant to work "
+        "apart, try an agent or a summary that bridges them."
+    )
+    return replace(
+        finding, text=text, numbers=finding.numbers | {"groups": [g[:100] for g in groups[:100]]}
+    )
+
+
+def is_totalled(log: Log) -> bool:
+    """Whether rows stand for several messages each, in no known order."""
+    unordered = (pl.col("weight") > 1) & pl.col("round").is_null()
+    return any(part.events.select(unordered.any()).item() for part in log.parts())
+
+
+def without(log: Log, names: Sequence[str]) -> Log:
+    """The log's traffic, as if these agents had never been there."""
+    parts = []
+    for part in log.parts():
+        kept = part.agents.filter(~pl.col("name").is_in(list(names)))
+        kept = kept.with_columns(new=pl.int_range(pl.len(), dtype=pl.Int32).over("run"))
+        tables = {"events": part.events, "edges": part.table("edges")}
+        for table, end in (
+            ("events", "agent"),
+            ("events", "target"),
+            ("edges", "source"),
+            ("edges", "target"),
+        ):
+            numbers = kept.select("run", pl.col("agent").alias(end), "new")
+            tables[table] = (
+                tables[table]
+                .join(numbers, on=["run", end], maintain_order="left")
+                .drop(end)
+                .rename({"new": end})
+            )
+        sizes = kept.group_by("run").len("agents")
+        runs = (
+            part.runs.drop("agents")
+            .join(sizes, on="run", how="left", maintain_order="left")
+            .fill_null(0)
+        )
+        parts.append(tables | {"runs": runs, "agents": kept.drop("agent").rename({"new": "agent"})})
+    return joined(parts)
+
+
+def _qualified(finding: Finding, log: Log, flows: Flows) -> Finding:
+    finding = replace(finding, factors=None)
+    if not flows.messages:
+        return replace(
+            finding,
+            verdict="not_measurable",
+            text="The log shows no message from one agent to another.",
+        )
+    if flows.too_small:
+        return replace(finding, verdict="inconclusive", text=flows.too_small)
+    if is_totalled(log):
+        text = (
+            "The rows are totals, and the reply null needs the order of the messages, or their "
+            "rounds."
+        )
+        return replace(finding, verdict="not_measurable", text=text)
+    return finding
+
+
+def _in_rounds(log: Log) -> bool:
+    return any(part.events["round"].is_not_null().any() for part in log.parts())
+
+
+def _most_sought(log: Log) -> str | None:
+    """Who received most messages or, without rounds, most that return no call."""
+    received = Counter[str]()
+    for part in log.parts():
+        sent = Part(part, 0).chosen
+        run = integers(sent, "run") << 32
+        starts = initiating(run + integers(sent, "agent"), run + integers(sent, "target"))
+        sought = named(sent.filter(pl.Series(starts) | pl.col("round").is_not_null()), part)
+        received.update(dict(sought["target"].value_counts().rows()))
+    return min(received, key=lambda name: (-received[name], name), default=None)
+
+
+def _groups(flows: Flows) -> list[list[str]]:
+    import networkx as nx
+
+    graph = nx.Graph()
+    for source, target, count in (
+        flows.edges.top_k(50_000, by=["count", "source", "target"])
+        .sort("source", "target")
+        .select("source", "target", "count")
+        .rows()
+    ):
+        graph.add_edge(
+            source, target, weight=count + graph.get_edge_data(source, target, {}).get("weight", 0)
+        )
+    return sorted(
+        map(sorted, nx.community.louvain_communities(graph, seed=0)),
+        key=lambda group: (-len(group), group),
+    )

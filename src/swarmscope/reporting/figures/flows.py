@@ -1,0 +1,122 @@
+"""An audited system: its graph, and who carries the messages and the tokens."""
+
+import textwrap
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
+
+from swarmscope.measures.audit.audit import Audit
+from swarmscope.measures.audit.flows import Flows
+from swarmscope.reporting.figures import drawing
+from swarmscope.reporting.figures.drawing import COLOURS, GREY, Drawing
+from swarmscope.reporting.figures.laws import law_figures
+from swarmscope.reporting.terminal import printable
+
+_MOST_AGENTS, _MOST_EDGES, _MOST_BARS = 24, 120, 12
+_LINES = {"stated": "-", "nested": "--", "order": ":"}
+
+
+def audit_figures(audit: Audit) -> Iterator[Drawing]:
+    flows = audit.flows
+    if len(flows.agents) and (flows.messages or not audit.laws):
+        yield _graph(flows)
+        yield from _bars(flows.agents, "Messages", "received", "sent")
+        yield from _bars(flows.agents, "Tokens", "input_tokens", "output_tokens")
+    if audit.laws:
+        yield from law_figures(audit.laws)
+
+
+def _graph(flows: Flows) -> Drawing:
+    busy = pl.sum_horizontal("sent", "received")
+    agents = flows.agents.sort(busy, descending=True, maintain_order=True).head(_MOST_AGENTS)
+    names, pair = agents["name"].to_list(), ["source", "target"]
+    idle = flows.configured.join(flows.edges, on=pair, how="anti", maintain_order="left")
+    edges = pl.concat(
+        [flows.edges.sort("count", descending=True, maintain_order=True), idle], how="diagonal"
+    )
+    edges = (
+        edges.filter(pl.all_horizontal(pl.col(pair).is_in(names)))
+        .head(_MOST_EDGES)
+        .select(*pair, "count", "evidence")
+    )
+    angle = np.pi / 2 - 2 * np.pi * np.arange(len(names)) / len(names)
+    place = dict(zip(names, zip(np.cos(angle), np.sin(angle), strict=True), strict=True))
+    area = dict(zip(names, 25 + 500 * agents["received"] / max(1, flows.messages), strict=True))
+    figure = Figure(figsize=(4.8, 3.9), layout="constrained")
+    axes, most = figure.add_subplot(), max(3, *edges["count"].fill_null(0), 0)
+    for source, target, count, evidence in reversed(edges.rows()):
+        weight = (count or 0) / most
+        arrow = FancyArrowPatch(
+            place[source],
+            place[target],
+            arrowstyle="-|>",
+            connectionstyle="arc3,rad=0.1",
+            mutation_scale=9,
+            shrinkA=area[source] ** 0.5 / 2 + 2,
+            shrinkB=area[target] ** 0.5 / 2 + 2,
+            color=COLOURS[0] if count else GREY,
+            alpha=max(weight, 0.85 if len(edges) < 20 else 0.35) if count else 0.35,
+            lw=0.6 + 1.8 * weight,
+            ls=_LINES.get(evidence, "-"),
+        )
+        axes.add_patch(arrow)
+    for name, (x, y) in place.items():
+        axes.scatter(x, y, area[name], color="#1f2937", zorder=3)
+        side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
+        axes.text(1.12 * x, 1.17 * y, _label(name, len(names) < 12), ha=side, va="center", size=8)
+    for evidence in (one for one in _LINES if one in edges["evidence"]):
+        axes.plot([], [], _LINES[evidence], color=COLOURS[0], label=evidence)
+    axes.set(xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal")
+    axes.axis("off")
+    drawing.add_legend(figure)
+    caption = (
+        "Thicker arrows carry more, and a dot's area shows the messages received. Solid arrows "
+        "are stated, dashed ones nested, and dotted ones inferred from order."
+    )
+    caption += " Grey ones are configured and unused." * bool(len(idle))
+    whole = len(names) == len(flows.agents) and len(edges) == len(flows.edges) + len(idle)
+    caption += (
+        f" The {len(edges)} busiest edges among the {len(names)} busiest agents are drawn."
+        * (not whole)
+    )
+    return Drawing("graph", "Who works with whom", caption, figure, edges)
+
+
+def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
+    total = pl.sum_horizontal(columns)
+    table = (
+        agents.filter(total > 0)
+        .sort(total, descending=True, maintain_order=True)
+        .select("name", *columns)
+    )
+    if len(top := table.head(_MOST_BARS).fill_null(0)):
+        figure, axes = drawing.new_axes(1.1 + 0.3 * len(top))
+        for index, column in enumerate(columns):
+            axes.barh(
+                np.arange(len(top)) + 0.38 * index - 0.19,
+                top[column],
+                0.36,
+                color=COLOURS[index],
+                label=column.replace("_", " "),
+            )
+        axes.set_yticks(range(len(top)), [_label(name, True) for name in top["name"]], size=8)
+        axes.set_xlabel(what.lower())
+        axes.locator_params(axis="x", integer=True, nbins=5)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.invert_yaxis()
+        axes.grid(False)
+        drawing.add_legend(figure)
+        caption = "Over all runs." + f" The top {len(top)} of {len(table):,} agents." * (
+            len(top) < len(table)
+        )
+        yield Drawing(f"{what.lower()}_by_agent", f"{what} by agent", caption, figure, table)
+
+
+def _label(name: str, two_lines: bool) -> str:
+    """Both ends are kept, since agents' names often share a long start."""
+    name, room = printable(" ".join(name.split())), 30 if two_lines else 16
+    name = name if len(name) <= room else f"{name[: room // 3]}…{name[-(2 * room // 3 - 1) :]}"
+    return textwrap.fill(name, 16)

@@ -1,0 +1,191 @@
+"""The gate: rules over a result's summary, and its comparison with an earlier one."""
+
+import operator
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from swarmscope.errors import InputError, suggest
+from swarmscope.files import parse_json, read_text
+from swarmscope.measures import phrases
+
+Summary = dict[str, Any]
+PROBLEMS = (
+    *("emergent_hub", "single_point_of_failure", "cliques", "idle_agents", "unused_edges"),
+    *("redundancy", "delegation_loop", "token_use", "roster_primacy", "social_proof"),
+    *("heavy_tail", "preferential_attachment", "elites", "integration_bottleneck"),
+)
+"""The findings that must not be new since a baseline."""
+FINDINGS = (
+    *PROBLEMS,
+    *("extreme_scaling", "intensity", "attachment_and_elites", "hypothesis", "factor_effect"),
+    *(
+        "label_preference",
+        "label_probe",
+        "alphabet_gradient",
+        "homophily",
+        "same_hub",
+        "early_follows",
+    ),
+)
+_SIGNS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_RULE = re.compile(
+    r"(\w+)(?:(>=|<=|>|<)(?:(baseline)(?=[-+]|$))?(?:([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(%?))?)?"
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    failed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`changes` has each metric that the baseline has too: `metric`, `where`, `baseline`,
+    `value`."""
+
+    checks: list[Check]
+    changes: list[dict[str, Any]]
+
+    @property
+    def passed(self) -> bool:
+        return not any(check.failed for check in self.checks)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed} | asdict(self)
+
+
+class Gate:
+    """Made before any work, so that a mistyped rule costs nothing and the baseline may be
+    replaced."""
+
+    def __init__(self, rules: str | Sequence[str], baseline: str | os.PathLike[str] | None) -> None:
+        given = [rules] if isinstance(rules, str) else rules
+        self._rules = [_parsed(rule) for some in given for rule in some.split(",")]
+        self._baseline = None if baseline is None else _summary(Path(baseline))
+        for rule in (rule for rule in self._rules if rule[3] and not self._baseline):
+            raise InputError(f"--fail-on {rule[0]} needs --baseline DIR.")
+
+    def check_names(self, metrics: Collection[str]) -> None:
+        for rule in self._rules:
+            if rule[1] not in (known := metrics if rule[2] else FINDINGS):
+                hint = (
+                    f"Give it a limit, such as {rule[1]}>0.5."
+                    if rule[1] in metrics
+                    else suggest(rule[1], known)
+                )
+                raise InputError(
+                    f"--fail-on: there is no {'metric' if rule[2] else 'finding'} "
+                    f"'{rule[1]}'. {hint}"
+                )
+
+    def judge(self, summary: Summary) -> Outcome | None:
+        """A rule on something that the log cannot measure is an error, and never a pass."""
+        if not (self._rules or self._baseline):
+            return None
+        now, then = _values(summary), _values(self._baseline or {})
+        if self._baseline and not now.keys() & then.keys():
+            raise InputError(
+                "--baseline is a result of another kind, or has no cell in common with this one."
+            )
+        checks = [
+            _on_metric(r, now, then) if r[2] else _on_finding(r[1], summary) for r in self._rules
+        ]
+        changes = [
+            {"metric": name, "where": where, "baseline": then[name, where], "value": value}
+            for (name, where), value in now.items()
+            if None not in (value, then.get((name, where)))
+        ]
+        return Outcome(
+            checks + ([_no_new_problem(summary, self._baseline)] if self._baseline else []), changes
+        )
+
+
+def _parsed(rule: str) -> re.Match[str]:
+    found = _RULE.fullmatch("".join(rule.split()))
+    if not found or (found[2] and not (found[3] or found[4])):
+        raise InputError(
+            f"--fail-on: {rule!r} is no rule. Give a finding's id, or a limit such as "
+            "'top_share>0.4' or 'top_share>baseline+0.05', in quotes."
+        )
+    return found
+
+
+def _summary(folder: Path) -> Summary:
+    file = folder / "summary.json" if folder.is_dir() else folder
+    content = parse_json(read_text(file), file) if file.is_file() else None
+    if not isinstance(content, dict) or "findings" not in content:
+        raise InputError(
+            f"--baseline: {folder} holds no result. Give the --out folder of an earlier one."
+        )
+    return content
+
+
+def _values(summary: Summary) -> dict[tuple[str, str], float | None]:
+    """By metric and cell. An audit has one nameless cell."""
+    if "cells" in summary:
+        cells = ((phrases.cell(cell["factors"]), cell["metrics"]) for cell in summary["cells"])
+        return {
+            (name, where): one["mean"] for where, metrics in cells for name, one in metrics.items()
+        }
+    return {(name, ""): one["value"] for name, one in summary.get("metrics", {}).items()}
+
+
+def _on_metric(
+    rule: re.Match[str], now: dict[tuple[str, str], Any], then: dict[tuple[str, str], Any]
+) -> Check:
+    margin = float(rule[4] or 0) / (100 if rule[5] else 1)
+    cells, broken = {where: value for (name, where), value in now.items() if name == rule[1]}, []
+    for where, value in (cells or {"": None}).items():
+        base, place = then.get((rule[1], where)) if rule[3] else 0, f" with {where}" * bool(where)
+        if value is None or base is None:
+            raise InputError(
+                f"--fail-on {rule[0]}: {'this log' if value is None else 'the baseline'} "
+                f"cannot measure {rule[1]}{place}."
+            )
+        limit = base * (1 + margin) if rule[3] and rule[5] else base + margin
+        if _SIGNS[rule[2]](round(value - limit, 12), 0):
+            broken.append(
+                f"{rule[1]} is {phrases.number(value, digits=4)}{place}, and the limit is "
+                f"{phrases.number(limit, digits=4)}."
+            )
+    span = " to ".join(
+        dict.fromkeys(phrases.number(f(cells.values()), digits=4) for f in (min, max))
+    )
+    return Check(rule[0], bool(broken), " ".join(broken[:5]) or f"{rule[1]} is {span}.")
+
+
+def _on_finding(name: str, summary: Summary) -> Check:
+    found = [one for one in summary["findings"] if one["id"] == name]
+    if present := [one for one in found if one["verdict"] == "present"]:
+        return Check(name, True, present[0]["text"])
+    if not (judged := [one for one in found if one["verdict"] != "not_measurable"]):
+        why = found[0]["text"] if found else "A log of this kind has no such finding."
+        raise InputError(f"--fail-on {name}: this log cannot measure it. {why}")
+    open_ones = [one for one in judged if one["verdict"] == "inconclusive"]
+    return Check(
+        name, False, f"Inconclusive. {open_ones[0]['text']}" if open_ones else judged[0]["text"]
+    )
+
+
+def _no_new_problem(summary: Summary, baseline: Summary) -> Check:
+    def problems(result: Summary) -> Iterator[tuple[str, dict[str, Any]]]:
+        for one in result["findings"]:
+            if one["id"] in PROBLEMS and one["verdict"] == "present":
+                yield str([one.get(key) for key in ("id", "factors", "observable", "type")]), one
+
+    known = dict(problems(baseline))
+    new = [f"{one['id']}: {one['text']}" for key, one in problems(summary) if key not in known]
+    return Check(
+        "no new finding", bool(new), " ".join(new[:5]) or "No finding is new since the baseline."
+    )

@@ -1,0 +1,187 @@
+import random
+from itertools import pairwise, permutations
+
+import networkx as nx
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from swarmscope import InputError
+from tests.support.logs import finding, saved, span, supervised, table, turn, uniform
+
+
+def verdicts(result):
+    return {one.id: one.verdict for one in result.findings}
+
+
+def test_random_traffic_raises_alarms_no_more_than_by_chance(audit):
+    results = [
+        verdicts(audit(table(uniform(random.Random(seed), 120)), nulls=39)) for seed in range(40)
+    ]
+    for name in (
+        "emergent_hub",
+        "cliques",
+        "single_point_of_failure",
+        "delegation_loop",
+        "idle_agents",
+    ):
+        assert sum(one[name] == "present" for one in results) <= 5, name
+
+
+def test_an_answered_supervisor_is_a_single_point_of_failure_and_no_emergent_hub(audit):
+    results = [
+        verdicts(audit(table(supervised(random.Random(seed))), nulls=39)) for seed in range(20)
+    ]
+    assert all(
+        one["single_point_of_failure"] == "present" != one["delegation_loop"] for one in results
+    )
+    assert sum(one["emergent_hub"] == "present" for one in results) <= 3
+    designed = finding(audit("edges.csv", expect_hub="boss"), "single_point_of_failure")
+    assert (designed.verdict, designed.numbers["designed"]) == ("absent", ["boss"])
+    with pytest.raises(InputError, match="Did you mean 'boss'"):
+        audit("edges.csv", expect_hub="bos")
+
+
+def test_planted_hubs_are_named_and_an_expected_one_hides_no_other(audit):
+    rng = random.Random(0)
+    rows = [(a, "h" if rng.random() < 0.4 and a != "h" else b) for a, b in uniform(rng, 600)]
+    hub = finding(audit(table(rows), nulls=99), "emergent_hub")
+    assert (hub.verdict, hub.numbers["agent"]) == ("present", "h") and "Try" in hub.text
+    assert (
+        finding(audit("edges.csv", nulls=99, expect_hub="h"), "emergent_hub").verdict != "present"
+    )
+    rows = [(a, "g" if b != "h" and rng.random() < 0.4 and a != "g" else b) for a, b in rows]
+    second = finding(audit(table(rows), nulls=99, expect_hub="h"), "emergent_hub")
+    assert (second.verdict, second.numbers["agent"]) == ("present", "g")
+
+
+def test_planted_cliques_are_listed(audit):
+    rng = random.Random(0)
+    rows = [pair for _ in range(60) for team in ("abcd", "wxyz") for pair in uniform(rng, 1, team)]
+    cliques = finding(audit(table(rows), nulls=39), "cliques")
+    assert (cliques.verdict, cliques.numbers["groups"]) == ("present", [[*"abcd"], [*"wxyz"]])
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 10**6))
+def test_the_cut_share_agrees_with_networkx(audit, seed):
+    graph = nx.DiGraph(rows := uniform(random.Random(seed), 12))
+
+    def cut(lost):
+        pairs = [p for p in permutations(graph, 2) if lost not in p and nx.has_path(graph, *p)]
+        rest = graph.subgraph({*graph} - {lost})
+        return sum(not nx.has_path(rest, *pair) for pair in pairs) / max(1, len(pairs))
+
+    found = finding(audit(table(rows)), "single_point_of_failure")
+    assert found.numbers["value"] == pytest.approx(max(map(cut, graph)))
+
+
+def test_a_quiet_bridge_in_a_large_system_is_found(audit):
+    rng, sides = random.Random(0), [[f"{side}{n}" for n in range(500)] for side in "xyz"]
+    rows = [pair for side in sides for pair in uniform(rng, 6000, side)]
+    rows += [
+        pair for side in sides for one in side[:3] for pair in ((one, "bridge"), ("bridge", one))
+    ]
+    found = finding(audit(table(rows)), "single_point_of_failure")
+    assert (found.numbers["agent"], found.numbers["value"]) == (
+        "bridge",
+        pytest.approx(2 / 3, abs=0.02),
+    )
+
+
+def test_unused_edges_take_a_topology_and_enough_traffic(audit):
+    graph, rng = nx.complete_graph("abcde"), random.Random(0)
+    assert verdicts(audit(table(uniform(rng, 300, "abcd"))))["unused_edges"] == "not_measurable"
+    result = audit(
+        "edges.csv", topology=table(graph.to_directed().edges, name="wiring.csv"), nulls=39
+    )
+    assert finding(result, "idle_agents").numbers["agents"] == ["e"]
+    assert (verdicts(result)["unused_edges"], finding(result, "unused_edges").numbers["value"]) == (
+        "present",
+        0.6,
+    )
+    for messages, verdict in ((12, "inconclusive"), (400, "absent")):
+        result = audit(table(uniform(rng, messages, "abcde")), topology=graph, nulls=39)
+        assert verdicts(result)["unused_edges"] == verdict
+    with pytest.raises(InputError, match="names none of the log's agents"):
+        audit("edges.csv", topology=[("p", "q")])
+
+
+def test_a_message_is_redundant_only_to_one_who_has_had_it(audit):
+    rng = random.Random(0)
+    texts = [" ".join(f"word{rng.randrange(5000)}" for _ in range(40)) for _ in range(30)]
+    fanned = [("a", to, text) for text in texts for to in "bc"]
+    assert finding(audit(table(fanned, "from,to,text")), "redundancy").verdict == "absent"
+    again = [
+        ("c", "b", text + ending)
+        for text, ending in zip(texts[-15:], ["", " again", "!"] * 5, strict=True)
+    ]
+    found = finding(audit(table(fanned + again, "from,to,text")), "redundancy")
+    assert (found.verdict, found.numbers["value"]) == ("present", 15 / 75)
+
+
+def test_a_loop_is_found_amid_other_traffic_and_a_dialogue_or_a_round_robin_is_none(audit):
+    rng = random.Random(0)
+    rows = [pair for step in pairwise("xyz" * 5 + "x") for pair in (step, *uniform(rng, 3))]
+    loop = finding(audit(table(rows)), "delegation_loop")
+    assert (loop.verdict, loop.numbers["agents"], loop.numbers["laps"]) == ("present", [*"xyz"], 5)
+    assert verdicts(audit(table([*pairwise("ab" * 20 + "c")])))["delegation_loop"] == "absent"
+    chat = verdicts(audit(saved([{"name": name, "content": "x"} for name in "abc" * 9])))
+    assert chat["delegation_loop"] == chat["single_point_of_failure"] == "not_measurable"
+    bounced = [turn(n, b, from_agent=a) for n, (a, b) in enumerate(pairwise("ab" * 8), 1)]
+    assert verdicts(audit(saved(bounced)))["delegation_loop"] == "present"
+
+
+def test_random_walks_are_seldom_called_loops(audit):
+    def walk(rng, at="a"):
+        return [at := rng.choice([x for x in "abcd" if x != at]) for _ in range(150)]
+
+    found = [verdicts(audit(table([*pairwise(walk(random.Random(seed)))]))) for seed in range(40)]
+    assert sum(one["delegation_loop"] == "present" for one in found) <= 4
+
+
+def test_tokens_are_charged_to_agents_and_to_the_edge_that_brought_the_work(audit):
+    def call(number, parent, tokens, model="gpt-4o"):
+        return span(
+            number,
+            "chat",
+            parent,
+            gen_ai__usage__input_tokens=str(tokens),
+            gen_ai__request__model=model,
+        )
+
+    spans = [
+        turn(1, "a"),
+        call(2, 1, 100),
+        turn(3, "b", 1),
+        call(4, 3, 700),
+        turn(5, "c", 1),
+        call(6, 5, 200),
+    ]
+    result = audit(saved(spans))
+    assert result.edges["input_tokens"].to_list() == [700, 200]
+    assert result.agents["cost_usd"].to_list() == pytest.approx([0.00025, 0.00175, 0.0005])
+    assert (
+        finding(result, "token_use").verdict,
+        finding(result, "token_use").numbers["value"],
+    ) == ("present", 0.7)
+    partly = audit(saved([*spans, call(7, 5, 1, "home-made")]))
+    assert partly.to_dict()["metrics"]["cost_usd"]["value"] is None
+
+
+def test_a_small_log_is_inconclusive_and_still_has_its_graph(audit):
+    result = audit(table([("a", "b"), ("b", "c")]), report=True, nulls=39)
+    assert {*verdicts(result).values()} == {"inconclusive", "not_measurable"}
+    assert (
+        verdicts(result)["emergent_hub"] == "inconclusive"
+        and (result.out / "figures/graph.svg").exists()
+    )
+
+
+def test_totals_get_no_verdict_that_rests_on_order(audit):
+    rows = [(w, "boss", 30) for w in "abcde"] + [("boss", w, 30) for w in "abcde"]
+    found = verdicts(audit(table(rows, "source,target,weight"), nulls=39))
+    assert (found["emergent_hub"], found["single_point_of_failure"]) == (
+        "not_measurable",
+        "present",
+    )
