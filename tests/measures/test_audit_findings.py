@@ -185,3 +185,12 @@ def test_totals_get_no_verdict_that_rests_on_order(audit):
         "not_measurable",
         "present",
     )
+
+
+@pytest.mark.parametrize("person", ["User", "customer 7"])
+def test_whoever_sets_the_task_makes_no_hub_of_the_workers(audit, person):
+    logs = ([(person, "boss"), *supervised(random.Random(seed), 100, "ab")] for seed in range(15))
+    assert (
+        sum(verdicts(audit(table(rows), nulls=39))["emergent_hub"] == "present" for rows in logs)
+        <= 2
+    )

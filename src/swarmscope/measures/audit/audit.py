@@ -46,8 +46,8 @@ def audit_log(log: Log, draws: int | None) -> Audit:
     traffic_draws = next(fitting, _FEWER_DRAWS[-1]) if draws is None else draws
     drawn = traffic_draws * (not hubs.is_totalled(log))
     runs = measure_runs(log, [structure, concentration, edge_use], list(RUN_METRICS), drawn)
-    rest = hubs.without(log, expected) if expected else log
-    of_rest = measure_runs(rest, [structure], [], drawn) if expected else runs
+    rest = hubs.contenders(log, expected)
+    of_rest = measure_runs(rest, [structure], [], drawn) if rest is not log else runs
     findings = [
         hubs.hub_finding(rest, of_rest, flows, expected),
         single_point_of_failure(flows, expected),

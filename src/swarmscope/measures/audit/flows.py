@@ -38,7 +38,7 @@ class Flows:
     @property
     def too_small(self) -> str:
         """Why the traffic is too little for a verdict, if it is."""
-        talking = len({*self.edges["source"], *self.edges["target"]})
+        talking = int((self.agents["sent"] + self.agents["received"] > 0).sum())
         if self.messages >= LEAST_MESSAGES and talking >= 3:
             return ""
         return (

@@ -20,7 +20,7 @@ _CELL = Cell(0, {}, 0, {})
 
 
 def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence[str]) -> Finding:
-    """`log` and `measured` leave out the expected hubs."""
+    """`log` and `measured` are of the contenders."""
     finding = _qualified(detectors.emergent_hub(_CELL, measured), log, flows)
     text, hub = finding.text, _most_sought(log)
     if "p" in finding.numbers and finding.verdict != "not_measurable" and not _in_rounds(log):
@@ -30,7 +30,7 @@ def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence
             f"{phrases.name(hub)} is the hub. {text} Try routing by skill or load, shuffling any "
             "list of agents in the prompts, or capping its inbox."
         )
-    if expected and (finding.verdict == "not_measurable" and not flows.too_small and hub is None):
+    if finding.verdict == "not_measurable" and flows.messages and hub is None and expected:
         finding, text = replace(finding, verdict="absent"), "No other traffic is left."
     if expected:
         text = f"Leaving out {phrases.names(expected)}, as designed: {text}"
@@ -60,11 +60,17 @@ def is_totalled(log: Log) -> bool:
     return any(part.events.select(unordered.any()).item() for part in log.parts())
 
 
-def without(log: Log, names: Sequence[str]) -> Log:
-    """The log's traffic, as if these agents had never been there."""
+def contenders(log: Log, expected: Sequence[str]) -> Log:
+    """The log without expected hubs, and without whoever only set the task.
+
+    No agent is meant to route work to the user, so a null that did would make hubs of the rest.
+    """
+    leaving = [_leaving(part, expected) for part in log.parts()]
+    if not any(map(len, leaving)):
+        return log
     parts = []
-    for part in log.parts():
-        kept = part.agents.filter(~pl.col("name").is_in(list(names)))
+    for part, gone in zip(log.parts(), leaving, strict=True):
+        kept = part.agents.join(gone, on=["run", "agent"], how="anti", maintain_order="left")
         kept = kept.with_columns(new=pl.int_range(pl.len(), dtype=pl.Int32).over("run"))
         tables = {"events": part.events, "edges": part.table("edges")}
         for table, end in (
@@ -88,6 +94,21 @@ def without(log: Log, names: Sequence[str]) -> Log:
         )
         parts.append(tables | {"runs": runs, "agents": kept.drop("agent").rename({"new": "agent"})})
     return joined(parts)
+
+
+def _leaving(log: Log, expected: Sequence[str]) -> pl.DataFrame:
+    sent, own = Part(log, 0).traffic, ["run", "agent"]
+    openers = sent.filter(pl.col("run").is_first_distinct() & pl.struct(own).is_unique())
+    openers = openers.join(sent.select("run", agent="target"), on=own, how="anti").filter(
+        pl.col("round").is_null()
+    )
+    person = pl.col("name").str.to_lowercase().is_in(["user", "human"])
+    return pl.concat(
+        [
+            openers.select(own),
+            log.agents.filter(person | pl.col("name").is_in(list(expected))).select(own),
+        ]
+    )
 
 
 def _qualified(finding: Finding, log: Log, flows: Flows) -> Finding:
@@ -130,7 +151,7 @@ def _groups(flows: Flows) -> list[list[str]]:
 
     graph = nx.Graph()
     for source, target, count in (
-        flows.edges.top_k(50_000, by=["count", "source", "target"])
+        flows.edges.top_k(20_000, by=["count", "source", "target"])
         .sort("source", "target")
         .select("source", "target", "count")
         .rows()

@@ -1,5 +1,7 @@
 """An audited system: its graph, and who carries the messages and the tokens."""
 
+import os
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -63,10 +65,23 @@ def _graph(flows: Flows) -> Drawing:
             ls=_LINES.get(evidence, "-"),
         )
         axes.add_patch(arrow)
+    labels = dict(zip(names, _labels(names, len(names) < 12), strict=True))
     for name, (x, y) in place.items():
         axes.scatter(x, y, area[name], color="#1f2937", zorder=3)
         side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-        axes.text(1.12 * x, 1.17 * y, _label(name, len(names) < 12), ha=side, va="center", size=8)
+        gap, level = (
+            area[name] ** 0.5 / 2 + 3,
+            "center" if abs(y) < 0.9 else "bottom" if y > 0 else "top",
+        )
+        axes.annotate(
+            labels[name],
+            (x, y),
+            (gap * x, gap * y),
+            textcoords="offset points",
+            ha=side,
+            va=level,
+            size=8,
+        )
     for evidence in (one for one in _LINES if one in edges["evidence"]):
         axes.plot([], [], _LINES[evidence], color=COLOURS[0], label=evidence)
     axes.set(xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal")
@@ -102,7 +117,7 @@ def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
                 color=COLOURS[index],
                 label=column.replace("_", " "),
             )
-        axes.set_yticks(range(len(top)), [_label(name, True) for name in top["name"]], size=8)
+        axes.set_yticks(range(len(top)), _labels(top["name"].to_list(), True), size=8)
         axes.set_xlabel(what.lower())
         axes.locator_params(axis="x", integer=True, nbins=5)
         axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -115,8 +130,12 @@ def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
         yield Drawing(f"{what.lower()}_by_agent", f"{what} by agent", caption, figure, table)
 
 
-def _label(name: str, two_lines: bool) -> str:
-    """Both ends are kept, since agents' names often share a long start."""
-    name, room = printable(" ".join(name.split())), 30 if two_lines else 16
-    name = name if len(name) <= room else f"{name[: room // 3]}…{name[-(2 * room // 3 - 1) :]}"
-    return textwrap.fill(name, 16)
+def _labels(names: list[str], two_lines: bool) -> list[str]:
+    """Without any long start that all share, and cut in the middle where still too long."""
+    shared = re.sub(r"[^\W_]*$", "", os.path.commonprefix(names)) if len(names) > 1 else ""
+    room, labels = 32 if two_lines else 17, []
+    for name in names:
+        name = printable(" ".join(("…" + name[len(shared) :] if len(shared) > 8 else name).split()))
+        name = name if len(name) <= room else f"{name[: room // 3]}…{name[-(2 * room // 3 - 1) :]}"
+        labels.append(textwrap.fill(name.replace("_", "_ "), 19).replace("_ ", "_"))
+    return labels
