@@ -14,9 +14,12 @@ if TYPE_CHECKING:
     from swarmscope.commands.catalog import catalog as list
     from swarmscope.commands.catalog import init
     from swarmscope.commands.fit import fit
+    from swarmscope.commands.fork import fork
+    from swarmscope.commands.power import power
     from swarmscope.commands.replay import replay
     from swarmscope.commands.report import report
     from swarmscope.commands.run import run
+    from swarmscope.commands.twin import twin
     from swarmscope.engine.plain import PlainWorld, Run
     from swarmscope.live.dti import DTI
     from swarmscope.live.monitor import Monitor
@@ -33,11 +36,14 @@ _LAZY = {
     "RunResult": "reporting.result:RunResult",
     "audit": "commands.audit:audit",
     "fit": "commands.fit:fit",
+    "fork": "commands.fork:fork",
     "init": "commands.catalog:init",
     "list": "commands.catalog:catalog",
+    "power": "commands.power:power",
     "replay": "commands.replay:replay",
     "report": "commands.report:report",
     "run": "commands.run:run",
+    "twin": "commands.twin:twin",
 }
 
 __all__ = [
@@ -54,11 +60,14 @@ __all__ = [
     "__version__",
     "audit",
     "fit",
+    "fork",
     "init",
     "list",
+    "power",
     "replay",
     "report",
     "run",
+    "twin",
 ]
 
 

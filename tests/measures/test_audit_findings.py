@@ -194,3 +194,50 @@ def test_whoever_sets_the_task_makes_no_hub_of_the_workers(audit, person):
         sum(verdicts(audit(table(rows), nulls=39))["emergent_hub"] == "present" for rows in logs)
         <= 2
     )
+
+
+@pytest.mark.parametrize("longest_burst", [1, 6])
+def test_much_random_traffic_among_few_agents_has_no_hub(audit, longest_burst):
+    def rows(rng):
+        pairs = uniform(rng, 1000, "abcdef")
+        return [pair for pair in pairs for _ in range(rng.randint(1, longest_burst))]
+
+    found = [verdicts(audit(table(rows(random.Random(seed))), nulls=39)) for seed in range(20)]
+    assert sum(one["emergent_hub"] == "present" for one in found) <= 3
+
+
+def test_a_supervisors_favourite_is_a_hub(audit):
+    hub = finding(
+        audit(table(supervised(random.Random(0), 100, "aaaabcd")), nulls=39), "emergent_hub"
+    )
+    assert (hub.verdict, hub.numbers["agent"]) == ("present", "a")
+
+
+def test_a_pipeline_has_no_cliques(audit):
+    assert verdicts(audit(table([*pairwise("abcdefgh")] * 30), nulls=39))["cliques"] == "absent"
+
+
+def test_a_run_for_each_request_is_judged_with_the_others(audit):
+    def requests(rng, bias):
+        pairs = [(a, "h" if a != "h" and rng.random() < bias else b) for a, b in uniform(rng, 400)]
+        return table([(a, b, at // 2) for at, (a, b) in enumerate(pairs)], "from,to,run")
+
+    result = audit(requests(random.Random(0), 0.3), nulls=39)
+    hub = finding(result, "emergent_hub")
+    assert (hub.verdict, hub.numbers["agent"]) == ("present", "h")
+    share = result.to_dict()["metrics"]["overall_top_share"]["value"]
+    assert share == result.agents["received"].max() / 400
+    even = [verdicts(audit(requests(random.Random(seed), 0), nulls=39)) for seed in range(10)]
+    assert sum(one["emergent_hub"] == "present" for one in even) <= 2
+
+
+def test_a_supervisor_whose_returns_are_not_logged_is_still_a_single_point_of_failure(audit):
+    nested = [turn(1, "boss", None, 0, 500), *(turn(n, "abcd"[n % 4], 1) for n in range(2, 20))]
+    for log in (table([("boss", worker) for worker in "abcd" * 5]), saved(nested)):
+        found = finding(audit(log), "single_point_of_failure")
+        assert (found.verdict, found.numbers["agent"]) == ("present", "boss")
+
+
+def test_a_short_loop_in_every_run_is_no_chance(audit):
+    rows = [(a, b, run) for run in range(200) for a, b in pairwise("xyz" * 3 + "x")]
+    assert verdicts(audit(table(rows, "from,to,run")))["delegation_loop"] == "present"

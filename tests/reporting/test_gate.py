@@ -7,6 +7,7 @@ import networkx as nx
 import polars as pl
 import pytest
 
+import swarmscope
 from swarmscope import InputError
 from swarmscope.testing import assert_gate
 from tests.support.logs import supervised, table, uniform
@@ -118,3 +119,18 @@ def test_hostile_names_stay_text_everywhere_and_exports_agree(cli, visit, audit)
     assert len(pl.read_csv(result.out / "export/events.csv")) == len(rows)
     for graph in (result.to_networkx(), nx.read_graphml(result.out / "export/graph.graphml")):
         assert (len(graph), graph.edges[names[1], names[0]]["count"]) == (3, 9)
+
+
+def test_a_baseline_notices_a_problem_that_moved_or_can_no_longer_be_seen(audit, logs):
+    star, _ = logs
+    audit(star, out="base")
+    moved = Path(star).read_text("utf-8").replace("boss", "chief")
+    Path("moved.csv").write_text(moved, "utf-8")
+    assert audit(star, baseline="base").gate.passed
+    assert not audit("moved.csv", baseline="base", out="moved").gate.passed
+    assert not swarmscope.report("moved", nulls=0).gate.passed
+    audit(
+        table([(a, b, n) for n, (a, b) in enumerate(["ab", "bc"] * 30)], "from,to,text"), out="base"
+    )
+    with pytest.raises(InputError, match="measured redundancy, and this log cannot"):
+        audit(star, baseline="base")

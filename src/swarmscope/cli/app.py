@@ -10,6 +10,25 @@ from typer import Argument, Option
 
 import swarmscope
 from swarmscope.cli import values
+from swarmscope.cli.options import (
+    Assignments,
+    Baseline,
+    BaseUrl,
+    Budget,
+    Concurrency,
+    FailOn,
+    Folder,
+    Include,
+    Jobs,
+    Json,
+    NoReport,
+    Nulls,
+    Out,
+    Price,
+    Redact,
+    Study,
+    Xmin,
+)
 from swarmscope.cli.outcome import conclude
 
 app = typer.Typer(
@@ -19,22 +38,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Nulls = Annotated[
-    int | None, Option(metavar="N", help="Null draws [1000; fewer for large logs]. 0 skips them.")
-]
-NoReport = Annotated[bool, Option("--no-report", help="Write the log and JSON only.")]
-Xmin = Annotated[int | None, Option(metavar="K", help="Fix where tails start.")]
-FailOn = Annotated[
-    list[str] | None,
-    Option(metavar="RULE", help="Exit 1 on a finding's id, or a limit such as 'top_share>0.4'."),
-]
-Baseline = Annotated[
-    Path | None, Option(metavar="DIR", help="An earlier result. Exit 1 if a finding is new.")
-]
-Folder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a run.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="The folder to write to.")]
 
 
 def _version(asked: bool) -> None:
@@ -54,29 +57,20 @@ def _options(
 
 @app.command()
 def run(
-    study: Annotated[str, Argument(metavar="STUDY", help="A study file, or a bundled study.")],
+    study: Study,
     out: Out = None,
     seed: Annotated[int | None, Option(metavar="N", help="The study's seed.")] = None,
     runs: Annotated[int | None, Option(metavar="N", help="Runs in each cell.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Fix a setting or weight; a list varies it."),
-    ] = None,
+    assignments: Assignments = None,
     model: Annotated[
         list[str] | None,
         Option(metavar="PROVIDER/NAME", help="The model that plays; repeat it for a mix."),
     ] = None,
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="The address of a compatible server.")
-    ] = None,
-    budget: Annotated[
-        float | None, Option(metavar="USD", help="A hard cap for the study, over all resumes.")
-    ] = None,
-    price: Annotated[
-        str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")
-    ] = None,
-    concurrency: Annotated[int, Option(metavar="N", help="Model calls in flight.")] = 8,
-    jobs: Annotated[int, Option(metavar="N", help="Processes for scripted runs.")] = 1,
+    base_url: BaseUrl = None,
+    budget: Budget = None,
+    price: Price = None,
+    concurrency: Concurrency = 8,
+    jobs: Jobs = 1,
     batch_size: Annotated[
         int | None, Option(metavar="N", help="Scripted runs played at once; changes no result.")
     ] = None,
@@ -87,6 +81,8 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
     ] = False,
+    include: Include = None,
+    redact: Redact = False,
     no_report: NoReport = False,
     as_json: Json = False,
 ) -> None:
@@ -110,6 +106,8 @@ def run(
             xmin=xmin,
             fail_on=fail_on or (),
             baseline=baseline,
+            include=include or (),
+            redact=redact,
             report=not no_report,
         ),
         as_json,
@@ -147,6 +145,8 @@ def audit(
         Option(metavar="N", help="Null draws [199; fewer for large logs]. 0 skips them."),
     ] = None,
     out: Out = None,
+    include: Include = None,
+    redact: Redact = False,
     no_report: NoReport = False,
     as_json: Json = False,
 ) -> None:
@@ -167,6 +167,8 @@ def audit(
             xmin=xmin,
             nulls=nulls,
             out=out,
+            include=include or (),
+            redact=redact,
             report=not no_report,
         ),
         as_json,
@@ -214,9 +216,116 @@ def replay(folder: Folder, as_json: Json = False) -> None:
 
 
 @app.command()
-def report(folder: Folder, out: Out = None, nulls: Nulls = None, as_json: Json = False) -> None:
+def report(
+    folder: Folder,
+    out: Out = None,
+    nulls: Nulls = None,
+    include: Include = None,
+    redact: Redact = False,
+    as_json: Json = False,
+) -> None:
     """Measure and draw again, from the log alone."""
-    conclude(lambda: swarmscope.report(folder, out=out, nulls=nulls), as_json, pausable=False)
+    conclude(
+        lambda: swarmscope.report(
+            folder, out=out, nulls=nulls, include=include or (), redact=redact
+        ),
+        as_json,
+        pausable=False,
+    )
+
+
+@app.command()
+def twin(
+    folder: Folder,
+    out: Out = None,
+    jobs: Jobs = 1,
+    no_report: NoReport = False,
+    as_json: Json = False,
+) -> None:
+    """Fit scripted agents to a log, check them, and write twin.toml."""
+    conclude(lambda: swarmscope.twin(folder, out=out, jobs=jobs, report=not no_report), as_json)
+
+
+@app.command()
+def power(
+    study: Study,
+    target: Annotated[float, Option(metavar="P", help="The power to reach.")] = 0.8,
+    twin: Annotated[
+        Path | None, Option(metavar="DIR", help="Simulate with this twin's agents.")
+    ] = None,
+    assignments: Assignments = None,
+    model: Annotated[
+        str | None, Option(metavar="PROVIDER/NAME", help="Give the cost at its prices.")
+    ] = None,
+    price: Price = None,
+    simulations: Annotated[
+        int | None, Option(metavar="N", help="Simulated runs a cell [by size].")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The simulation's seed.")] = None,
+    jobs: Jobs = 1,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Find how many runs a cell each hypothesis needs, and their cost."""
+    conclude(
+        lambda: swarmscope.power(
+            study,
+            target=target,
+            twin=twin,
+            set=values.assignments(assignments or []),
+            model=model,
+            price=values.price(price),
+            simulations=simulations,
+            seed=seed,
+            jobs=jobs,
+            out=out,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def fork(
+    folder: Folder,
+    round: Annotated[
+        int, Option(metavar="R", help="The first round that differs, counted from 0.")
+    ],
+    assignments: Assignments = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="AGENT", help="A name, hub or random.")
+    ] = None,
+    out: Out = None,
+    base_url: BaseUrl = None,
+    budget: Budget = None,
+    price: Price = None,
+    concurrency: Concurrency = 8,
+    jobs: Jobs = 1,
+    nulls: Nulls = None,
+    include: Include = None,
+    redact: Redact = False,
+    no_report: NoReport = False,
+    as_json: Json = False,
+) -> None:
+    """Continue logged runs from a round with a change, and compare."""
+    conclude(
+        lambda: swarmscope.fork(
+            folder,
+            round=round,
+            set=values.assignments(assignments or []),
+            remove=remove or (),
+            out=out,
+            base_url=base_url,
+            budget=budget,
+            price=values.price(price),
+            concurrency=concurrency,
+            jobs=jobs,
+            nulls=nulls,
+            include=include or (),
+            redact=redact,
+            report=not no_report,
+        ),
+        as_json,
+    )
 
 
 @app.command()

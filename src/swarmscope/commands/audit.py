@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from swarmscope.commands.arguments import whole_numbers
-from swarmscope.commands.outputs import publish_audit
+from swarmscope.commands.outputs import Output, publish_audit
 from swarmscope.errors import InputError
 from swarmscope.importers.reading import Importer, Reading, read_topology
 from swarmscope.importers.tables.edges import Hints
@@ -40,6 +39,8 @@ def audit(
     fail_on: str | Sequence[str] = (),
     baseline: Place | None = None,
     export: str | Sequence[str] = (),
+    include: Sequence[int] = (),
+    redact: bool = False,
     out: Place | None = None,
     report: bool = True,
 ) -> AuditResult:
@@ -48,8 +49,7 @@ def audit(
     The arguments are the flags of `swarmscope audit`. `format` may be your own function, and
     `topology` a NetworkX graph. A gate that fails raises nothing: see the result's `gate`.
     """
-    whole_numbers(0, 100_000, nulls=nulls)
-    whole_numbers(1, 10**15, xmin=xmin)
+    output = Output(nulls, report, include, redact, xmin)
     if not paths:
         raise InputError("audit needs a file or a folder.")
     gate, exports = Gate(fail_on, baseline), export_kinds(export)
@@ -72,7 +72,6 @@ def audit(
         xmin=xmin,
         expected_hubs=[expect_hub] if isinstance(expect_hub, str) else list(expect_hub),
     )
-    manifest.expected_hubs += [name for monitor in monitors for name in monitor._hubs]
     default = Path("results") / f"audit-{digest([str(file.resolve()) for file in files])[:8]}"
     folder = ResultFolder(Path(default if out is None else out).absolute())
     if any(file.resolve() == folder.path.resolve() for file in files):
@@ -83,6 +82,11 @@ def audit(
         try:
             for tables in reading.parts(files):
                 writer.add(encode([tables]))
+            output.check_runs(writer.runs)
+            # A monitor's expected hub may not have spoken yet.
+            if awaited := [name for monitor in monitors for name in monitor._hubs]:
+                seen = writer.preview(manifest).agents["name"]
+                manifest.expected_hubs += [name for name in awaited if name in seen]
             manifest.warnings = reading.warnings()
             # Measured and judged before it replaces an earlier audit, which bad input must spare.
             measured = audit_log(writer.preview(manifest), nulls)
@@ -95,7 +99,7 @@ def audit(
             measured, log=log, laws=measured.laws and replace(measured.laws, log=log)
         )
         shutil.rmtree(folder.path / "export", ignore_errors=True)
-        return publish_audit(measured, folder.path, report, outcome, exports)
+        return publish_audit(measured, folder.path, output, outcome, exports)
 
 
 def _printable(name: object) -> str:

@@ -3,40 +3,67 @@
 import json
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from swarmscope.commands.arguments import whole_numbers
 from swarmscope.files import write_atomically
 from swarmscope.log import Log
 from swarmscope.measures.analysis import analyze
 from swarmscope.measures.audit.audit import Audit
 from swarmscope.reporting import digest
 from swarmscope.reporting.audit_result import AuditResult
+from swarmscope.reporting.explorer import Explorer
 from swarmscope.reporting.gate import Gate, Outcome
 from swarmscope.reporting.markdown import markdown
 from swarmscope.reporting.predictions import write_predictions
 from swarmscope.reporting.result import Calls, RunResult
 
 
+@dataclass(frozen=True)
+class Output:
+    """How a log is to be measured and shown."""
+
+    nulls: int | None = None
+    drawn: bool = True
+    include: Sequence[int] = ()
+    redact: bool = False
+    xmin: int | None = None
+    gate: Gate | None = None
+
+    def __post_init__(self) -> None:
+        whole_numbers(0, 100_000, nulls=self.nulls)
+        whole_numbers(1, 10**15, xmin=self.xmin)
+        if not isinstance(self.include, Sequence):
+            object.__setattr__(self, "include", [self.include])
+
+    def check_runs(self, runs: int) -> None:
+        for run in self.include:
+            whole_numbers(0, runs - 1, include=run)
+
+
 def publish(
     log: Log,
     out: Path,
-    nulls: int | None,
-    drawn: bool,
+    output: Output,
     calls: Calls,
     pause: str = "",
-    gate: Gate | None = None,
+    judged: Outcome | None = None,
 ) -> RunResult:
     """The runs are paid for, so all is written even where the gate turns out to be in error."""
-    analysis = analyze(log, nulls)
-    result = RunResult(analysis, out, _page(out, drawn), calls, pause)
+    analysis, gate = analyze(log, output.nulls), output.gate
+    result = RunResult(analysis, out, _page(out, output.drawn), calls, pause)
     if result.report:
         from swarmscope.reporting.page import write_page
 
-        write_page(analysis, result.report)
+        explorer = Explorer(log, analysis.findings, analysis.laws, output.include, output.redact)
+        write_page(analysis, result.report, explorer)
     write_predictions(log, out)
     try:
-        result.gate = gate.judge(result.to_dict()) if gate and result.status == "complete" else None
+        result.gate = (
+            gate.judge(result.to_dict()) if gate and result.status == "complete" else judged
+        )
     finally:
         write_summary(out, result.to_dict())
         lead = f"{digest.overview(analysis)}. {digest.provenance(log.manifest)}"
@@ -48,15 +75,20 @@ def publish(
 
 
 def publish_audit(
-    audit: Audit, out: Path, drawn: bool, gate: Outcome | None = None, exports: Sequence[str] = ()
+    audit: Audit,
+    out: Path,
+    output: Output,
+    gate: Outcome | None = None,
+    exports: Sequence[str] = (),
 ) -> AuditResult:
-    result = AuditResult(audit, out, _page(out, drawn), gate)
+    result = AuditResult(audit, out, _page(out, output.drawn), gate)
     sheet = result._sheet()
     if result.report:
         from swarmscope.reporting.figures.flows import audit_figures
         from swarmscope.reporting.page import write_sheet
 
-        write_sheet(sheet, lambda: audit_figures(audit), result.report)
+        explorer = Explorer(audit.log, audit.findings, audit.laws, output.include, output.redact)
+        write_sheet(sheet, lambda: audit_figures(audit), result.report, explorer)
     if exports:
         result.export(out / "export", exports)
     write_summary(out, result.to_dict())

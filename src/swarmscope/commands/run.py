@@ -5,23 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from swarmscope.commands.arguments import whole_numbers
-from swarmscope.commands.outputs import publish
+from swarmscope.commands.execute import Resources, execute
+from swarmscope.commands.outputs import Output
 from swarmscope.engine.inputs import Inputs
-from swarmscope.errors import InputError, Paused
-from swarmscope.log import Log
-from swarmscope.log.writer import LogWriter
-from swarmscope.models.caller import Caller
-from swarmscope.models.journal import Journal
+from swarmscope.errors import InputError
 from swarmscope.reporting.gate import Gate
-from swarmscope.reporting.result import Calls, RunResult
+from swarmscope.reporting.result import RunResult
 from swarmscope.study.checks import check_plan
 from swarmscope.study.estimate import Estimate, estimate
-from swarmscope.study.execution import Execution, pause_reason
 from swarmscope.study.folder import ResultFolder
 from swarmscope.study.overrides import overridden, strings_in, with_models
 from swarmscope.study.plan import Plan, digest
-from swarmscope.study.progress import Meter
 from swarmscope.study.reading import Source, plain, read_study
 
 Given = str | os.PathLike[str] | Mapping[str, Any]
@@ -51,6 +45,8 @@ def run(  # type: ignore[misc]
     xmin: int | None = None,
     fail_on: str | Sequence[str] = (),
     baseline: str | os.PathLike[str] | None = None,
+    include: Sequence[int] = (),
+    redact: bool = False,
     dry_run: bool = False,
     report: bool = True,
     progress: bool = True,
@@ -61,46 +57,25 @@ def run(  # type: ignore[misc]
     again with the same `out`, it resumes. A pause is no exception: the result's `status` is
     "paused". Bad input raises InputError, and a journal that no longer fits raises Diverged.
     """
-    whole_numbers(1, 4096, concurrency=concurrency, jobs=jobs)
-    whole_numbers(1, 1_000_000, batch_size=batch_size)
-    whole_numbers(0, 100_000, nulls=nulls)
-    whole_numbers(1, 10**15, xmin=xmin)
+    resources = Resources(concurrency, jobs, batch_size, progress)
+    output = Output(nulls, report, include, redact, xmin, gate := Gate(fail_on, baseline))
     if not isinstance(set or {}, Mapping):
         raise InputError("'set' takes a mapping, such as {'agents': 16}.")
     source, models = read_study(study), [model] if isinstance(model, str) else list(model or [])
     flags = {"model": models[0] if len(models) == 1 else None, "base_url": base_url, "price": price}
     changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
-    plan = _plan(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})
-    gate = Gate(fail_on, baseline)
+    plan = planned(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})
     if not plan.world.keeps_scores:
         gate.check_names([*plan.world.metrics, *plan.cells[0].metrics])
     if dry_run:
         return estimate(plan)
     folder = ResultFolder(_default_out(source, plan) if out is None else Path(out))
-    try:
-        with folder.locked():
-            folder.claim(plan)
-            caller = Caller(Journal(folder.journal), plan.endpoints, concurrency, plan.study.budget)
-            writer = LogWriter(folder.log)
-            try:
-                execution = Execution(plan, caller, Meter(plan.runs, caller, progress), writer.add)
-                pause = execution.run(jobs, concurrency, batch_size)
-                # A second attempt that got less far than the first leaves the first one's runs.
-                if writer.runs >= folder.logged_runs():
-                    writer.commit(execution.manifest(pause).model_copy(update={"xmin": xmin}))
-                else:
-                    writer.amend(cost_usd=caller.gate.spent)
-            finally:
-                writer.discard()
-            log = Log.open(folder.log)
-            return publish(
-                log, folder.path.absolute(), nulls, report, Calls(**caller.counts), pause, gate
-            )
-    except OSError as error:
-        raise Paused(pause_reason(error)) from None
+    return execute(plan, folder, resources, output)
 
 
-def _plan(source: Source, changes: dict[str, Any], models: list[str], top: dict[str, Any]) -> Plan:
+def planned(
+    source: Source, changes: dict[str, Any], models: list[str], top: dict[str, Any]
+) -> Plan:
     try:
         changes = plain(changes)
         study = overridden(source.study, changes, **plain(top))

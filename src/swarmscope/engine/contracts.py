@@ -17,7 +17,7 @@ from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.services import Services
 from swarmscope.log import Log, Recorder
 from swarmscope.models.messages import Prompt
-from swarmscope.stats.arrays import Ints, Keys
+from swarmscope.stats.arrays import Bools, Floats, Ints, Keys
 from swarmscope.stats.random import keys
 
 Views = TypeVar("Views")
@@ -95,6 +95,10 @@ class Game(ABC, Generic[Views]):
     attributes: dict[str, Any]
     """Further columns of the `runs` table."""
     services: Services
+    citations: Floats
+    """`[row, agent]`: how often each agent has been addressed or cited."""
+    gone: Bools | None = None
+    """`[row, agent]`: those removed by a fork. The loop gives them no turn."""
 
     def __init__(self, batch: Batch, log: Recorder) -> None:
         self.batch, self.log, self.attributes = batch, log, {}
@@ -174,6 +178,9 @@ class World(ABC):
     """Roughly how many numbers one run holds and logs. It sets the size of a batch."""
     warnings: Sequence[str] = ()
     settings: Any
+    changeable: ClassVar[tuple[str, ...]] = ()
+    """The settings that `take_over` can change in the middle of a run."""
+    forked = False
     uses_tools = False
     wants_judge = False
     judge: str | None = None
@@ -191,6 +198,15 @@ class World(ABC):
     @abstractmethod
     def prompt(self, view: Any) -> Prompt | None:
         """The view in words, or None where there is nothing to choose."""
+
+    @property
+    def turns(self) -> int:
+        """Roughly, in one run."""
+        return self.agents * self.rounds
+
+    def take_over(self, game: Any, round: int) -> None:
+        """Go on under these settings with a game that began under others, in a fork."""
+        return
 
     def stand_in(self) -> Policy:
         """Plays in a model's place in a dry run, so that prompts have their real size."""

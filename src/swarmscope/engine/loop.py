@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from swarmscope.engine.change import Change
 from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World, everyone
 from swarmscope.engine.services import Services
 from swarmscope.errors import IllegalAction
@@ -30,31 +30,35 @@ def play(
     batch: Batch,
     on_round: Callable[[], None] = lambda: None,
     services: Services | None = None,
+    fork: tuple[Change, Sequence[Group]] | None = None,
 ) -> tuple[dict[str, pl.DataFrame], int]:
     """Play a batch to its end. Gives the log's tables and the number of turns."""
-    game = world.start(batch, Recorder())
-    game.services, seats, taken = services or Services(), _seat(groups, batch), 0
-    for round, step, (row, agent) in _steps(game, world.rounds, on_round):
-        order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
-        order = order[np.argsort(row[order], kind="stable")]
-        _take(game, Turns(round, row[order], agent[order], step), groups, seats)
-        taken += len(row)
+    game, taken = world.start(batch, Recorder()), 0
+    game.services, playing, seats = services or Services(), groups, _seat(groups, batch)
+    for round in range(world.rounds + 1):
+        if fork and round == fork[0].round:
+            fork[0].make(game)
+            playing, seats = fork[1], _seat(fork[1], batch)
+        for step, (row, agent) in enumerate(_steps(game, round, world.rounds)):
+            order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
+            order = order[np.argsort(row[order], kind="stable")]
+            order = order if game.gone is None else order[~game.gone[row, agent][order]]
+            _take(game, Turns(round, row[order], agent[order], step), playing, seats)
+            taken += len(order)
+        if round < world.rounds:
+            on_round()
     game.finish()
-    _log_runs(world, game, groups, seats)
+    _log_runs(world, game, groups, _seat(groups, batch))
     return game.log.tables(), taken
 
 
-def _steps(
-    game: Game[Any], rounds: int, on_round: Callable[[], None]
-) -> Iterator[tuple[int, int, tuple[Ints, Ints]]]:
-    for round in range(rounds):
-        yield round, 0, game.begin_round(round)
-        extras = chain.from_iterable(one.extra_turns(round) for one in game.interventions)
-        for step, extra in enumerate(extras, 1):
-            yield round, step, extra
-        on_round()
-    if last := game.last_turns():
-        yield rounds, 0, last
+def _steps(game: Game[Any], round: int, rounds: int) -> Iterator[tuple[Ints, Ints]]:
+    if round == rounds:
+        yield from filter(None, [game.last_turns()])
+        return
+    yield game.begin_round(round)
+    for intervention in game.interventions:
+        yield from intervention.extra_turns(round)
 
 
 def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -> None:

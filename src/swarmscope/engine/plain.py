@@ -127,7 +127,7 @@ class _PlainGame(Game[list[Any]]):
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
         self.network = self.topology.redraw(
             self.network, self.batch, self.log, round, self.citations
-        )
+        ).without(self.gone)
         pairs = []
         with blaming(self.name):
             for row, run in enumerate(self.runs):
@@ -193,6 +193,7 @@ def adapt(plain: type[PlainWorld]) -> type[World]:
             *("edge_utilization", "effective_density", "violations"),
         )
         keeps_scores = True
+        changeable = tuple(plain.model_fields.keys() - PlainWorld.model_fields.keys())
 
         def __init__(self, settings: PlainWorld, inputs: Inputs) -> None:
             self.topology = Topology(settings, inputs)
@@ -203,6 +204,9 @@ def adapt(plain: type[PlainWorld]) -> type[World]:
 
         def start(self, batch: Batch, log: Recorder) -> Game[Any]:
             return _PlainGame(self.rules, self.topology, batch, log)
+
+        def take_over(self, game: _PlainGame, round: int) -> None:
+            game.rules = self.rules
 
         def scripted(self, weights: Any) -> Policy:
             return FunctionPolicy(f"{self.name}.scripted", self.rules.scripted)

@@ -20,7 +20,8 @@ def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.
     """One file's rows, with names in one spelling and each run named in full."""
     if rows["weight"].sum() > MAX_MESSAGES:
         raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
-    names = pl.col("source", "target").str.strip_chars().str.normalize("NFC").replace("", None)
+    names = pl.col("source", "target").str.replace_all("\xa0", " ").str.strip_chars()
+    names = names.str.normalize("NFC").replace("", None)
     rows = rows.with_columns(
         names, file=pl.lit(str(file).encode(errors="replace").decode()), format=pl.lit(format)
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ FORMATS = {
     "claim-traces": "A folder for each run, with events.jsonl (or .gz) and its two JSON files.",
     "swarmscope": "A result folder of swarmscope's own.",
 }
+_RECORDS_TRIED = 5
 _OF_LINES = {"ag2-log": ag2_log.read_runtime_log, "chatdev": chatdev.read_chatdev_log}
 _OF_DOCUMENTS: dict[str, Callable[[Iterable[Any], Path, Faults], Iterator[Row]]] = {
     "messages": messages.read_chats,
@@ -116,11 +117,12 @@ class Source:
 
     def _shape(self, format: str | None) -> str:
         found = documents(self.path, self._faults)
-        if (first := next(found, None)) is None:
+        if not (top := list(islice(found, _RECORDS_TRIED))):
             raise InputError(f"{self.path}: holds no record.")
-        self._documents = chain([first], found)
+        self._documents, first = chain(top, found), top[0]
         with self._as_expected():
-            shape = format or next((name for name, fits in _SHAPES.items() if fits(first)), None)
+            fitting = (name for one in top for name, fits in _SHAPES.items() if fits(one))
+            shape = format or next(fitting, None)
         if not shape and not self._hints.columns:
             keys = (
                 f" Its keys are {', '.join(map(str, first))[:120]}."
@@ -186,7 +188,7 @@ def _is_an_edge(document: Any) -> bool:
         return 2 <= len(first) <= 6 and all(isinstance(cell, str | int | float) for cell in first)
     if not isinstance(first, dict) or not names_both_ends([str(key) for key in first]):
         return False
-    unaddressed = any(value is None or isinstance(value, list | dict) for value in first.values())
+    unaddressed = any(first.get(key, "") is None for key in ("to", "target", "recipient"))
     return not (
         messages.is_a_chat(first) and (unaddressed or "role" in first or "models_usage" in first)
     )

@@ -24,7 +24,7 @@ def transfer(tool: str, arguments: Any = None) -> Transfer | None:
         given = embedded(arguments)
         given = first_of(given, "kwargs") or given
         target, text = (
-            first_of(given, "agent_name", "coworker", "co_worker", "agent"),
+            first_of(given, "agent_name", "agentName", "coworker", "co_worker", "agent"),
             first_of(given, "task", "question"),
         )
         return Transfer(target, True, text and str(text)) if isinstance(target, str) else None

@@ -11,6 +11,7 @@ from swarmscope.errors import InputError
 from swarmscope.importers.reading import Reading, read_topology
 from swarmscope.importers.rows import Row, checked, frame_of
 from swarmscope.importers.spans.conventions import Span
+from swarmscope.importers.transcripts.messages import text_of
 from swarmscope.live.cascades import Cascade
 from swarmscope.live.dti import DTI
 from swarmscope.log import Manifest
@@ -100,6 +101,8 @@ class Monitor:
     def _row(self, source: object, target: object, fields: dict[str, Any]) -> Row:
         parents = fields.get("parents") or ()
         parents = (parents,) if isinstance(parents, str | int) else tuple(parents)
+        if isinstance(fields.get("text"), list):
+            fields = fields | {"text": text_of(fields["text"])}
         return checked(fields | {"source": source, "target": target, "parents": parents})
 
     def _take_span(self, read: Callable[[], Iterable[Span]]) -> None:

@@ -17,7 +17,7 @@ CLAIMS = ("propose", "revise", "contradict", "merge")
 CASCADE = (*CLAIMS, "endorse", "delegation")
 """The kinds of event that make a claim, and all those in the claim graph."""
 
-NO_EFFORT = ("violation", "answer")
+NO_EFFORT = ("violation", "answer", "removed")
 """The kinds of event that are not an agent's effort: the harness refused them, or asked for
 them."""
 

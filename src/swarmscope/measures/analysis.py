@@ -95,19 +95,23 @@ def analyze(log: Log, draws: int | None) -> Analysis:
     headline = [
         name for name in runs.names if name in manifest.headline_metrics
     ] + own or runs.names
-    effects, choices = compare_cells(design, headline), fit_choices(runs)
+    # A forked run has two regimes, and no one fit or null describes both.
+    forked = "fork" in manifest.factors
+    effects, choices = compare_cells(design, headline), [] if forked else fit_choices(runs)
     overall = [effect for effect in effects if effect.kind == "overall"]
-    laws, arms = _surveys(log, runs)
+    laws, arms = (None, None) if forked else _surveys(log, runs)
     findings = [
         *judge_hypotheses(manifest.hypotheses, design),
-        *_of_each_cell(log, runs, cells, choices),
+        *([] if forked else _of_each_cell(log, runs, cells, choices)),
         *(law_findings(laws.whole, laws.draws) if laws else []),
         *(factor_effect(e, design) for name in headline for e in overall if e.metric == name),
-        *routed_edges(cells),
+        *([] if forked else routed_edges(cells)),
     ]
     expected = compare_expected(manifest.expected, design, findings)
     warnings = [*manifest.warnings, *_warnings(log, runs, headline)]
     warnings += unequal_merges(design)
+    if twin_of := manifest.study.get("twin_of"):
+        warnings.append(f"These results are an extrapolation: scripted twins of {twin_of} played.")
     if (pooled := arms or laws) and len(pooled.evidence.runs) < len(runs.table):
         warnings.append(
             f"To bound memory, pooled tails and laws use the first replicates only "

@@ -15,6 +15,7 @@ from swarmscope.stats.choice import Weight
 
 # The smallest effects of interest. An interval that excludes one makes its finding `absent`.
 HUB, CLIQUES, PRIMACY, SOCIAL_PROOF = 0.02, 0.03, 0.05, 0.25
+ANSWERED = " Leaving out replies, it drew no more than the null."
 
 
 def emergent_hub(cell: Cell, measured: RunMetrics, designated: bool = False) -> Finding:
@@ -22,11 +23,13 @@ def emergent_hub(cell: Cell, measured: RunMetrics, designated: bool = False) -> 
 
     Where the log has rounds, the top agent must also draw more messages that are not replies than
     the null gives. One who is only answered, such as a supervisor, has not been chosen by anyone.
+    Without rounds, it must also stand out in all messages: which of them count as calls is itself
+    a matter of chance.
     """
     test = against_null(measured, cell.index, "hub_test")
-    unprompted = against_null(measured, cell.index, "unprompted")
-    answered = test.p <= ALPHA < unprompted.p
-    test = replace(test, p=max(test.p, unprompted.p)) if unprompted.draws else test
+    guard = against_null(measured, cell.index, "hub_guard")
+    answered = test.p <= ALPHA < guard.p
+    test = replace(test, p=max(test.p, guard.p)) if guard.draws else test
     sentence = "The top agent received {value} of messages, where the reply null gives {null}"
     verdict, text = _obstacle(cell, measured, test) or test.judge(sentence, HUB)
     if designated and test.draws:
@@ -36,7 +39,7 @@ def emergent_hub(cell: Cell, measured: RunMetrics, designated: bool = False) -> 
             "here need not have emerged."
         )
     elif answered:
-        text += " Leaving out replies, it drew no more than the null."
+        text += ANSWERED
     uniform = measured.series.get("top_share_uniform", {}).get(cell.index)
     numbers = test.numbers() | {
         "uniform_null": math.nan if uniform is None else float(known_mean(uniform))

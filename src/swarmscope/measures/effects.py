@@ -60,14 +60,16 @@ def compare_cells(design: Design, headline: list[str]) -> list[Effect]:
         for (compared, metric), test in zip(product(levels, design.metrics), tests, strict=True):
             effects.append(Effect(metric, factor, kind, compared, test))
 
-    for factor in design.varied:
+    # A fork is asked only what its change did, and where.
+    asked = ["fork"] if "fork" in design.factors else design.varied
+    for factor in asked:
         add(factor, "overall", [design.factors[factor]], [design.by([factor])])
-    for factor in design.varied:
+    for factor in asked:
         (first, *others), values = design.factors[factor], design.by([factor])
         if len(others) > 1:
             tables = [values[:, :, [0, at]] for at in range(1, len(others) + 1)]
             add(factor, "contrast", [[first, other] for other in others], tables)
-    for one, other in combinations(design.varied, 2):
+    for one, other in (pair for pair in combinations(design.varied, 2) if pair[0] in asked):
         a, b, values = design.factors[one], design.factors[other], design.by([one, other])
         corners = list(product(range(1, len(a)), range(1, len(b))))
         gaps = (values - values[:, :, :1]).mean(axis=1, keepdims=True)

@@ -36,7 +36,10 @@ def factor_effect(effect: Effect, design: Design) -> Finding:
         numbers[f"{shape}_at"] = at
         text += f" It {shape}s at {phrases.level(effect.factor, at)}, "
         text += f"{'below' if shape == 'dip' else 'above'} levels on both sides."
-    question = f"Does {effect.factor} change {phrases.lower(metric.label)}?"
+    question = (
+        f"Does {'the fork' if effect.factor == 'fork' else effect.factor} change "
+        f"{phrases.lower(metric.label)}?"
+    )
     return Finding("factor_effect", verdict, question, text, numbers)
 
 

@@ -23,7 +23,8 @@ def judge_hypotheses(hypotheses: list[Hypothesis], design: Design) -> list[Findi
     hypotheses = [h.model_copy(update={"where": design.among_factors(h.where)}) for h in hypotheses]
     obstacles = [obstacle(hypothesis, design.factors, design.metrics) for hypothesis in hypotheses]
     tests = [
-        Test() if why else _test(h, design) for h, why in zip(hypotheses, obstacles, strict=True)
+        Test() if why else compare_levels(compared(h, design), design.key)[0]
+        for h, why in zip(hypotheses, obstacles, strict=True)
     ]
     p = np.array([getattr(t, f"p_{h.direction}") for h, t in zip(hypotheses, tests, strict=True)])
     family = int(np.count_nonzero(~np.isnan(p)))
@@ -50,12 +51,13 @@ def _levels(hypothesis: Hypothesis, design: Design, where: dict[str, object]) ->
     return design.by([factor], where)[:, :, levels][..., [metric]]
 
 
-def _test(hypothesis: Hypothesis, design: Design) -> Test:
+def compared(hypothesis: Hypothesis, design: Design) -> Floats:
+    """`[replicate, stratum, level, 1]`: the values that its test compares."""
     values = _levels(hypothesis, design, hypothesis.where)
     if hypothesis.versus:
         other = _levels(hypothesis, design, hypothesis.versus)
         values = values.mean(axis=1, keepdims=True) - other.mean(axis=1, keepdims=True)
-    return compare_levels(values, design.key)[0]
+    return values
 
 
 def _finding(
@@ -85,7 +87,7 @@ def _finding(
         "least_p": test.least_one_sided_p,
         "runs": test.replicates,
     }
-    return Finding("hypothesis", verdict, _statement(hypothesis, metric), text, numbers)
+    return Finding("hypothesis", verdict, statement(hypothesis, metric), text, numbers)
 
 
 def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
@@ -130,7 +132,7 @@ def _judge(
     return "inconclusive", text
 
 
-def _statement(hypothesis: Hypothesis, metric: Metric) -> str:
+def statement(hypothesis: Hypothesis, metric: Metric) -> str:
     factor, rises = hypothesis.factor, hypothesis.direction == "increase"
     before, after = (phrases.level(factor, level) for level in hypothesis.levels)
     step = f"when {factor} goes from {before} to {after}"

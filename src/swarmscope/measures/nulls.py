@@ -43,7 +43,7 @@ class NullTest:
         if self.forced:
             return (
                 "not_measurable",
-                f"{sentence.format(**amounts)}. The world allows no other value.",
+                f"{sentence.format(**amounts)}. No draw gave another value.",
             )
         excess, low, high = self.excess
         text = (

@@ -36,7 +36,7 @@ def presentation(part: Part) -> Values:
         if fitted:
             of_agent = types[row].to_numpy()
             values["choices"] = {
-                (name, action): _choices(picks, own)
+                (name, action): choices_of(picks, own)
                 for name in np.unique(of_agent)
                 for action, kind in ACTIONS.items()
                 if (own := (picks.kind == kind) & (of_agent == name)[picks.agent]).any()
@@ -82,7 +82,7 @@ def _primacy(picks: Picks, draws: int, key: Keys) -> Values:
     return values
 
 
-def _choices(picks: Picks, own: Bools) -> Choices:
+def choices_of(picks: Picks, own: Bools) -> Choices:
     sizes = np.diff(picks.start)
     codes = picks.codes[np.repeat(own, sizes)]
     distinct = np.unique(codes)

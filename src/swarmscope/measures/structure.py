@@ -18,7 +18,8 @@ def structure(part: Part) -> Values:
     """Top share, Gini, modularity, pair persistence and reply rate, each with the reply null.
 
     `hub_test` is what `emergent_hub` judges: the top share or, in a log without rounds, that of the
-    messages that return no call. There is no null where the topology changes by round.
+    messages that return no call. `hub_guard` must be beyond its null as well. There is no null
+    where the topology changes by round.
     """
     of_run = traffic_by_run(part)
 
@@ -34,11 +35,13 @@ def structure(part: Part) -> Values:
             values |= beside_null(name, observed[name][0], draws)
         uniform = _statistics(traffic, traffic.redrawn(part.draws, replies=False), groups=False)
         values["top_share_uniform"] = uniform["top_share"]
-        if not traffic.in_rounds:
+        if traffic.in_rounds:
+            values |= beside_null("hub_guard", observed["unprompted"][0], null["unprompted"])
+        else:
             calls = traffic.calls()
             observed = _statistics(calls, [calls.observed()], groups=False)
             null = _statistics(calls, calls.redrawn(part.draws), groups=False)
-            del values["unprompted_null"]
+            values |= beside_null("hub_guard", values["top_share"], values["top_share_null"])
         return values | beside_null("hub_test", observed["top_share"][0], null["top_share"])
 
     return part.each(measure)

@@ -83,7 +83,9 @@ def traffic_of(
     """From a run's epochs, rounds, senders and recipients, and the two ends of its edges."""
     epoch, round, sender, target = messages
     in_rounds = round[0] != NOTHING
-    when: Ints = round * agents + sender if in_rounds else np.arange(len(sender))
+    # Without rounds, a burst of messages along one edge is one choice.
+    changed = np.diff(sender * agents + target, prepend=-1) != 0
+    when: Ints = round * agents + sender if in_rounds else np.cumsum(changed)
     order = np.lexsort((when, epoch))
     epoch, round, sender, target, when = (c[order] for c in (epoch, round, sender, target, when))
     _, first, same = np.unique(when * agents + target, return_index=True, return_inverse=True)

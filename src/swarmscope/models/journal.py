@@ -10,6 +10,7 @@ import os
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,6 +72,14 @@ class Journal:
                 f"rebuilt from the study.\n{_diff(journaled, request)}"
             )
         return reply
+
+    def entries(self, wanted: Callable[[CallKey], bool]) -> Iterator[tuple[CallKey, bytes, Reply]]:
+        """The requests and replies that have not been served, in the order of their keys."""
+        if keys := sorted(filter(wanted, self.unserved)):
+            with self.path.open("rb") as file:
+                for key in keys:
+                    file.seek(self.unserved[key][1])
+                    yield _split(file.readline())
 
     def reserve(self, key: CallKey, worst: Charge) -> None:
         usage = worst.usage.model_dump(exclude_defaults=True)

@@ -13,10 +13,10 @@ from swarmscope.reporting.audit_sheet import audit_sheet
 from swarmscope.reporting.export import KINDS, export, export_kinds, graph_of
 from swarmscope.reporting.gate import Outcome
 from swarmscope.reporting.rows import finite
-from swarmscope.reporting.sheet import Sheet
+from swarmscope.reporting.sheet import Sheet, Shown
 
 
-class AuditResult:
+class AuditResult(Shown):
     """A measured log. `to_dict` gives what `--json` prints, and the tables are Polars frames."""
 
     def __init__(self, audit: Audit, out: Path, report: Path | None, gate: Outcome | None) -> None:
@@ -49,8 +49,3 @@ class AuditResult:
 
     def __repr__(self) -> str:
         return f"<AuditResult: {self.runs:,} runs in {self.out}>"
-
-    def _repr_html_(self) -> str:
-        from swarmscope.reporting.page import render_sheet
-
-        return render_sheet(self._sheet())

@@ -23,7 +23,15 @@ AUDIT_METRICS = (
     *RUN_METRICS,
     *(f"{name}_excess" for name in _WITH_NULLS),
     *_OF_FINDINGS,
-    *("messages", "tokens", "cost_usd", *EFFORT, "merge_ratio", "attachment_beta"),
+    *(
+        "overall_top_share",
+        "messages",
+        "tokens",
+        "cost_usd",
+        *EFFORT,
+        "merge_ratio",
+        "attachment_beta",
+    ),
 )
 
 
@@ -67,7 +75,9 @@ def metric_rows(audit: Audit) -> dict[str, dict[str, Any]]:
     tokens = [spend[side] for side in ("input_tokens", "output_tokens") if spend[side] is not None]
     # A total that leaves out unpriced calls would slip under a gate's limit.
     cost = spend["cost_usd"] if spend["priced"] == spend["calls"] else None
+    most = max(audit.flows.agents["received"], default=0)
     totals = {
+        "overall_top_share": most / audit.flows.messages if most else None,
         "messages": audit.flows.messages,
         "tokens": sum(filter(None, tokens)) if tokens else None,
         "cost_usd": cost,

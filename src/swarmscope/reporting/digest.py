@@ -9,6 +9,7 @@ from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.measures.cells import Summary, averaged_cells
 from swarmscope.measures.finding import Finding
+from swarmscope.measures.forks import differences
 from swarmscope.measures.metric import Metric
 
 Table = tuple[list[str], list[list[str]]]
@@ -51,6 +52,11 @@ def provenance(manifest: Manifest) -> str:
     own = ", ".join(name for name, kind in types.items() if kind == "custom")
     kinds = [f"language models ({models})"] if models else []
     kinds += [f"the study's own code ({own})"] if own else []
+    if twin_of := manifest.study.get("twin_of"):
+        return (
+            f"Extrapolation: played by {' and '.join([*kinds, 'scripted twins'])}, fitted to "
+            f"{twin_of}."
+        )
     if "scripted" not in types.values():
         return f"Played by {' and '.join(kinds)}."
     return (
@@ -85,6 +91,24 @@ def summary_factors(analysis: Analysis) -> list[str]:
     """The factors to tabulate one by one, where the cells are too many to read."""
     crowded = len(analysis.cells) > MOST_ROWS and len(analysis.design.varied) > 1
     return analysis.design.varied if crowded and len(analysis.runs.table) else []
+
+
+def difference_table(analysis: Analysis) -> Table:
+    rows = []
+    for one in (one for one in differences(analysis.design) if one.metric in analysis.headline):
+        metric, (gap, low, high) = analysis.runs.describe(one.metric), one.difference
+        means = (phrases.amount(metric, value) for value in (one.unchanged, one.changed))
+        span = "" if math.isnan(low) else phrases.span(metric, low, high)
+        rows.append(
+            [
+                phrases.cell(one.factors),
+                metric.label,
+                *means,
+                phrases.change(metric, gap, "+"),
+                span,
+            ]
+        )
+    return ["Cell", "Metric", "Unchanged", "Changed", "Paired difference", "95% interval"], rows
 
 
 def effect_table(analysis: Analysis) -> Table:

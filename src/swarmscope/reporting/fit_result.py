@@ -11,7 +11,7 @@ from swarmscope.measures import phrases
 from swarmscope.measures.finding import Finding
 from swarmscope.measures.laws.findings import tail_sentence
 from swarmscope.reporting.rows import finite
-from swarmscope.reporting.sheet import Sheet
+from swarmscope.reporting.sheet import Sheet, Shown
 from swarmscope.stats.tails.fit import EXPONENTIAL, LOGNORMAL, PURE, TRUNCATED, TailFit
 
 MODEL_NAMES = {
@@ -28,7 +28,7 @@ TAIL_METHOD = (
 )
 
 
-class FitResult:
+class FitResult(Shown):
     """Four models of one tail. `heavy_tail` and `best` are None where the data do not decide."""
 
     def __init__(self, fit: TailFit, source: str, method: dict[str, str]) -> None:
@@ -93,11 +93,6 @@ class FitResult:
         return (
             f"<FitResult: xmin={self.xmin}, alpha={self.alpha:.4g}, heavy_tail={self.heavy_tail}>"
         )
-
-    def _repr_html_(self) -> str:
-        from swarmscope.reporting.page import render_sheet
-
-        return render_sheet(self._sheet())
 
 
 def fit_row(fit: TailFit) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import operator
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -61,6 +61,15 @@ class Outcome:
     def passed(self) -> bool:
         return not any(check.failed for check in self.checks)
 
+    @classmethod
+    def kept_in(cls, folder: Path) -> "Outcome | None":
+        """What a gate said of the log in this folder."""
+        try:
+            kept = _summary(folder)["gate"]
+            return cls([Check(**check) for check in kept["checks"]], kept["changes"])
+        except (InputError, LookupError, TypeError):
+            return None
+
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed} | asdict(self)
 
@@ -71,7 +80,7 @@ class Gate:
 
     def __init__(self, rules: str | Sequence[str], baseline: str | os.PathLike[str] | None) -> None:
         given = [rules] if isinstance(rules, str) else rules
-        self._rules = [_parsed(rule) for some in given for rule in some.split(",")]
+        self._rules = [_parsed(rule) for some in given for rule in re.split(r",(?!\d)", some)]
         self._baseline = None if baseline is None else _summary(Path(baseline))
         for rule in (rule for rule in self._rules if rule[3] and not self._baseline):
             raise InputError(f"--fail-on {rule[0]} needs --baseline DIR.")
@@ -153,7 +162,7 @@ def _on_metric(
                 f"--fail-on {rule[0]}: {'this log' if value is None else 'the baseline'} "
                 f"cannot measure {rule[1]}{place}."
             )
-        limit = base * (1 + margin) if rule[3] and rule[5] else base + margin
+        limit = base + margin * (abs(base) if rule[3] and rule[5] else 1)
         if _SIGNS[rule[2]](round(value - limit, 12), 0):
             broken.append(
                 f"{rule[1]} is {phrases.number(value, digits=4)}{place}, and the limit is "
@@ -179,13 +188,28 @@ def _on_finding(name: str, summary: Summary) -> Check:
 
 
 def _no_new_problem(summary: Summary, baseline: Summary) -> Check:
-    def problems(result: Summary) -> Iterator[tuple[str, dict[str, Any]]]:
-        for one in result["findings"]:
-            if one["id"] in PROBLEMS and one["verdict"] == "present":
-                yield str([one.get(key) for key in ("id", "factors", "observable", "type")]), one
+    """A problem that has moved to another agent is new."""
 
-    known = dict(problems(baseline))
-    new = [f"{one['id']}: {one['text']}" for key, one in problems(summary) if key not in known]
+    def problems(result: Summary) -> dict[str, dict[str, Any]]:
+        return {
+            str([one.get(key) for key in ("id", "factors", "observable", "type")]): one
+            for one in result["findings"]
+            if one["id"] in PROBLEMS
+        }
+
+    def blamed(one: dict[str, Any]) -> set[str]:
+        named = [one.get("agent"), *(one.get("agents") or [])] if "cells" not in summary else []
+        return {name for name in named if name is not None}
+
+    known, new = problems(baseline), []
+    for key, one in problems(summary).items():
+        then = known.get(key, {"verdict": "not_measurable"})
+        if one["verdict"] == "not_measurable" != then["verdict"]:
+            raise InputError(f"--baseline measured {one['id']}, and this log cannot. {one['text']}")
+        if one["verdict"] == "present" and (
+            then["verdict"] != "present" or blamed(one) - blamed(then)
+        ):
+            new.append(f"{one['id']}: {one['text']}")
     return Check(
         "no new finding", bool(new), " ".join(new[:5]) or "No finding is new since the baseline."
     )

@@ -15,12 +15,14 @@ from swarmscope.log.writer import replace_folder
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.reporting import digest
+from swarmscope.reporting.explorer import Explorer
 from swarmscope.reporting.law_tables import law_method, law_tables
 from swarmscope.reporting.sheet import Sheet
 
 Drawings = Callable[[], Iterable[Any]]
 """Called only once the figures' style is in force."""
 
+MOST_BYTES = 9_500_000
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("swarmscope.reporting"),
     autoescape=True,
@@ -30,7 +32,7 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_page(analysis: Analysis, path: Path) -> None:
+def write_page(analysis: Analysis, path: Path, explorer: Explorer) -> None:
     from swarmscope.reporting.figures import figures
 
     manifest = analysis.log.manifest
@@ -39,11 +41,13 @@ def write_page(analysis: Analysis, path: Path) -> None:
     laws = analysis.laws
     tables, method = (law_tables(laws, analysis.arms), law_method(laws)) if laws else ({}, {})
     more = {"study": study, "tables": tables, "method": method}
-    _write(path, "report.html", lambda: figures(analysis), **more, **_about(analysis))
+    _write(path, "report.html", lambda: figures(analysis), explorer, **more, **_about(analysis))
 
 
-def write_sheet(sheet: Sheet, drawings: Drawings, path: Path) -> None:
-    _write(path, "sheet.html", drawings, sheet=sheet)
+def write_sheet(
+    sheet: Sheet, drawings: Drawings, path: Path, explorer: Explorer | None = None
+) -> None:
+    _write(path, "sheet.html", drawings, explorer, sheet=sheet)
 
 
 def render_study(analysis: Analysis) -> str:
@@ -66,7 +70,9 @@ def _render(template: str, **context: Any) -> str:
     return _TEMPLATES.get_template(template).render(digest=digest, phrases=phrases, **context)
 
 
-def _write(path: Path, template: str, drawings: Drawings, **context: Any) -> None:
+def _write(
+    path: Path, template: str, drawings: Drawings, explorer: Explorer | None, **context: Any
+) -> None:
     import matplotlib.style
 
     from swarmscope.reporting.figures.drawing import STYLE
@@ -80,5 +86,13 @@ def _write(path: Path, template: str, drawings: Drawings, **context: Any) -> Non
             stem, svg = drawing.save(draft)
             words = {name: getattr(drawing, name) for name in ("title", "caption", "minor", "wide")}
             drawn.append(words | {"stem": stem, "svg": b64encode(svg).decode()})
-    write_atomically(path, _render(template, figures=drawn, **context))
+    if explorer:
+        explorer.fill(
+            MOST_BYTES
+            - len(
+                _render(template, figures=drawn, explorer=None, **context).encode(errors="replace")
+            )
+        )
+    shown = explorer if explorer and explorer.runs else None
+    write_atomically(path, _render(template, figures=drawn, explorer=shown, **context))
     replace_folder(path.with_name("figures"), draft)

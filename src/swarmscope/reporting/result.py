@@ -10,6 +10,7 @@ from swarmscope.log import Log
 from swarmscope.measures import phrases
 from swarmscope.measures.analysis import Analysis
 from swarmscope.measures.finding import Finding
+from swarmscope.measures.forks import differences
 from swarmscope.reporting.gate import Outcome
 from swarmscope.reporting.law_rows import laws_row
 from swarmscope.reporting.rows import (
@@ -126,6 +127,13 @@ class RunResult:
             "gate": self.gate and self.gate.to_dict(),
             "warnings": self.warnings,
         }
+        if "fork" in self.log.manifest.factors:
+            rows = (
+                one._asdict() | one.difference._asdict() for one in differences(analysis.design)
+            )
+            content["differences"] = [
+                {k: v for k, v in row.items() if k != "difference"} for row in rows
+            ]
         if analysis.laws:
             content |= {
                 "laws": laws_row(analysis.laws.whole),

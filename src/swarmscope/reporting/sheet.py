@@ -1,5 +1,6 @@
-"""A result as findings, tables and a method: what the pages of `fit` and `audit` are made from."""
+"""A result as findings, tables and a method: what the pages of most commands are made from."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from swarmscope.measures.finding import Finding
@@ -16,3 +17,15 @@ class Sheet:
     findings: list[Finding]
     tables: dict[str, Table]
     method: dict[str, str]
+
+
+class Shown(ABC):
+    """A result that the terminal, a notebook and the page all show as one sheet."""
+
+    @abstractmethod
+    def _sheet(self) -> Sheet: ...
+
+    def _repr_html_(self) -> str:
+        from swarmscope.reporting.page import render_sheet
+
+        return render_sheet(self._sheet())

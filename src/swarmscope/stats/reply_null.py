@@ -19,8 +19,8 @@ class History(NamedTuple):
 
     A turn is one sender's messages in one round: `turn[k]:turn[k + 1]`. `repeats` points from a
     message to the first in its turn with the same recipient. Where `round` is negative the log has
-    no rounds: each message is a turn, and answers what its sender got since it last sent. Agent a
-    may write to `allowed[start[a]:start[a + 1]]`, or to anyone if `allowed` is empty.
+    no rounds: a burst along one edge is a turn, and answers what its sender got since it last sent.
+    Agent a may write to `allowed[start[a]:start[a + 1]]`, or to anyone if `allowed` is empty.
     """
 
     agents: int

@@ -1,13 +1,13 @@
 """Cutting a plan into batches, and playing one."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from swarmscope.engine.contracts import Batch
+from swarmscope.engine.contracts import Batch, Policy
 from swarmscope.engine.loop import Group, play
 from swarmscope.engine.plain import as_score
 from swarmscope.engine.policies import ModelPolicy
@@ -20,6 +20,7 @@ from swarmscope.models.caller import Caller
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.plugins import blaming
 from swarmscope.study.plan import Cell, Plan
+from swarmscope.study.population import AgentType
 
 _BATCH_NUMBERS = 8_000_000
 _RESERVED = ("run", "cell", "replicate")
@@ -76,16 +77,20 @@ def play_batch(
     on_round: Callable[[], None] = lambda: None,
     services: Services | None = None,
 ) -> Played:
-    groups = []
-    for kind in cell.types:
-        player = kind.player
-        if isinstance(player, Endpoint):
+    def groups(types: Sequence[AgentType]) -> list[Group]:
+        def policy(player: Policy | Endpoint) -> Policy:
+            if not isinstance(player, Endpoint):
+                return player
             assert caller
-            player = ModelPolicy(cell.world, player, caller)
-        groups.append(Group(kind.name, kind.count, player))
-    tables, turns = play(
-        cell.world, groups, batch, on_round, services or Services(caller, cell.judge)
-    )
+            return ModelPolicy(
+                cell.last_world if types is cell.later_types else cell.world, player, caller
+            )
+
+        return [Group(kind.name, kind.count, policy(kind.player)) for kind in types]
+
+    fork = (cell.change, groups(cell.later_types)) if cell.change else None
+    services = services or Services(caller, cell.judge)
+    tables, turns = play(cell.world, groups(cell.types), batch, on_round, services, fork)
     if cell.metrics:
         own = _own_metrics(cell, Log(Manifest(), tables), batch)
         tables["scores"] = concatenate("scores", [tables.get("scores", own.clear()), own])

@@ -26,6 +26,7 @@ _OUTPUTS = (
     "figures",
     "export",
     "predictions.jsonl",
+    "twin.toml",
 )
 
 
@@ -110,12 +111,18 @@ class ResultFolder:
         if not self._record.exists():
             raise InputError(f"{self.path}: has no {self._record.name}, so it cannot be rebuilt.")
         stored = self._read()
-        inputs = Inputs(self.path / stored["code_folder"], kept=stored["files"])
-        plan = Plan(validated(Study, stored["study"]), inputs)
+        plan = Plan(validated(Study, stored["study"]), self.inputs())
         if digest(plan.identity()) != stored["study_hash"]:
             changes = _changes(stored["identity"], plan.identity())
             raise Diverged(f"{self._record}: the study no longer matches its hash ({changes}).")
         return plan
+
+    def inputs(self) -> Inputs:
+        """The stored study's files, or none where only its log is left."""
+        if not self._record.exists():
+            return Inputs(self.path)
+        stored = self._read()
+        return Inputs(self.path / stored["code_folder"], kept=stored["files"])
 
     def logged_runs(self) -> int:
         try:

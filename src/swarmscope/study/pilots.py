@@ -19,7 +19,18 @@ Player = Callable[[Sequence[tuple[Cell, Batch]]], Iterable[Log]]
 def calibrate(plan: Plan, play: Player) -> None:
     """Pilots are numbered after the study's runs, and their replicates after any that it can
     have."""
-    asking, first = [(cell, cell.world.pilots()) for cell in plan.cells], plan.runs
+    first = _calibrate([cell for cell in plan.cells if not cell.change], plan, plan.runs, play)
+    # A fork's own come last, so that the original's keep their order.
+    changed = [
+        replace(c, world=c.last_world, types=list(c.later_types), change=None, later_types=())
+        for c in plan.cells
+        if c.change
+    ]
+    _calibrate(changed, plan, first, play)
+
+
+def _calibrate(cells: list[Cell], plan: Plan, first: int, play: Player) -> int:
+    asking = [(cell, cell.world.pilots()) for cell in cells]
     while True:
         alike: dict[str, list[tuple[Cell, Pilot]]] = defaultdict(list)
         for cell, pilots in asking:
@@ -29,7 +40,7 @@ def calibrate(plan: Plan, play: Player) -> None:
                     (cell, pilot)
                 )
         if not alike:
-            return
+            return first
         batches = []
         for (cell, pilot), *_ in alike.values():
             index = np.arange(pilot.runs)

@@ -4,13 +4,14 @@ import json
 import math
 import platform
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from importlib.metadata import version
 from itertools import product
 from typing import Any
 
+from swarmscope.engine.change import Change
 from swarmscope.engine.contracts import World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.plain import PlainWorld, adapt
@@ -20,7 +21,7 @@ from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.options import CONNECTION_OPTIONS, ModelOptions
 from swarmscope.plugins import bare_name, is_plugin
 from swarmscope.study.population import AgentType, agent_types, judge_of
-from swarmscope.study.spec import LISTS, Study, validated
+from swarmscope.study.spec import LISTS, Fork, Study, validated
 from swarmscope.worlds import WORLDS
 
 MAX_CELLS, MAX_RUNS = 10_000, 10_000_000
@@ -38,11 +39,18 @@ class Cell:
     types: list[AgentType]
     metrics: dict[str, Callable[[Log], Any]]
     judge: Endpoint | None
+    change: Change | None = None
+    later_types: Sequence[AgentType] = ()
+    """Who plays once the change is made."""
 
     @property
     def endpoints(self) -> list[Endpoint]:
-        players = [*(kind.player for kind in self.types), self.judge]
+        players = [*(kind.player for kind in [*self.types, *self.later_types]), self.judge]
         return list(dict.fromkeys(one for one in players if isinstance(one, Endpoint)))
+
+    @property
+    def last_world(self) -> World:
+        return self.change.world if self.change else self.world
 
     @property
     def journaled(self) -> bool:
@@ -62,6 +70,8 @@ class Plan:
             for index, levels in enumerate(product(*study.factors.values()))
         ]
         self.factors = {factor: self._levels(factor) for factor in study.factors}
+        if study.fork:
+            self._branch(study.fork, metrics)
         raised = Counter(warning for cell in self.cells for warning in set(cell.world.warnings))
         # A fixed setting that only some cells use is ordinary. A factor that some ignore dilutes
         # its effect.
@@ -90,6 +100,8 @@ class Plan:
         for member in study["population"]:
             for option in CONNECTION_OPTIONS:
                 member.pop(option, None)
+        for option in CONNECTION_OPTIONS if study["fork"] else ():
+            study["fork"]["set"].pop(option, None)
         contents = {name: list(files.values()) for name, files in self.inputs.kept.items()}
 
         def by_content(value: Any) -> Any:
@@ -124,7 +136,7 @@ class Plan:
             words=study.words,
             metrics=list(self.world.metrics),
             headline_metrics=list(
-                dict.fromkeys(m for cell in self.cells for m in cell.world.headline_metrics)
+                dict.fromkeys(m for cell in self.cells for m in cell.last_world.headline_metrics)
             ),
             agent_types={kind.name: kind.kind for cell in self.cells for kind in cell.types},
             warnings=self.warnings,
@@ -140,6 +152,50 @@ class Plan:
         options = {key: value for kind in types for key, value in kind.options.items()}
         factors = {key: (options | checked).get(key, level) for key, level in levels.items()}
         return Cell(index, factors, checked, world, types, metrics, judge_of(world, types, values))
+
+    def _branch(self, fork: Fork, metrics: dict[str, Any]) -> None:
+        """The unchanged cells come first, so that their runs keep the original's numbers."""
+        cells, players = (
+            self.cells,
+            {"model", "policy", *(k for c in self.cells for t in c.types for k in t.options)},
+        )
+        self._check_fork(
+            fork,
+            [
+                *self.world.changeable,
+                *sorted(players),
+                *self.world.weights_type.model_fields,
+                *ModelOptions.model_fields,
+            ],
+        )
+        self.factors = {"fork": ["unchanged", "changed"]} | self.factors
+        self.cells = [replace(cell, factors={"fork": "unchanged"} | cell.factors) for cell in cells]
+        for cell, levels in zip(cells, product(*self.study.factors.values()), strict=True):
+            given = dict(zip(self.study.factors, levels, strict=True)) | fork.set
+            later, cell.world.forked = self._cell(cell.index, given, metrics), True
+            world = cell.world if later.settings == cell.settings else later.world
+            changed = {"index": len(self.cells), "factors": {"fork": "changed"} | cell.factors}
+            change = Change(fork.round, world, fork.remove)
+            self.cells.append(replace(cell, **changed, change=change, later_types=later.types))  # type: ignore[arg-type]
+
+    def _check_fork(self, fork: Fork, known: list[str]) -> None:
+        if fork.round >= (rounds := min(cell.world.rounds for cell in self.cells)):
+            raise InputError(
+                f"--round {fork.round} is past the end: the rounds are 0 to {rounds - 1}."
+            )
+        if len(fork.remove) > min(cell.world.agents for cell in self.cells) - 2:
+            raise InputError("--remove must leave at least two agents.")
+        for key, value in fork.set.items():
+            if key not in known:
+                fixed = key in self.world.settings_type.model_fields
+                why = (
+                    f"'{key}' cannot change in the middle of a run."
+                    if fixed
+                    else f"unknown setting '{key}'."
+                )
+                raise InputError(f"--set: {why} {suggest('' if fixed else key, known)}")
+            if isinstance(value, list) and key not in LISTS:
+                raise InputError(f"--set: a fork makes one change, so '{key}' cannot be a list.")
 
     def _levels(self, factor: str) -> list[Any]:
         levels = list(

@@ -65,12 +65,15 @@ def judge_of(world: World, types: list[AgentType], values: Mapping[str, Any]) ->
 
 
 def _replaced(members: list[Member], values: Mapping[str, Any]) -> list[Member]:
-    """The population after a `model` or `policy` setting, which gives all agents that player."""
+    """The population after a `model` or `policy` setting, which gives all agents that player.
+    It may be the name of an entry."""
     if "model" in values and "policy" in values:
         raise InputError("set either 'model' or 'policy', not both.")
     player = values.get("model", values.get("policy"))
     if player is None:
         return members
+    if named := [member for member in members if member.name == player]:
+        return [named[0].model_copy(update={"count": None})]
     is_model = "model" in values and player != SCRIPTED
     alike = [m for m in members if (m.model if is_model else not m.model and _policy(m) == player)]
     options = alike[0].options if len(alike) == 1 else {}

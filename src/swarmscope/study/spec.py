@@ -28,6 +28,16 @@ class Member(BaseModel):
         return dict(self.model_extra or {})
 
 
+class Fork(BaseModel):
+    """Every cell is played twice: as it is, and with a change from the start of `round`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    round: StrictInt = Field(ge=0)
+    set: dict[str, Any] = {}
+    remove: list[str] = []
+
+
 class Study(BaseModel):
     """The keys of a study file. See docs/studies.md."""
 
@@ -44,6 +54,8 @@ class Study(BaseModel):
     factors: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     population: list[Member] = Field([Member()], min_length=1)
     hypotheses: list[Hypothesis] = []
+    fork: Fork | None = None
+    twin_of: str | None = None
     expected: list[Expectation] = []
     words: list[Annotated[str, Field(pattern=r"\w", max_length=100)]] = Field([], max_length=200)
 
@@ -74,4 +86,5 @@ def validated(kind: type[Model], values: Mapping[str, Any]) -> Model:
 def _keys_beside(kind: Any, path: tuple[int | str, ...]) -> list[str]:
     for part in path[:-1]:
         kind = get_args(kind)[0] if isinstance(part, int) else kind.model_fields[part].annotation
+        kind = Fork if part == "fork" else kind
     return list(kind.model_fields)

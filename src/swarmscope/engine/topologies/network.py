@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, compiled, offsets
+from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,16 @@ class Network:
         """The row, source and target of every edge."""
         node = np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
         return node // self.agents, node % self.agents, self.target
+
+    def without(self, gone: Bools | None) -> "Network":
+        """Less the edges that touch the agents `gone[row, agent]`."""
+        if gone is None:
+            return self
+        row, source, target = self.edges()
+        kept = ~(gone[row, source] | gone[row, target])
+        return Network(
+            self.agents, offsets((row * self.agents + source)[kept], gone.size), target[kept]
+        )
 
     def reversed(self) -> "Network":
         row, source, target = self.edges()

@@ -37,7 +37,7 @@ def has_spans(document: Any) -> bool:
 
 def spans_in(document: Any) -> Iterator[RawSpan]:
     for record, inherited in _records(document, {}):
-        context, parent = record.get("context"), record.get("parent")
+        context, parent = first_of(record, "context", "_spanContext"), record.get("parent")
         references = record.get("references") or []
         above = first_of(
             record,
@@ -57,7 +57,7 @@ def spans_in(document: Any) -> Iterator[RawSpan]:
             or next((r.get("spanID") for r in references), None)
         )
         trace = first_of(record, "trace_id", "traceId", "traceID", "context.trace_id") or first_of(
-            context, "trace_id"
+            context, "trace_id", "traceId"
         )
         start = nanoseconds(
             first_of(
@@ -79,7 +79,10 @@ def spans_in(document: Any) -> Iterator[RawSpan]:
         yield RawSpan(
             trace=identifier(trace or inherited.get("trace"), 32),
             id=identifier(
-                first_of(record, *_IDS) or first_of(context, "span_id") or record.get("id"), 16
+                first_of(record, *_IDS)
+                or first_of(context, "span_id", "spanId")
+                or record.get("id"),
+                16,
             ),
             parent=identifier(above or inherited.get("parent"), 16),
             name=str(first_of(record, "name", "operationName", "span_name") or ""),
@@ -158,10 +161,15 @@ def _records(
 def _is_a_span(record: dict[str, Any]) -> bool:
     if not record.keys() & {"name", "operationName", "span_name"}:
         return False
-    traced = record.keys() & {"traceId", "trace_id"} and record.keys() & {"startTime", "start_time"}
+    traced = record.keys() & {"traceId", "trace_id"} and record.keys() & {
+        "startTime",
+        "start_time",
+        "timestamp",
+    }
     return bool(
         first_of(record, *_IDS)
         or field(record, "context", "span_id")
+        or field(record, "_spanContext", "spanId")
         or ("id" in record and (traced or "run_type" in record))
     )
 
@@ -169,8 +177,10 @@ def _is_a_span(record: dict[str, Any]) -> bool:
 def _attributes(record: dict[str, Any]) -> dict[str, Any]:
     """OpenTelemetry's attributes. What a vendor keeps in fields of its own goes under "vendor."."""
     found = _mapping(
-        record.get("attributes") or (record.get("tags") if "spanID" in record else None)
+        record.get("attributes") or (record.get("tags") if _has_tags(record) else None)
     )
+    if "span_kind" in record:
+        found = {"openinference.span.kind": record["span_kind"]} | found | dict(_dotted(found))
     if "mlflow.spanType" in found:
         found = {key: embedded(value) for key, value in found.items()}
     # Phoenix flattens attributes into columns, and Langfuse keeps them in its metadata.
@@ -212,6 +222,20 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
         "session": first_of(record, "sessionId"),
     }
     return found | {f"vendor.{key}": value for key, value in vendor.items() if value}
+
+
+def _has_tags(record: dict[str, Any]) -> bool:
+    """Jaeger and Zipkin keep attributes as tags. Langfuse's tags are only words."""
+    return "spanID" in record or isinstance(record.get("tags"), dict)
+
+
+def _dotted(attributes: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Phoenix nests attributes at the dots in their names."""
+    for key, value in attributes.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def _mapping(attributes: Any) -> dict[str, Any]:

@@ -6,16 +6,18 @@ import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from swarmscope.errors import InputError
+from swarmscope.importers.documents import first_of
 from swarmscope.importers.faults import Faults
 from swarmscope.importers.lines import MAX_LINE_BYTES, check_packing, whole
+from swarmscope.importers.tables.columns import SPENDING, matching
 
 Cells = Iterator[tuple[int, list[str]]]
 """Each row that holds anything, with the number of its line."""
@@ -49,7 +51,7 @@ def delimited(lines: Iterable[str], source: object) -> Cells:
     reader, last = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True), 0
     try:
         for row in reader:
-            if any(row) and "".join(row).strip():
+            if "".join(row).strip(" \t\r\n\xa0-:" if mark == "|" else None):
                 yield last + 1, row
             last, fresh = reader.line_num, True
     except csv.Error as error:
@@ -82,6 +84,8 @@ def _spaced(lines: Iterable[str]) -> Cells:
             if '"' in line
             else line.split()
         )
+        if cells[1:2] in (["->"], ["-->"], ["→"], ["=>"]):
+            cells = [cells[0], *cells[2:]]
         if cells and not _NO_ROW.match(line):
             yield number, cells
 
@@ -91,13 +95,38 @@ def of_records(records: Iterable[Any], source: object) -> Cells:
     records = iter(records)
     top = list(islice(records, 1000))
     names = list({name: None for record in top if isinstance(record, dict) for name in record})
+    spread = _spreader(names)
     if names:
         yield 0, [str(name) for name in names]
     for number, record in enumerate(chain(top, records), 1):
         if not isinstance(record, dict if names else list):
             raise InputError(f"{source}, record {number}: is not like the others.")
-        values = map(record.get, names) if isinstance(record, dict) else record
-        yield number, [*map(_text, values)]
+        values = [*map(record.get, names)] if isinstance(record, dict) else record
+        yield from ((number, row) for row in spread(values))
+
+
+def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[list[str]]]:
+    """An end may be an object with a name, or a list, which gives a row for each of its agents.
+
+    What the message cost stays with the first.
+    """
+    titles = [str(name) for name in names]
+    ends = [at for role in ("source", "target") for at in matching(role, titles)[:1]]
+    spent = {at for role in SPENDING for at in matching(role, titles)}
+
+    def rows(values: Sequence[Any]) -> Iterator[list[str]]:
+        row = [*map(_text, values)]
+        if len(ends) < 2 or not any(isinstance(values[at], dict | list) for at in ends):
+            yield row
+            return
+        listed = (values[at] if isinstance(values[at], list) else [values[at]] for at in ends)
+        for pair in product(*(agents or [None] for agents in listed)):
+            for at, end in zip(ends, pair, strict=True):
+                row[at] = _text(first_of(end, "name", "id") if isinstance(end, dict) else end)
+            yield row
+            row = ["" if at in spent else cell for at, cell in enumerate(row)]
+
+    return rows
 
 
 def of_parquet(path: Path, faults: Faults) -> Cells:
@@ -106,7 +135,9 @@ def of_parquet(path: Path, faults: Faults) -> Cells:
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: not valid Parquet: {error}.") from None
     yield 0, frame.columns
-    yield from ((number, [*map(_text, row)]) for number, row in enumerate(frame.iter_rows(), 1))
+    spread = _spreader(frame.columns)
+    for number, values in enumerate(frame.iter_rows(), 1):
+        yield from ((number, row) for row in spread(values))
 
 
 def sheets(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:

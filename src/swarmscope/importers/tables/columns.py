@@ -19,6 +19,7 @@ ROLES = {
     "cost_usd": "cost_usd cost usd",
 }
 """Each role's usual names, the likeliest first."""
+SPENDING = ("input_tokens", "output_tokens", "cost_usd")
 _WEAK = {"speaker", "author", "agent"}
 _NUMBER = re.compile(r"[-+]?[0-9.,]+([eE][-+]?[0-9]+)?")
 _MOMENT = re.compile(r"[0-9]{9,19}(\.[0-9]*)?|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}.*")
@@ -28,7 +29,7 @@ Layout = tuple[dict[str, int], int]
 
 
 def names_both_ends(names: Sequence[str]) -> bool:
-    return all(_matching(role, names) for role in ("source", "target"))
+    return all(matching(role, names) for role in ("source", "target"))
 
 
 def layout(top: Top, columns: str | None, source: object) -> Layout:
@@ -45,7 +46,7 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
     line, names = top[header]
     roles = {}
     for role in ROLES.keys() - given.keys():
-        found = [at for at in _matching(role, names) if names[at].strip().lower() not in named]
+        found = [at for at in matching(role, names) if names[at].strip().lower() not in named]
         sure = [names[at] for at in found if _word(names[at]) not in _WEAK]
         if role in ("source", "target") and len(sure) > 1:
             raise InputError(
@@ -59,6 +60,10 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
         and _word(names[roles["time"]]) == "time"
     ):
         roles["date"] = _lowered(names).index("date")
+    if roles.keys() >= {"input_tokens", "output_tokens"} and _word(
+        names[roles["input_tokens"]]
+    ) in ("tokens", "total_tokens"):
+        roles["total_tokens"] = roles.pop("input_tokens")
     return _with(roles, given, names, len(names), source), header + 1
 
 
@@ -76,7 +81,7 @@ def _lowered(names: Sequence[str]) -> list[str]:
     return [name.strip().lower() for name in names]
 
 
-def _matching(role: str, names: Sequence[str]) -> list[int]:
+def matching(role: str, names: Sequence[str]) -> list[int]:
     words = [_word(name) for name in names]
     return [at for usual in ROLES[role].split() for at, word in enumerate(words) if word == usual]
 
@@ -169,5 +174,5 @@ def _is_a_header(rows: list[list[str]], strictly: bool = False) -> bool:
         return True
     later = [name for row in rest for name in row[:2]]
     fresh = not {*first[:2]} & {*later} and not any(map(_NUMBER.fullmatch, first[:2]))
-    roles = any(len(first[at]) > 1 for role in ROLES for at in _matching(role, first))
+    roles = any(len(first[at]) > 1 for role in ROLES for at in matching(role, first))
     return fresh and (roles or (not strictly and len(later) >= 3 * len({*later}) > 0))

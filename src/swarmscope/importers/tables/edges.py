@@ -13,7 +13,7 @@ from swarmscope.importers.tables.cells import Cells
 from swarmscope.importers.tables.columns import layout
 from swarmscope.importers.tables.moments import ORDERS, moments
 
-_WHOLE = ("round", "weight", "input_tokens", "output_tokens")
+_WHOLE = ("round", "weight", "input_tokens", "output_tokens", "total_tokens")
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,15 @@ def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl
             raise InputError(
                 f"{where(row)}: the {role} {table[role][row]!r} is not a whole number."
             )
-        table = table.with_columns(numbers.cast(SCHEMA[role]))
+        table = table.with_columns(numbers.cast(SCHEMA.get(role, pl.Int64)))
+    if "total_tokens" in table:
+        written = table["output_tokens"].fill_null(0) if "output_tokens" in table else 0
+        table = table.with_columns(input_tokens=(table["total_tokens"] - written).clip(0))
     if "weight" in table:
         table = drop("Rows of weight 0 were dropped", pl.col("weight") == 0)
     if "time" in table:
-        written = table["date"] + " " + table["time"] if "date" in table else table["time"]
-        table = table.with_columns(time=moments(written, hints.dates, where))
+        stamps = table["date"] + " " + table["time"] if "date" in table else table["time"]
+        table = table.with_columns(time=moments(stamps, hints.dates, where))
     for role in (role for role in ("round", "time", "run") if role in table):
         column = table[role].replace("", None) if role == "run" else table[role]
         if 0 < column.null_count() < len(table):
@@ -85,7 +88,9 @@ def read_pairs(cells: Cells, source: object) -> list[tuple[str, str]]:
     table = _table(cells, source, Hints(), Faults())
     for line in table.filter((pl.col("source") == "") | (pl.col("target") == ""))["line"][:1]:
         raise InputError(f"{source}, line {line}: an edge needs a source and a target.")
-    return table.select(pl.col("source", "target").str.normalize("NFC")).rows()
+    return table.select(
+        pl.col("source", "target").str.replace_all("\xa0", " ").str.normalize("NFC")
+    ).rows()
 
 
 def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.DataFrame:
@@ -130,7 +135,7 @@ def _numbers(column: pl.Series, where: Callable[[int], str]) -> pl.Series:
     money = column.name == "cost_usd"
     plain = text.str.strip_chars("$ ") if money else text
     numbers = plain.str.replace(r"^(\d+),(\d+)$", "${1}.${2}").cast(pl.Float64, strict=False)
-    marked = text.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$") & (not money)
+    marked = plain.str.contains(rf"^[1-9]\d{{0,2}}[{',' if money else '.,'}]\d{{3}}$")
     # Beside 0.5 or 1.25, the point in 1.200 can only be a decimal point.
     doubtful = marked & (not (~marked & (numbers % 1 != 0)).any())
     wrong = text.is_not_null() & (doubtful | ~numbers.is_between(0, MAX_COUNT).fill_null(False))

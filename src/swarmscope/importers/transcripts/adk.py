@@ -19,7 +19,7 @@ def is_a_session(document: Any) -> bool:
 
 def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
     for number, session in enumerate(documents, 1):
-        chat = []
+        chat: list[Row] = []
         for event in session["events"]:
             if event.get("partial") or not event.get("author"):
                 faults.add("Partial events, and those without an author, were dropped", path)
@@ -28,11 +28,10 @@ def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Itera
             calls = (first_of(part, "function_call", "functionCall") for part in parts)
             asked = (transfer(str(call.get("name")), call.get("args")) for call in calls if call)
             target = next((one.target for one in asked if one and one.certain), None)
+            action = first_of(event.get("actions"), "transfer_to_agent", "transferToAgent")
             # The call's response repeats its transfer as an action.
-            if not any(first_of(part, "function_response", "functionResponse") for part in parts):
-                target = target or first_of(
-                    event.get("actions"), "transfer_to_agent", "transferToAgent"
-                )
+            if not (chat and (chat[-1].source, chat[-1].target) == (event["author"], action)):
+                target = target or action
             text, usage = text_of(parts), first_of(event, "usage_metadata", "usageMetadata")
             chat.append(
                 Row(
@@ -44,9 +43,16 @@ def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Itera
                     run=session.get("id", number),
                     model=first_of(event, "model_version", "modelVersion"),
                     input_tokens=count(first_of(usage, "prompt_token_count", "promptTokenCount")),
-                    output_tokens=count(
-                        first_of(usage, "candidates_token_count", "candidatesTokenCount")
-                    ),
+                    output_tokens=_written(usage),
                 )
             )
         yield from addressed(chat)
+
+
+def _written(usage: Any) -> int | None:
+    """Thoughts are billed as output, and counted apart."""
+    counts = [
+        count(first_of(usage, f"{kind}_token_count", f"{kind}TokenCount"))
+        for kind in ("candidates", "thoughts")
+    ]
+    return sum(filter(None, counts)) if counts != [None, None] else None

@@ -14,13 +14,17 @@ from swarmscope.importers.transfers import UNKNOWN_TARGET, Resolver, transfer
 
 _LISTS = ("history", "messages", "chat_history", "conversation", "message_thread", "transcript")
 _SENDERS = ("name", "source", "sender", "from", "author", "speaker", "agent")
+_CLASSES = {"human": "human", "ai": "ai", "HumanMessage": "human", "AIMessage": "ai"}
 _ROLE = re.compile(r"(.*\S)\s+\((?:(?:->|→)\s*(.+)|[^()]*)\)", re.DOTALL)
-_NO_AGENT = {"system", "developer", "tool", "function", "StopMessage"}
+_NO_AGENT = {
+    *("system", "developer", "tool", "function", "StopMessage", "SystemMessage", "ToolMessage"),
+    *("function_call_output", "reasoning"),
+}
 
 
 def is_a_chat(document: Any) -> bool:
     messages = _messages_in(document)
-    first = document if messages is None else next(iter(messages), None)
+    first = _unwrapped(document if messages is None else next(iter(messages), None))
     worded = isinstance(first, dict) and first.keys() & {
         "content",
         "text",
@@ -70,15 +74,30 @@ def _messages_in(document: Any) -> list[Any] | None:
     return found if isinstance(found, list) else None
 
 
+def _unwrapped(message: Any) -> Any:
+    """LangChain saves a message's fields one level down, and its class in `id`. The Responses API
+    makes a tool call an item of its own."""
+    inner = first_of(message, "data", "kwargs")
+    if isinstance(inner, dict) and "content" in inner:
+        named = {"type": message["id"][-1]} if isinstance(message.get("id"), list) else {}
+        return message | named | inner
+    if field(message, "type") == "function_call":
+        return {"role": "assistant", "tool_calls": [message]}
+    return message
+
+
+def _is_no_agents(message: dict[str, Any]) -> bool:
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    results = {field(part, "type") == "tool_result" for part in parts} == {True}
+    return results or bool({str(message.get("role")), str(message.get("type"))} & _NO_AGENT)
+
+
 def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> Iterator[Row]:
     kept = []
     for number, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             raise InputError(f"{path}: message {number} is not an object.")
-        # LangChain saves a message's fields one level down.
-        inner = first_of(message, "data", "kwargs")
-        message = message | inner if isinstance(inner, dict) and "content" in inner else message
-        if {str(message.get("role")), str(message.get("type"))} & _NO_AGENT:
+        if _is_no_agents(message := _unwrapped(message)):
             faults.add("System prompts, tools' results and stop signals are no agent's", path)
         elif row := _row(message, run):
             kept.append((row, message))
@@ -115,7 +134,7 @@ def _row(message: dict[str, Any], run: str | None) -> Row | None:
     sender, kind = first_of(sender, "name", "role") or sender, str(message.get("type", ""))
     row = Row(text=text_of(first_of(message, "content", "text", "message", "parts")), run=run)
     if not isinstance(sender, str | int):
-        sender = message.get("role") or {"human": "human", "ai": "ai"}.get(kind)
+        sender = message.get("role") or _CLASSES.get(kind)
         if not isinstance(sender, str):
             return None
         if len(sender) < 500 and (role := _ROLE.fullmatch(sender)):

@@ -13,7 +13,12 @@ def addressed(chat: Sequence[Row]) -> Iterator[Row]:
     """
     asked: dict[object, object] = {}
     named = False
-    for row, following in zip(chat, [*chat[1:], None], strict=True):
+    spoken = iter([row for row in chat if row.kind != "note"][1:])
+    for row in chat:
+        if row.kind == "note":
+            yield row
+            continue
+        following = next(spoken, None)
         if row.target is not None:
             named = True
             if row.label != "transfer":

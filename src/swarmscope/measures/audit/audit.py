@@ -8,6 +8,7 @@ from swarmscope.errors import InputError, suggest
 from swarmscope.log import Log
 from swarmscope.log.schema import CLAIMS
 from swarmscope.measures.audit import hubs, waste
+from swarmscope.measures.audit.contenders import contenders, pooled
 from swarmscope.measures.audit.dependence import single_point_of_failure
 from swarmscope.measures.audit.flows import Flows, flows_of
 from swarmscope.measures.audit.loops import delegation_loop
@@ -46,12 +47,14 @@ def audit_log(log: Log, draws: int | None) -> Audit:
     traffic_draws = next(fitting, _FEWER_DRAWS[-1]) if draws is None else draws
     drawn = traffic_draws * (not hubs.is_totalled(log))
     runs = measure_runs(log, [structure, concentration, edge_use], list(RUN_METRICS), drawn)
-    rest = hubs.contenders(log, expected)
-    of_rest = measure_runs(rest, [structure], [], drawn) if rest is not log else runs
+    whole = log if hubs.is_totalled(log) else pooled(log, flows)
+    rest = contenders(whole, expected)
+    of_whole = runs if whole is log else measure_runs(whole, [structure], [], drawn)
+    of_rest = of_whole if rest is whole else measure_runs(rest, [structure], [], drawn)
     findings = [
         hubs.hub_finding(rest, of_rest, flows, expected),
         single_point_of_failure(flows, expected),
-        hubs.clique_finding(log, runs, flows),
+        hubs.clique_finding(whole, of_whole, flows),
         waste.idle_agents(flows),
         waste.unused_edges(flows, traffic_draws),
         waste.redundancy(log),

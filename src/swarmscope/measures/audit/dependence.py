@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from swarmscope.measures import phrases
+from swarmscope.measures.audit.contenders import PERSONS
 from swarmscope.measures.audit.flows import Flows
 from swarmscope.measures.finding import Finding, Verdict
 from swarmscope.stats.arrays import Ints
@@ -29,7 +30,11 @@ def single_point_of_failure(flows: Flows, expected: Sequence[str]) -> Finding:
         return finding("not_measurable", "The log shows no message from one agent to another.")
     cuts = _cuts(flows)
     designed = [name for name in expected if cuts.get(name, 0) > CRITICAL]
-    others = {name: cut for name, cut in cuts.items() if name not in expected}
+    others = {
+        name: cut
+        for name, cut in cuts.items()
+        if name not in expected and name.lower() not in PERSONS
+    }
     agent = max(others, key=lambda name: others[name], default=None)
     touching = (
         flows.edges.filter((pl.col("source") == agent) | (pl.col("target") == agent))["count"].sum()
@@ -46,7 +51,7 @@ def single_point_of_failure(flows: Flows, expected: Sequence[str]) -> Finding:
     text += f" {phrases.names(designed)} would cut over half, as designed." * bool(designed)
     if flows.too_small:
         return finding("inconclusive", f"{flows.too_small} {text}", **numbers)
-    if 2 * flows.broadcasts > flows.messages:
+    if flows.is_a_group_chat:
         return finding(
             "not_measurable",
             "This is a group chat, in which all hear every message, so the order of speakers "
@@ -63,12 +68,16 @@ def single_point_of_failure(flows: Flows, expected: Sequence[str]) -> Finding:
 
 def _cuts(flows: Flows) -> dict[str, float]:
     """For every agent of a small system, and for the likeliest of a large one. Busiest first."""
-    agents = flows.agents.with_row_index("agent").filter(pl.col("sent") > 0, pl.col("received") > 0)
+    agents = flows.agents.with_row_index("agent").filter(pl.col("sent") + pl.col("received") > 0)
     agents = agents.sort(pl.col("sent") + pl.col("received"), descending=True, maintain_order=True)
     names = flows.agents["name"]
+    # A nested call returns, though no span says so. Where nobody passes anything on, as in a log
+    # of calls alone, all must.
+    relayed = len(flows.agents.filter(pl.col("sent") > 0, pl.col("received") > 0))
+    returns = flows.edges.filter(evidence="nested") if relayed else flows.edges
     source, target = (
-        names.search_sorted(flows.edges[end]).to_numpy().astype(np.int64)
-        for end in ("source", "target")
+        names.search_sorted(pl.concat([flows.edges[a], returns[b]])).to_numpy().astype(np.int64)
+        for a, b in (("source", "target"), ("target", "source"))
     )
     tried = agents["agent"].to_list()
     if len(tried) > _ALL_TRIED:

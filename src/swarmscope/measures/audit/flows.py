@@ -36,6 +36,10 @@ class Flows:
         return int(self.edges["count"].sum())
 
     @property
+    def is_a_group_chat(self) -> bool:
+        return 2 * self.broadcasts > self.messages
+
+    @property
     def too_small(self) -> str:
         """Why the traffic is too little for a verdict, if it is."""
         talking = int((self.agents["sent"] + self.agents["received"] > 0).sum())

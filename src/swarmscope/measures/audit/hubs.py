@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+import networkx as nx
 import polars as pl
 
 from swarmscope.log import Log
-from swarmscope.log.log import joined
 from swarmscope.measures import detectors, phrases
 from swarmscope.measures.audit.flows import Flows, named
 from swarmscope.measures.cells import Cell
@@ -17,6 +17,7 @@ from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.reply_null import initiating
 
 _CELL = Cell(0, {}, 0, {})
+_DISTINCT = 0.1
 
 
 def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence[str]) -> Finding:
@@ -25,6 +26,7 @@ def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence
     text, hub = finding.text, _most_sought(log)
     if "p" in finding.numbers and finding.verdict != "not_measurable" and not _in_rounds(log):
         text = text.replace(" of messages, ", " of the messages that return no call, ")
+        text = text.replace(detectors.ANSWERED, " In all messages, nobody stands out.")
     if finding.verdict == "present":
         text = (
             f"{phrases.name(hub)} is the hub. {text} Try routing by skill or load, shuffling any "
@@ -41,7 +43,20 @@ def clique_finding(log: Log, measured: RunMetrics, flows: Flows) -> Finding:
     finding = _qualified(detectors.cliques(_CELL, measured), log, flows)
     if finding.verdict != "present":
         return finding
-    groups = _groups(flows)
+    if flows.is_a_group_chat:
+        text = "This is a group chat, in which all hear every message."
+        return replace(finding, verdict="not_measurable", text=text)
+    graph = _graph(flows)
+    if graph.number_of_edges() <= len(graph) and nx.is_connected(graph):
+        text = "Traffic follows one chain, tree or ring, which has no room for a clique."
+        return replace(finding, verdict="absent", text=text)
+    if finding.numbers["excess"] < _DISTINCT:
+        text = f"{finding.text} An excess under {_DISTINCT} may come from passing work on."
+        return replace(finding, verdict="inconclusive", text=text)
+    groups = sorted(
+        map(sorted, nx.community.louvain_communities(graph, seed=0)),
+        key=lambda group: (-len(group), group),
+    )
     listed = "; ".join(phrases.names(group, 4) for group in groups[:4]) + "; and more" * (
         len(groups) > 4
     )
@@ -60,57 +75,6 @@ def is_totalled(log: Log) -> bool:
     return any(part.events.select(unordered.any()).item() for part in log.parts())
 
 
-def contenders(log: Log, expected: Sequence[str]) -> Log:
-    """The log without expected hubs, and without whoever only set the task.
-
-    No agent is meant to route work to the user, so a null that did would make hubs of the rest.
-    """
-    leaving = [_leaving(part, expected) for part in log.parts()]
-    if not any(map(len, leaving)):
-        return log
-    parts = []
-    for part, gone in zip(log.parts(), leaving, strict=True):
-        kept = part.agents.join(gone, on=["run", "agent"], how="anti", maintain_order="left")
-        kept = kept.with_columns(new=pl.int_range(pl.len(), dtype=pl.Int32).over("run"))
-        tables = {"events": part.events, "edges": part.table("edges")}
-        for table, end in (
-            ("events", "agent"),
-            ("events", "target"),
-            ("edges", "source"),
-            ("edges", "target"),
-        ):
-            numbers = kept.select("run", pl.col("agent").alias(end), "new")
-            tables[table] = (
-                tables[table]
-                .join(numbers, on=["run", end], maintain_order="left")
-                .drop(end)
-                .rename({"new": end})
-            )
-        sizes = kept.group_by("run").len("agents")
-        runs = (
-            part.runs.drop("agents")
-            .join(sizes, on="run", how="left", maintain_order="left")
-            .fill_null(0)
-        )
-        parts.append(tables | {"runs": runs, "agents": kept.drop("agent").rename({"new": "agent"})})
-    return joined(parts)
-
-
-def _leaving(log: Log, expected: Sequence[str]) -> pl.DataFrame:
-    sent, own = Part(log, 0).traffic, ["run", "agent"]
-    openers = sent.filter(pl.col("run").is_first_distinct() & pl.struct(own).is_unique())
-    openers = openers.join(sent.select("run", agent="target"), on=own, how="anti").filter(
-        pl.col("round").is_null()
-    )
-    person = pl.col("name").str.to_lowercase().is_in(["user", "human"])
-    return pl.concat(
-        [
-            openers.select(own),
-            log.agents.filter(person | pl.col("name").is_in(list(expected))).select(own),
-        ]
-    )
-
-
 def _qualified(finding: Finding, log: Log, flows: Flows) -> Finding:
     finding = replace(finding, factors=None)
     if not flows.messages:
@@ -121,6 +85,9 @@ def _qualified(finding: Finding, log: Log, flows: Flows) -> Finding:
         )
     if flows.too_small:
         return replace(finding, verdict="inconclusive", text=flows.too_small)
+    if "no choice" in finding.text:
+        text = "Too few agents could have been written to for any choice to show."
+        return replace(finding, verdict="inconclusive", text=text)
     if is_totalled(log):
         text = (
             "The rows are totals, and the reply null needs the order of the messages, or their "
@@ -146,9 +113,7 @@ def _most_sought(log: Log) -> str | None:
     return min(received, key=lambda name: (-received[name], name), default=None)
 
 
-def _groups(flows: Flows) -> list[list[str]]:
-    import networkx as nx
-
+def _graph(flows: Flows) -> nx.Graph:
     graph = nx.Graph()
     for source, target, count in (
         flows.edges.top_k(20_000, by=["count", "source", "target"])
@@ -159,7 +124,4 @@ def _groups(flows: Flows) -> list[list[str]]:
         graph.add_edge(
             source, target, weight=count + graph.get_edge_data(source, target, {}).get("weight", 0)
         )
-    return sorted(
-        map(sorted, nx.community.louvain_communities(graph, seed=0)),
-        key=lambda group: (-len(group), group),
-    )
+    return graph

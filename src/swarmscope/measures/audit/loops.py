@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import pdtrc
 
 from swarmscope.log import Log
 from swarmscope.measures import phrases
@@ -21,7 +22,8 @@ def delegation_loop(log: Log, flows: Flows) -> Finding:
     """A call to an agent that is itself waiting for it, or three laps or more of one cycle.
 
     p bounds the chance of so long a repeat anywhere in the log, were each recipient drawn evenly
-    from the agents whom the run's traffic reached. A group chat's turn-taking is left out.
+    from the agents whom the run's traffic reached, or of so many runs with one. A group chat's
+    turn-taking is left out.
     """
 
     def finding(verdict: Verdict, text: str, **numbers: Any) -> Finding:
@@ -58,11 +60,20 @@ def delegation_loop(log: Log, flows: Flows) -> Finding:
         loops += _loops(sent, piece)
         sizes += sent["run"].value_counts()["count"].to_list()
     if not loops:
-        text = flows.too_small or f"No cycle of agents is repeated {LEAST_LAPS} times running."
+        text = flows.too_small or (
+            f"No cycle of agents is repeated {LEAST_LAPS} times running. Two agents who only "
+            "answer each other are a dialogue."
+        )
         return finding("inconclusive" if flows.too_small else "absent", text)
     for loop in loops:
         starts = np.maximum(np.array(sizes) - loop.pop("messages") + 1, 0).sum()
-        loop["p"] = min(1.0, float(starts * loop.pop("chance")))
+        loop["p"] = float(starts * loop.pop("chance"))
+    # That is how many such loops chance would give, to set against the runs that have one.
+    runs: set[int] = set()
+    for loop in sorted(loops, key=lambda loop: loop["p"]):
+        runs.add(loop["run"])
+        many = pdtrc(len(runs) - 1, loop["p"]) * len(runs) ** 2
+        loop["p"] = min(1.0, loop["p"], float(many) if runs - {loop["run"]} else 1.0)
     worst = min(loops, key=lambda loop: (loop["p"], -loop["laps"]))
     circle = " → ".join(map(phrases.name, [*worst["agents"], worst["agents"][0]]))
     text = (

@@ -34,7 +34,7 @@ def idle_agents(flows: Flows) -> Finding:
             f"{phrases.counted(int(idle['received'].sum()), 'message')} went to them: "
             f"{phrases.names(idle['name'].to_list())}."
         )
-    if flows.events < LEAST_MESSAGES:
+    if max(flows.events, flows.messages) < LEAST_MESSAGES:
         return Finding(
             "idle_agents",
             "inconclusive",
@@ -42,7 +42,7 @@ def idle_agents(flows: Flows) -> Finding:
             f"{text} The log is too small for a verdict.",
             numbers,
         )
-    text += " Check that they are traced, and then try removing them." * bool(len(idle))
+    text += " Unless they only take results or are not traced, try removing them." * bool(len(idle))
     return Finding("idle_agents", "present" if len(idle) else "absent", question, text, numbers)
 
 

@@ -1,9 +1,9 @@
 """An audited system: its graph, and who carries the messages and the tokens."""
 
-import os
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -132,7 +132,8 @@ def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
 
 def _labels(names: list[str], two_lines: bool) -> list[str]:
     """Without any long start that all share, and cut in the middle where still too long."""
-    shared = re.sub(r"[^\W_]*$", "", os.path.commonprefix(names)) if len(names) > 1 else ""
+    same = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = re.sub(r"[^\W_]*$", "", names[0][: len([*same])]) if len(names) > 1 else ""
     room, labels = 32 if two_lines else 17, []
     for name in names:
         name = printable(" ".join(("…" + name[len(shared) :] if len(shared) > 8 else name).split()))

@@ -52,6 +52,7 @@ class ClaimsGame(Game[ClaimViews]):
         topology: Topology,
         workload: Workload,
         tools: Mapping[str, Tool],
+        forked: bool,
     ) -> None:
         super().__init__(batch, log)
         self.settings, self.topology, self.tools = settings, topology, tools
@@ -63,7 +64,7 @@ class ClaimsGame(Game[ClaimViews]):
         self.work = Work(workload, seats, settings.rounds, batch, log)
         width = 2 * self.work.needed.shape[2] + self.work.held.shape[1] + RELAYED
         # An agent makes at most one claim a round, and one more at an intervention's request.
-        depth = settings.rounds * (1 + (settings.integration != "none"))
+        depth = settings.rounds * (1 + (forked or settings.integration != "none"))
         self.board = empty_board(rows * self.agents, depth, width)
         self.pins: list[tuple[int, int]] = []
         """Nodes, each with a claim that it is to see next."""
@@ -71,9 +72,11 @@ class ClaimsGame(Game[ClaimViews]):
         """The claims that each node is asked to merge in an extra turn."""
         self.tool_results: dict[int, str] = {}
         self.made: Made
+        self.history: list[tuple[int, Made]] | None = [] if forked else None
+        """Each step's number and events, for an intervention that starts late."""
         self._family = workload.family
         self._sources = self.network.reversed()
-        self._citations, self._tokens = np.zeros((rows, self.agents)), np.zeros(rows)
+        self.citations, self._tokens = np.zeros((rows, self.agents)), np.zeros(rows)
         self._verdicts: list[list[bool | None]] = [[] for _ in range(rows)]
         described = [task.attributes for task in self.work.tasks]
         self.attributes = {
@@ -92,14 +95,23 @@ class ClaimsGame(Game[ClaimViews]):
         return self.topology.names * len(self.batch)
 
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        network = self.topology.redraw(self.network, self.batch, self.log, round, self._citations)
+        network = self.topology.redraw(self.network, self.batch, self.log, round, self.citations)
+        network = network.without(self.gone)
         if network is not self.network:
             self.network, self._sources = network, network.reversed()
         return everyone(len(self.batch), self.agents)
 
     def last_turns(self) -> tuple[Ints, Ints]:
         self.work.current[:] = self.work.home
-        return everyone(*self.work.leads.shape)[0], self.work.leads.ravel()
+        row, lead = everyone(*self.work.leads.shape)[0], self.work.leads.flatten()
+        if self.gone is None:
+            return row, lead
+        for at in np.flatnonzero(self.gone[row, lead]).tolist():
+            # A teammate answers for a removed lead. With none, the answer is missing.
+            home = self.work.home.reshape(-1, self.agents)[row[at]]
+            teammates = np.flatnonzero((home == home[lead[at]]) & ~self.gone[row[at]])
+            lead[at] = next(iter(teammates), lead[at])
+        return row, lead
 
     def show(self, turns: Turns) -> ClaimViews:
         node = turns.row * self.agents + turns.agent
@@ -153,8 +165,10 @@ class ClaimsGame(Game[ClaimViews]):
 
     def finish(self) -> None:
         """A run is unscored if any of its answers is."""
-        scored = [row for row, verdicts in enumerate(self._verdicts) if None not in verdicts]
-        shares = [self._verdicts[row].count(True) / len(self._verdicts[row]) for row in scored]
+        scored = [
+            row for row, verdicts in enumerate(self._verdicts) if verdicts and None not in verdicts
+        ]
+        shares = [self._verdicts[row].count(True) / self.work.leads.shape[1] for row in scored]
         self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
         self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
 
@@ -198,6 +212,8 @@ class ClaimsGame(Game[ClaimViews]):
             "parents", run[child], event=event[child], parent=parents[child, at], origin=origin
         )
         self.made = Made(node, event, kind, parents, claim)
+        if self.history is not None:
+            self.history.append((turns.step, self.made))
 
     def _log_shown(self, turns: Turns, views: ClaimViews) -> None:
         given = views.shown != NOTHING
@@ -231,7 +247,7 @@ class ClaimsGame(Game[ClaimViews]):
         turn, at = np.nonzero(cites != NOTHING)
         np.add.at(self.board.activity, cites[turn, at], 1)
         author = cites[turn, at] // self.board.depth
-        np.add.at(self._citations.reshape(-1), author[author != node[turn]], 1)
+        np.add.at(self.citations.reshape(-1), author[author != node[turn]], 1)
 
     def _call_tools(self, round: int, node: Ints, moves: Actions) -> None:
         self.tool_results = {}

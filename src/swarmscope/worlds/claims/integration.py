@@ -12,7 +12,7 @@ from swarmscope.engine.contracts import Intervention
 from swarmscope.live.cascades import Cascade, Cascades
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints
-from swarmscope.worlds.claims.game import ClaimsGame
+from swarmscope.worlds.claims.game import ClaimsGame, Made
 from swarmscope.worlds.claims.views import EVENT_KINDS, TOOL, ClaimViews
 
 
@@ -61,10 +61,19 @@ class Integration(Intervention[ClaimViews]):
     def __init__(self, game: ClaimsGame, triggers: list[Trigger]) -> None:
         self._game, self._triggers = game, triggers
         self._claims: dict[tuple[int, Hashable], int] = {}
+        for step, made in game.history or []:
+            for row, agent, event, kind, parents in self._events(made):
+                if step:
+                    triggers[row].integrated(event, parents, agent)
+                else:
+                    triggers[row].observe(event, kind, parents, agent)
+            for trigger in [] if step else triggers:
+                # Each counts the rounds by being asked.
+                trigger.due()
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
         game, asked = self._game, dict[int, Cascade]()
-        for row, agent, event, kind, parents in self._events():
+        for row, agent, event, kind, parents in self._events(game.made):
             self._triggers[row].observe(event, kind, parents, agent)
         for row, trigger in enumerate(self._triggers):
             for cascade in trigger.due():
@@ -75,13 +84,12 @@ class Integration(Intervention[ClaimViews]):
             return
         game.heads = {node: self._heads(node // game.agents, own) for node, own in asked.items()}
         yield np.divmod(np.array(list(asked)), game.agents)
-        for row, agent, event, _, parents in self._events():
+        for row, agent, event, _, parents in self._events(game.made):
             self._triggers[row].integrated(event, parents, agent)
             nodes = self._nodes(row, asked[row * game.agents + agent])
             game.pins += [(node, self._claims[row, event]) for node in nodes]
 
-    def _events(self) -> Iterator[tuple[int, int, int, str, list[int]]]:
-        made = self._game.made
+    def _events(self, made: Made) -> Iterator[tuple[int, int, int, str, list[int]]]:
         cited = (made.parents != NOTHING).sum(axis=1)
         made = made._replace(parents=made.parents[:, : cited.max(initial=0)])
         for node, event, kind, parents, claim, count in zip(
@@ -93,7 +101,8 @@ class Integration(Intervention[ClaimViews]):
                 yield row, agent, event, EVENT_KINDS[kind], parents[:count]
 
     def _nodes(self, row: int, cascade: Cascade) -> Iterator[int]:
-        return (row * self._game.agents + cast(int, a) for a in reversed(cascade.participants))
+        gone, agents = self._game.gone, (cast(int, a) for a in reversed(cascade.participants))
+        return (row * self._game.agents + a for a in agents if gone is None or not gone[row, a])
 
     def _heads(self, row: int, cascade: Cascade) -> list[int]:
         """The newest that fit the context, and at least two."""

@@ -24,6 +24,7 @@ from swarmscope.worlds.claims.tasks.expansion import Workload
 from swarmscope.worlds.claims.views import ClaimsView
 
 MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
+_STEERING = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
 _UNREAD = (
     "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
     "are not scored. Give --model."
@@ -36,6 +37,7 @@ class Claims(World):
 
     name, version = "claims", 1
     settings_type, weights_type = ClaimsSettings, ClaimWeights
+    changeable = (*_STEERING, "context_tokens", "max_characters")
     headline_metrics: tuple[str, ...] = (
         "success",
         "tce_max",
@@ -71,18 +73,25 @@ class Claims(World):
         self.warnings: list[str] = [*self.topology.warnings, *self._cautions()]
 
     def start(self, batch: Batch, log: Recorder) -> ClaimsGame:
-        settings = self.settings
-        game = ClaimsGame(batch, log, settings, self.topology, self.workload, self.tools)
-        if settings.integration != "none":
-            triggers = [self._trigger(seed) for seed in batch.keys("control").tolist()]
-            game.interventions = [Integration(game, triggers)]
-            used = (
-                ("dti_a", "beta_c", "dti_delta")
-                if settings.integration == "dti"
-                else ("control_merges",)
-            )
-            game.attributes |= {name: getattr(settings, name) for name in used}
+        game = ClaimsGame(
+            batch, log, self.settings, self.topology, self.workload, self.tools, self.forked
+        )
+        self._steer(game)
         return game
+
+    def take_over(self, game: ClaimsGame, round: int) -> None:
+        before, game.settings = game.settings, self.settings
+        if any(getattr(before, name) != getattr(self.settings, name) for name in _STEERING):
+            self._steer(game)
+
+    def _steer(self, game: ClaimsGame) -> None:
+        kind = game.attributes["integration"] = self.settings.integration
+        game.interventions = []
+        if kind != "none":
+            triggers = [self._trigger(seed) for seed in game.batch.keys("control").tolist()]
+            game.interventions = [Integration(game, triggers)]
+            used = ("dti_a", "beta_c", "dti_delta") if kind == "dti" else ("control_merges",)
+            game.attributes |= {name: getattr(self.settings, name) for name in used}
 
     def scripted(self, weights: ClaimWeights) -> Policy:
         if not self.workload.readable:

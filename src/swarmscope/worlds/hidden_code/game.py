@@ -87,6 +87,11 @@ class CodeGame(Game[CodeViews]):
         key = self.batch.keys("roster", turns.round, turns.agent, turns.row)
         width = min(most, settings.roster_size or most)
         roster = draw_rosters(turns.row, turns.agent, self.agents, start, target, width, key)
+        if self.gone is not None:
+            roster[self.gone[turns.row[:, None], roster]] = NOTHING
+            roster = np.take_along_axis(
+                roster, (roster == NOTHING).argsort(axis=1, kind="stable"), 1
+            )
         node, coordinator = turns.row * self.agents + turns.agent, self.coordinator[turns.row]
         board = np.bitwise_or.reduce(society.post_clues.reshape(-1, self.agents), axis=1)
         return CodeViews(

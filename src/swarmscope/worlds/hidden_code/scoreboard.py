@@ -1,6 +1,6 @@
 """The number that the roster shows beside each name."""
 
-from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,31 +12,31 @@ class Scoreboard:
     """`followers` and `solves` are `[run, agent]`, and the game adds to them."""
 
     def __init__(self, settings: HiddenCodeSettings, runs: int, agents: int) -> None:
-        self._settings = settings
         self.followers, self.solves = np.zeros((runs, agents)), np.zeros((runs, agents))
-        self._faded, self._counted = self.followers.copy(), self.followers.copy()
-        self._past: deque[Floats] = deque()
+        self._past = [self.followers.copy()]
+        """No followers, and then those at the start of each round."""
+        self.show_as(settings)
+
+    def show_as(self, settings: HiddenCodeSettings) -> None:
+        self._settings, self._faded, self._counted = settings, self._past[0], 1
 
     def next_round(self) -> Floats | None:
         """The counts for a new round, or None where they are hidden."""
-        settings = self._settings
+        settings, past = self._settings, self._past
+        past.append(self.followers.copy())
         match settings.popularity:
             case "shown":
-                return self.followers.copy()
+                return past[-1]
             case "capped":
                 return np.minimum(self.followers, settings.cap)
             case "competence":
                 return self.solves.copy()
             case "decayed":
                 # A follow counts 1 in the round after it was made, and halves from there.
-                self._faded = (
-                    self._faded * 0.5 ** (1 / settings.half_life) + self.followers - self._counted
-                )
-                self._counted = self.followers.copy()
+                for before, after in pairwise(past[self._counted - 1 :]):
+                    self._faded = self._faded * 0.5 ** (1 / settings.half_life) + after - before
+                self._counted = len(past)
                 return np.asarray(self._faded.round(1))
             case "delayed":
-                self._past.append(self.followers.copy())
-                return (
-                    self._past.popleft() if len(self._past) > settings.delay else 0 * self.followers
-                )
+                return past[max(0, len(past) - 1 - settings.delay)]
         return None

@@ -27,9 +27,14 @@ class Chooser:
         settings, w = self.settings, self.weights
         held, endorse = _read_mail(views, own)
         key = game.batch.keys(f"choice {turns.step}", turns.round, turns.agent[own], turns.row[own])
-        odds = np.exp([w.primacy, w.reply, w.partner, w.deference])
+        terms = ("primacy", "reply", "partner", "deference", "social_proof")
+        pairs = [(getattr(w, term), getattr(w, f"follow_{term}")) for term in terms]
+        weights = np.array(
+            [[one for one, _ in pairs], [one if own is None else own for one, own in pairs]], float
+        )
+        odds = np.exp(weights[:, :-1])
         to = np.full((len(own), settings.slots), NOTHING)
-        pull = (1 + views.counts) ** w.social_proof
+        pull = (1 + views.counts) ** weights[:, -1:]
         follow = _choose(
             views, own, settings.agents, odds, pull, w.message_rate, w.follow_rate, key, to
         )
@@ -78,7 +83,10 @@ def _choose(
     key: Keys,
     to: Ints,
 ) -> Ints:
-    """Fill `to` with recipients drawn without replacement, and give whom each agent follows."""
+    """Fill `to` with recipients drawn without replacement, and give whom each agent follows.
+
+    `odds` and `pull` have a row for messages, and one for follows.
+    """
     rosters, mail, partners, following = views.roster, views.mail, views.partners, views.following
     follow, wrote = np.full(len(own), NOTHING), np.full(agents, NOTHING)
     weight, unfollowed, stream = (
@@ -91,22 +99,22 @@ def _choose(
         first = node - node % agents
         for message in range(mail.start[node], mail.start[node + 1]):
             wrote[mail.sender[message]] = node
-        for slot in range(rosters.shape[1]):
-            other = rosters[turn, slot]
-            if other == NOTHING:
-                weight[slot] = 0.0
-                continue
-            weight[slot] = (
-                pull[first + other]
-                * (odds[0] if slot < 2 else 1.0)
-                * (odds[1] if wrote[other] == node else 1.0)
-                * (odds[2] if has(partners, node, other) else 1.0)
-                * (odds[3] if other == views.coordinator[turn] else 1.0)
-            )
-        if next_uniform(stream) < follow_rate:
+        follows = next_uniform(stream) < follow_rate
+        for kind in range(1 + follows):
+            into = unfollowed if kind else weight
             for slot in range(rosters.shape[1]):
-                followed = weight[slot] and has(following, node, rosters[turn, slot])
-                unfollowed[slot] = 0.0 if followed else weight[slot]
+                other = rosters[turn, slot]
+                if other == NOTHING or (kind and has(following, node, other)):
+                    into[slot] = 0.0
+                    continue
+                into[slot] = (
+                    pull[kind, first + other]
+                    * (odds[kind, 0] if slot < 2 else 1.0)
+                    * (odds[kind, 1] if wrote[other] == node else 1.0)
+                    * (odds[kind, 2] if has(partners, node, other) else 1.0)
+                    * (odds[kind, 3] if other == views.coordinator[turn] else 1.0)
+                )
+        if follows:
             slot = _draw(unfollowed, next_uniform(stream))
             if slot != NOTHING:
                 follow[index] = rosters[turn, slot]

@@ -46,12 +46,17 @@ class HiddenCodeSettings(TopologySettings):
 
 
 class ChoiceWeights(Settings):
-    """All zero is the uniform null agent."""
+    """All zero is the uniform null agent. A weight for follows defaults to that for messages."""
 
     primacy: Weight = 0
     reply: Weight = 0
     partner: Weight = 0
     social_proof: Weight = 0
     deference: Weight = 0
+    follow_primacy: Weight | None = None
+    follow_reply: Weight | None = None
+    follow_partner: Weight | None = None
+    follow_social_proof: Weight | None = None
+    follow_deference: Weight | None = None
     message_rate: float = Field(1, ge=0, le=1)
     follow_rate: float = Field(0.1, ge=0, le=1)

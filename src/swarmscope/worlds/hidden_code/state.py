@@ -51,6 +51,9 @@ class Society:
         self.deliver(*[np.empty(0, np.int64)] * 4)
         self.begin_epoch()
 
+    def forget(self) -> None:
+        self.partners[:], self.noted_clues[:], self.notes[:] = 0, 0, NOTHING
+
     def begin_epoch(self) -> None:
         self.noted_clues = np.zeros(self.nodes, np.int64)
         self.solved = np.zeros(self.nodes, np.bool_)

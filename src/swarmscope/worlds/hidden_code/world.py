@@ -23,6 +23,10 @@ class HiddenCode(World):
 
     name, version = "hidden_code", 1
     settings_type, weights_type = HiddenCodeSettings, ChoiceWeights
+    changeable = (
+        *("popularity", "cap", "half_life", "delay", "memory", "timestamps", "shared_board"),
+        *("roster", "roster_size", "max_messages", "max_characters"),
+    )
     headline_metrics = ("top_share", "modularity_excess", "endorsement_gini", "solve_rate")
     metrics = (
         *headline_metrics,
@@ -62,6 +66,12 @@ class HiddenCode(World):
 
     def start(self, batch: Batch, log: Recorder) -> CodeGame:
         return CodeGame(batch, log, self.settings, self.topology)
+
+    def take_over(self, game: CodeGame, round: int) -> None:
+        game.settings = self.settings
+        game.scoreboard.show_as(self.settings)
+        if not self.settings.memory:
+            game.society.forget()
 
     def scripted(self, weights: ChoiceWeights) -> Policy:
         return Chooser(self.settings, weights)

@@ -63,7 +63,19 @@ class RelayGame(Game[RelayViews]):
         self.network = self.topology.redraw(
             self.network, self.batch, self.log, round, self.citations
         )
-        return np.arange(len(self.batch)), self.speaker
+        rows = np.arange(len(self.batch))
+        if self.gone is None:
+            return rows, self.speaker
+        # A removed speaker's turn passes along one of its edges, and a dead end ends the talk.
+        lost = rows[self.gone[rows, self.speaker]]
+        for row, draw in zip(lost, uniform(self.batch.keys("heir", round))[lost], strict=True):
+            heirs = [
+                a for a in self.network.targets(row, self.speaker[row]) if not self.gone[row, a]
+            ]
+            self.speaker[row] = heirs[int(draw * len(heirs))] if heirs else self.speaker[row]
+        self.network = self.network.without(self.gone)
+        rows = rows[np.diff(self.network.start)[rows * self.topology.agents + self.speaker] > 0]
+        return rows, self.speaker[rows]
 
     def show(self, turns: Turns) -> RelayViews:
         draw = uniform(self.batch.keys("recipient", turns.round, turns.agent, turns.row))

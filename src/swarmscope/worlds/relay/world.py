@@ -55,6 +55,10 @@ class Relay(World):
         state = (self.agents + 2 * self.rounds) * (self.deck.most_facts + 10)
         self.footprint = state + self.topology.footprint(self.rounds)
 
+    @property
+    def turns(self) -> int:
+        return self.rounds
+
     def start(self, batch: Batch, log: Recorder) -> RelayGame:
         return RelayGame(batch, log, self.deck, self.topology, self.rounds, self.local)
 

@@ -1,0 +1,66 @@
+"""Playing a plan into a result folder: what `run` and `fork` share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from swarmscope.commands.arguments import whole_numbers
+from swarmscope.commands.outputs import Output, publish
+from swarmscope.errors import Paused
+from swarmscope.log import Log
+from swarmscope.log.writer import LogWriter
+from swarmscope.models.caller import Caller
+from swarmscope.models.journal import Journal
+from swarmscope.reporting.result import Calls, RunResult
+from swarmscope.study.execution import Execution, pause_reason
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.plan import Plan
+from swarmscope.study.progress import Meter
+
+
+@dataclass(frozen=True)
+class Resources:
+    concurrency: int = 8
+    jobs: int = 1
+    batch_size: int | None = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        whole_numbers(1, 4096, concurrency=self.concurrency, jobs=self.jobs)
+        whole_numbers(1, 1_000_000, batch_size=self.batch_size)
+
+
+def execute(
+    plan: Plan,
+    folder: ResultFolder,
+    resources: Resources,
+    output: Output,
+    prepare: Callable[[], None] = lambda: None,
+) -> RunResult:
+    """`prepare` is called once the folder is this study's."""
+    output.check_runs(plan.runs)
+    try:
+        with folder.locked():
+            folder.claim(plan)
+            prepare()
+            caller = Caller(
+                Journal(folder.journal), plan.endpoints, resources.concurrency, plan.study.budget
+            )
+            writer = LogWriter(folder.log)
+            try:
+                execution = Execution(
+                    plan, caller, Meter(plan.runs, caller, resources.progress), writer.add
+                )
+                pause = execution.run(resources.jobs, resources.concurrency, resources.batch_size)
+                # A second attempt that got less far than the first leaves the first one's runs.
+                if writer.runs >= folder.logged_runs():
+                    writer.commit(
+                        execution.manifest(pause).model_copy(update={"xmin": output.xmin})
+                    )
+                else:
+                    writer.amend(cost_usd=caller.gate.spent)
+            finally:
+                writer.discard()
+            log = Log.open(folder.log)
+            return publish(log, folder.path.absolute(), output, Calls(**caller.counts), pause)
+    except OSError as error:
+        raise Paused(pause_reason(error)) from None

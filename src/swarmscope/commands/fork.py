@@ -1,0 +1,107 @@
+"""`fork`: continue logged runs from a round with a change, beside their unchanged selves."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from swarmscope.commands.arguments import whole_numbers
+from swarmscope.commands.execute import Resources, execute
+from swarmscope.commands.outputs import Output
+from swarmscope.errors import InputError
+from swarmscope.log import Log
+from swarmscope.measures import phrases
+from swarmscope.reporting.result import RunResult
+from swarmscope.study.checks import check_plan
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.forking import seed_journal
+from swarmscope.study.overrides import overridden
+from swarmscope.study.plan import Plan, digest
+from swarmscope.study.reading import plain
+
+
+def fork(
+    folder: str | os.PathLike[str],
+    *,
+    round: int,
+    set: Mapping[str, Any] | None = None,
+    remove: str | Sequence[str] = (),
+    out: str | os.PathLike[str] | None = None,
+    base_url: str | None = None,
+    budget: float | None = None,
+    price: tuple[float, float] | None = None,
+    concurrency: int = 8,
+    jobs: int = 1,
+    nulls: int | None = None,
+    include: Sequence[int] = (),
+    redact: bool = False,
+    report: bool = True,
+    progress: bool = True,
+) -> RunResult:
+    """Replay a result folder's runs up to `round`, which counts from 0, and go on with a change.
+
+    The result is a study with the further factor `fork`, and resumes and replays like any other.
+    The original is only read. This imports the code that its study names.
+    """
+    whole_numbers(0, 10**9, round=round)
+    resources, output = (
+        Resources(concurrency, jobs, None, progress),
+        Output(nulls, report, include, redact),
+    )
+    log = Log.open(Path(folder))
+    assert log.folder
+    original, manifest = ResultFolder(log.folder.parent.resolve()), log.manifest
+    if manifest.sources or manifest.status != "complete" or "fork" in manifest.study:
+        why = (
+            "an audit"
+            if manifest.sources
+            else "itself a fork"
+            if "fork" in manifest.study
+            else "paused"
+        )
+        raise InputError(f"{folder}: is {why}. Only a complete study can be forked.")
+    before = original.plan()
+    change = {
+        "round": round,
+        "set": plain(set or {}),
+        "remove": [remove] if isinstance(remove, str) else list(remove),
+    }
+    connection = {key: value for key, value in (("base_url", base_url), ("price", price)) if value}
+    words = {
+        "title": f"Fork of: {manifest.title or manifest.world}",
+        "description": _described(**change),
+    }
+    study = overridden(
+        before.study,
+        plain(connection),
+        budget=budget,
+        fork=change,
+        hypotheses=[],
+        expected=[],
+        **words,
+    )
+    plan = Plan(study, before.inputs)
+    check_plan(plan, study)
+    default = original.path.with_name(f"{original.path.name}-fork-{digest(plan.identity())[:8]}")
+    target = ResultFolder(default if out is None else Path(out))
+    if target.path.resolve().is_relative_to(original.path):
+        raise InputError(
+            f"{target.path}: is in the original, which a fork leaves untouched. Choose "
+            "another --out."
+        )
+    return execute(
+        plan,
+        target,
+        resources,
+        output,
+        lambda: seed_journal(original.journal, target.journal, plan),
+    )
+
+
+def _described(round: Any, set: Any, remove: Any) -> str:
+    changes = [phrases.cell(set)] * bool(set) + [f"{' and '.join(remove)} removed"] * bool(remove)
+    return (
+        f"Each run is played twice: unchanged, and from round {round} (counted from 0) with "
+        f"{' and '.join(changes) or 'no change'}. Metrics are of whole runs, the shared "
+        "rounds included."
+    )

@@ -1,0 +1,132 @@
+"""`power`: how many runs a study needs, and what they would cost."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from swarmscope.commands.arguments import whole_numbers
+from swarmscope.commands.outputs import write_summary
+from swarmscope.commands.run import Given, planned
+from swarmscope.errors import InputError
+from swarmscope.measures.design import Design
+from swarmscope.measures.hypotheses import obstacle
+from swarmscope.measures.power import power_of
+from swarmscope.reporting.power_result import Cost, PowerResult
+from swarmscope.study.estimate import estimate
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.plan import Plan
+from swarmscope.study.reading import Source, read_study
+from swarmscope.study.simulation import simulate
+from swarmscope.study.spec import Member, Study
+
+_TURNS, _NULL_DRAWS = 2_000_000, 39
+
+
+def power(
+    study: Given,
+    *,
+    target: float = 0.8,
+    twin: str | os.PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    model: str | None = None,
+    price: tuple[float, float] | None = None,
+    simulations: int | None = None,
+    seed: int | None = None,
+    jobs: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> PowerResult:
+    """Simulate the study with its scripted agents, or with the `twin` in that file or folder.
+
+    `model` only sets the prices, and no model is called. With `out`, a report is written.
+    """
+    whole_numbers(1, 4096, jobs=jobs)
+    whole_numbers(20, 1_000_000, simulations=simulations)
+    if not isinstance(target, int | float) or not 0.1 <= target < 1:
+        raise InputError(f"--target is a power from 0.1 to below 1, such as 0.8, not {target!r}.")
+    source, changes = read_study(study), dict(set or {})
+    given = planned(source, changes, [], {"seed": seed})
+    hypotheses = [
+        h.model_copy(update={"where": _varied(h.where, given)}) for h in given.study.hypotheses
+    ]
+    hypotheses = [h for h in hypotheses if not obstacle(h, given.factors, [h.metric])]
+    if not hypotheses:
+        raise InputError(
+            f"{source.name}: has no hypothesis that it can test, and power is that of a "
+            "hypothesis. Add a [[hypotheses]] entry."
+        )
+    cost = _cost(source, changes | {k: v for k, v in (("model", model), ("price", price)) if v})
+    metrics = [h.metric for h in hypotheses]
+    draws = _NULL_DRAWS * any(name.endswith("_excess") for name in metrics)
+    turns = sum(cell.world.turns for cell in given.cells)
+    simulations = simulations or min(10_000, max(30, _TURNS // turns // (4 if draws else 1)))
+    scripted, warnings = _scripted(given, twin)
+    plan = Plan(scripted.model_copy(update={"runs": simulations}), given.inputs)
+    if plan.endpoints or any(obstacle(h, plan.factors, metrics) for h in hypotheses):
+        raise InputError(
+            f"{source.name}: varies or needs a model, which cannot be simulated. Give the "
+            "twin.toml of a pilot as the study."
+        )
+    measured = simulate(plan, metrics, draws, jobs, progress)
+    for name in {*metrics} - {*measured.names}:
+        raise InputError(f"{source.name}: the study has no metric '{name}'.")
+    powers = power_of(hypotheses, Design(plan.manifest(), measured), target, given.study.runs)
+    result = PowerResult(plan.manifest(), powers, target, given.study.runs, cost, warnings)
+    if out is not None:
+        from swarmscope.reporting.figures.power import power_figures
+        from swarmscope.reporting.page import write_sheet
+
+        folder = ResultFolder(Path(out).absolute())
+        with folder.locked():
+            folder.claim_for_report("target")
+            result.report = folder.path / "report.html"
+            write_sheet(result._sheet(), lambda: power_figures(powers, target), result.report)
+            write_summary(folder.path, result.to_dict())
+    return result
+
+
+def _varied(where: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """The conditions, less those that a fixed setting meets."""
+    return {
+        k: v for k, v in where.items() if k in plan.factors or plan.cells[0].settings.get(k) != v
+    }
+
+
+def _cost(source: Source, changes: dict[str, Any]) -> Cost | None:
+    """From dry runs of one and of two runs a cell, since calibration is paid for once."""
+    plans = [planned(source, changes, [], {"runs": runs}) for runs in (1, 2)]
+    if not plans[0].endpoints:
+        return None
+    one, two = (estimate(plan).cost_usd for plan in plans)
+    models = ", ".join(dict.fromkeys(endpoint.model for endpoint in plans[0].endpoints))
+    if one is None or two is None:
+        raise InputError(
+            f"the price of {models} is unknown. Give --price IN,OUT in dollars per million tokens."
+        )
+    return Cost(models, 2 * one - two, two - one)
+
+
+def _scripted(plan: Plan, twin: str | os.PathLike[str] | None) -> tuple[Study, list[str]]:
+    """The study with no model in it, and what to say of that."""
+    study = plan.study
+    if twin is None and not plan.endpoints:
+        return study, []
+    own = {*plan.world.settings_type.model_fields} - {"judge", "tools"}
+    changes: dict[str, Any] = {
+        "settings": {key: value for key, value in study.settings.items() if key in own}
+    }
+    if twin is None:
+        warning = (
+            "Scripted agents with their default weights stood in for the models. A twin of a "
+            "pilot is a better guide: give --twin."
+        )
+        return study.model_copy(update=changes | {"population": [Member()]}), [warning]
+    fitted = read_study(Path(twin) / "twin.toml" if Path(twin).is_dir() else twin).study
+    if fitted.world != study.world:
+        raise InputError(
+            f"--twin is of the world '{fitted.world}', and the study of '{study.world}'."
+        )
+    return study.model_copy(
+        update=changes | {"population": fitted.population, "twin_of": fitted.twin_of}
+    ), []

@@ -1,0 +1,62 @@
+"""What a fork does to runs in progress."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarmscope.engine.contracts import Game, World
+from swarmscope.errors import InputError, suggest
+from swarmscope.log import Origin
+from swarmscope.stats.arrays import Bools, Ints
+from swarmscope.stats.random import uniform
+
+
+@dataclass(frozen=True)
+class Change:
+    """From the start of `round`, `world` has the game, without the agents that `remove` names.
+
+    "hub" is whoever was most addressed or cited before that round, and "random" is anyone.
+    """
+
+    round: int
+    world: World
+    remove: Sequence[str] = ()
+
+    def make(self, game: Game[Any]) -> None:
+        if self.remove:
+            game.gone = gone = np.zeros((len(game.batch), self.world.agents), np.bool_)
+            for number, name in enumerate(self.remove):
+                gone[np.arange(len(gone)), self._agents(game, name, gone, number)] = True
+            row, agent = np.nonzero(gone)
+            when = {"epoch": game.epoch(self.round), "round": self.round}
+            game.log.add(
+                "events",
+                game.batch.run[row],
+                **when,
+                kind="removed",
+                target=agent,
+                origin=Origin.INTERVENTION,
+            )
+        self.world.take_over(game, self.round)
+
+    def _agents(self, game: Game[Any], name: str, gone: Bools, number: int) -> Ints:
+        if name == "hub":
+            if not game.citations.any(axis=1).all():
+                raise InputError(
+                    f"--remove hub: a run has no hub before round {self.round}. Fork later."
+                )
+            return np.asarray(np.where(gone, -1, game.citations).argmax(axis=1))
+        if name == "random":
+            pick = uniform(game.batch.keys("removed", agent=number)) * (~gone).sum(axis=1)
+            return np.asarray(((~gone).cumsum(axis=1) > pick[:, None]).argmax(axis=1))
+        names = np.array(game.names()).reshape(gone.shape)
+        if not (named := names == name).any(axis=1).all():
+            hint = (
+                "Names differ between runs: use hub or random."
+                if named.any()
+                else suggest(name, ["hub", "random", *names[0, :40].tolist()])
+            )
+            raise InputError(f"--remove: a run has no agent '{name}'. {hint}")
+        return np.asarray(named.argmax(axis=1))

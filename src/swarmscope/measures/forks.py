@@ -1,0 +1,43 @@
+"""What a fork's change did in each of the original's cells."""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmscope.measures.design import Design
+from swarmscope.stats.intervals import Interval, mean_interval
+
+
+class Difference(NamedTuple):
+    """Changed minus unchanged, paired by run."""
+
+    factors: dict[str, Any]
+    metric: str
+    unchanged: float
+    changed: float
+    difference: Interval
+    runs: int
+
+
+def differences(design: Design) -> list[Difference]:
+    others, found = {name: levels for name, levels in design.factors.items() if name != "fork"}, []
+    cells = enumerate(product(*others.values())) if "fork" in design.factors else ()
+    for (cell, levels), (at, metric) in product(cells, enumerate(design.metrics)):
+        pairs = design.by(["fork"])[:, cell, :, at]
+        if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
+            (unchanged, changed), gap = (
+                pairs.mean(axis=0).tolist(),
+                mean_interval(pairs[:, 1] - pairs[:, 0]),
+            )
+            found.append(
+                Difference(
+                    dict(zip(others, levels, strict=True)),
+                    metric,
+                    unchanged,
+                    changed,
+                    gap,
+                    len(pairs),
+                )
+            )
+    return found

@@ -1,0 +1,192 @@
+"""The weights with which each type of agent would be scripted, from what it was seen to do."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from swarmscope.errors import InputError
+from swarmscope.log import Log, Manifest, Origin
+from swarmscope.measures.choices import FOLLOW, MESSAGE, TERMS, Rosters
+from swarmscope.measures.laws.attachment import citations, fit_beta
+from swarmscope.measures.laws.cascades import Graph
+from swarmscope.measures.part import Part, ratio
+from swarmscope.measures.presentation import choices_of
+from swarmscope.stats.choice import Choices, Weight, fit_logit
+from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
+
+LEAST_CHOICES, LOOSE = 30, 2.0
+_MOVES = {
+    "propose": "propose",
+    "revise": "revise",
+    "merge": "merge",
+    "endorse": "endorse",
+    "delegate": "delegation",
+}
+
+
+class Trait(NamedTuple):
+    """`note` says why a weight is not identified. One with no estimate keeps the agent's
+    default."""
+
+    type: str
+    name: str
+    interval: Interval
+    note: str = ""
+
+
+def fit_traits(log: Log) -> list[Trait]:
+    """Each type's runs are pooled over cells. A log with too few choices is refused."""
+    fit = _hidden_code if log.manifest.world == "hidden_code" else _claims
+    return [trait for kind in log.agents["type"].unique().sort() for trait in fit(log, kind)]
+
+
+def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
+    """Follows share the messages' weights, unless the two clearly differ."""
+    part = Part(log, 0)
+    rosters, types = Rosters(part), part.of_agents("type")
+    samples: dict[object, list[Choices]] = defaultdict(list)
+    made = np.zeros((2, len(part)))
+    for row in range(len(part)):
+        if picks := rosters.picks(row, with_options=True):
+            own = (types[row] == kind).to_numpy()[picks.agent]
+            for action, chosen in (
+                (MESSAGE, own & (picks.kind == MESSAGE)),
+                (FOLLOW, own & (picks.kind == FOLLOW)),
+                ("both", own),
+            ):
+                samples[action] += [choices_of(picks, chosen)] if chosen.any() else []
+            made[:, row] = np.bincount(picks.kind[own], minlength=2)
+    _enough(int(made[MESSAGE].sum()), kind, "a recipient")
+    messages, follows = (
+        fit_logit(samples[MESSAGE]),
+        fit_logit(samples[FOLLOW]) if made[FOLLOW].sum() >= LEAST_CHOICES else [],
+    )
+    apart = any(map(_differ, messages, follows))
+    terms = [
+        term for term in TERMS if term != "deference" or log.runs["coordinator"].is_not_null().any()
+    ]
+    for prefix, weights in (
+        {"": messages, "follow_": follows}.items() if apart else [("", fit_logit(samples["both"]))]
+    ):
+        yield from (
+            _weight(kind, prefix + t, w) for t, w in zip(TERMS, weights, strict=True) if t in terms
+        )
+    chances = _chances(log, kind)
+    for action, name in ((MESSAGE, "message_rate"), (FOLLOW, "follow_rate")):
+        yield Trait(
+            kind,
+            name,
+            _rate(made[action], part.total(part.rows(chances), chances[name].to_numpy())),
+        )
+
+
+def _chances(log: Log, kind: str) -> pl.DataFrame:
+    """Each turn's message slots, and whether anyone was left to follow."""
+    who, listed = ["run", "agent"], pl.col("items").list.len()
+    turns = (
+        log.table("shown")
+        .join(log.agents.filter(type=kind), on=who, how="semi")
+        .join(log.runs, on="run")
+    )
+    followed = log.events.filter(kind="follow").select(*who, "round", follows=1)
+    turns = turns.join(followed, on=[*who, "round"], how="left").fill_null(0).sort("run", "round")
+    leads = pl.col("agent") == pl.col("run").replace_strict(
+        dict(log.runs.select("run", "coordinator").rows()), return_dtype=pl.Int64
+    )
+    limit = pl.when(leads).then("coordinator_messages").otherwise("max_messages")
+    sampled = (
+        bool(log.manifest.settings.get("roster_size")) or "roster_size" in log.manifest.factors
+    )
+    so_far = pl.col("follows").cum_sum().over(who) - pl.col("follows")
+    left = so_far < (pl.col("agents") - 1 if sampled else listed)
+    return turns.select(
+        "run", message_rate=pl.min_horizontal(limit, listed), follow_rate=left.cast(pl.Int64)
+    )
+
+
+def _claims(log: Log, kind: str) -> Iterator[Trait]:
+    """The mix is of turns that had two claims to choose from, in which every move was open."""
+    part, own, turn = Part(log, 0), log.agents.filter(type=kind), ["run", "round", "agent"]
+    moves = log.events.filter(origin=Origin.AGENT).join(own, on=["run", "agent"], how="semi")
+    links = log.table("parents").join(
+        moves.select("run", "event", own=True),
+        on=["run", "event"],
+        how="left",
+        maintain_order="left",
+    )
+    tables = {name: log.table(name) for name in ("runs", "events", "shown")}
+    theirs = Log(
+        Manifest(), tables | {"parents": links.with_columns(origin=pl.when("own").then("origin"))}
+    )
+    _enough(int(links["own"].sum()), kind, "a claim to build on")
+    yield _weight(kind, "beta", fit_beta(citations(Graph(Part(theirs, 0))).values()))
+    open_turns = (
+        log.table("shown")
+        .filter(pl.col("items").list.len() > 1, kind="claims")
+        .join(own, on=["run", "agent"], how="semi")
+    )
+    open_turns = open_turns.join(log.runs, on="run").filter(pl.col("round") < pl.col("rounds"))
+    moves, turns = moves.join(open_turns, on=turn, how="semi"), part.total(part.rows(open_turns))
+    counts = {
+        name: part.total(part.rows(moves.filter(kind=logged))) for name, logged in _MOVES.items()
+    }
+    # The scripted agent contradicts in place of revising or endorsing.
+    disputes = part.total(part.rows(moves.filter(pl.col("kind").is_in(["contradict", "claim"]))))
+    revising = np.nan_to_num(
+        ratio(counts["revise"].sum(), counts["revise"].sum() + counts["endorse"].sum()), nan=1
+    )
+    counts |= {
+        "revise": counts["revise"] + revising * disputes,
+        "endorse": counts["endorse"] + (1 - revising) * disputes,
+    }
+    for name, count in (counts | {"pass": turns - sum(counts.values())}).items():
+        yield Trait(
+            kind,
+            f"{name}_rate",
+            _rate(count, turns),
+            "" if turns.any() else "no turn showed two claims",
+        )
+    yield Trait(kind, "error_rate", UNKNOWN, "a log does not say which statements were miscopied")
+
+
+def _enough(choices: int, kind: str, what: str) -> None:
+    if choices < LEAST_CHOICES:
+        raise InputError(
+            f"the log has too little for a twin: its '{kind}' agents chose {what} {choices} times, "
+            f"and a fit takes {LEAST_CHOICES}. Run more rounds, runs or agents."
+        )
+
+
+def _weight(kind: str, name: str, weight: Weight) -> Trait:
+    _, low, high = weight.interval
+    loose = (
+        ""
+        if high - low <= LOOSE
+        else "only one run informs it"
+        if math.isnan(low)
+        else f"its interval is wider than {LOOSE:g}"
+    )
+    return Trait(kind, name, weight.interval, weight.fault or loose)
+
+
+def _differ(one: Weight, other: Weight) -> bool:
+    """By more than the two 95% margins together, which allows for looking at several weights."""
+    return one.interval.low > other.interval.high or other.interval.low > one.interval.high
+
+
+def _rate(made: Any, chances: Any) -> Interval:
+    """A ratio of totals, with its error over runs."""
+    made, chances = made[chances > 0], chances[chances > 0]
+    if len(made) < 2:
+        return (
+            Interval(min(1.0, float(made[0] / chances[0])), math.nan, math.nan)
+            if len(made)
+            else UNKNOWN
+        )
+    rate = float(made.sum() / chances.sum())
+    error = float((made - rate * chances).std(ddof=1) * math.sqrt(len(made)) / chances.sum())
+    return Interval(*np.clip(t_interval(rate, error, len(made) - 1), 0, 1).tolist())

@@ -1,0 +1,30 @@
+"""Playing a scripted study only for its metrics."""
+
+import tempfile
+from pathlib import Path
+
+from swarmscope.errors import InputError
+from swarmscope.log import Log
+from swarmscope.log.writer import LogWriter
+from swarmscope.measures.analysis import measure
+from swarmscope.measures.runs import RunMetrics
+from swarmscope.models.caller import Caller
+from swarmscope.models.journal import Journal
+from swarmscope.study.execution import Execution
+from swarmscope.study.plan import Plan
+from swarmscope.study.progress import Meter
+
+
+def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bool) -> RunMetrics:
+    with tempfile.TemporaryDirectory() as folder:
+        caller, writer = (
+            Caller(Journal(Path(folder, "journal")), [], 1),
+            LogWriter(Path(folder, "log")),
+        )
+        execution = Execution(plan, caller, Meter(plan.runs, caller, progress), writer.add)
+        if pause := execution.run(jobs):
+            raise KeyboardInterrupt if pause == "Interrupted." else InputError(pause)
+        manifest = execution.manifest("")
+        manifest.metrics = [name for name in manifest.metrics if name in metrics]
+        log: Log = writer.preview(manifest)
+        return measure(log, draws)
