@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from swarmscope.errors import InputError
@@ -15,6 +16,7 @@ from swarmscope.errors import InputError
 # Things passed from Python, which may be lambdas or notebook functions that no import can find.
 _PASSED: dict[str, Any] = {}
 _FOUND: dict[str, str | None] = {}
+_PLACES: set[Path] = set()
 
 
 def is_plugin(name: object) -> bool:
@@ -50,6 +52,19 @@ def load(name: str, folder: Path) -> Any:
         return reduce(getattr, attribute.split("."), importlib.import_module(module))
 
 
+def own_modules() -> list[ModuleType]:
+    """The modules that were imported from beside a study, or from the working directory."""
+    places = {*_PLACES, Path.cwd()}
+
+    def is_own(name: str, module: object) -> bool:
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        holder = file.parent.parent if file.stem == "__init__" else file.parent
+        ours = name in ("__main__", "__mp_main__", "swarmscope")
+        return file.suffix == ".py" and holder in places and not ours
+
+    return [m for name, m in list(sys.modules.items()) if "." not in name and is_own(name, m)]
+
+
 def _prefer(module: str, places: list[Path]) -> None:
     """Make the first of these places that has the module win, over an earlier study's namesake."""
     top = module.partition(".")[0]
@@ -61,6 +76,7 @@ def _prefer(module: str, places: list[Path]) -> None:
         for loaded in [name for name in sys.modules if name.partition(".")[0] == top]:
             del sys.modules[loaded]
     _FOUND[top] = spec.origin
+    _PLACES.update(places)
     sys.path[:] = dict.fromkeys([*map(str, places), *sys.path])
 
 

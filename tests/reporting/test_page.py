@@ -20,7 +20,13 @@ def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visi
     for width in (1200, 375):
         page = visit(result, width)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator("h2").all_inner_texts() == ["Findings", "Figures", "Numbers", "Method"]
+    assert page.locator("h2").all_inner_texts() == [
+        "Findings",
+        "Figures",
+        "Explore",
+        "Numbers",
+        "Method",
+    ]
     assert result.findings[0].text in page.inner_text("#findings")
     assert "not evidence about language models" in page.inner_text("header")
     assert page.evaluate(

@@ -31,6 +31,9 @@ Budget = Annotated[
 Price = Annotated[str | None, Option(metavar="IN,OUT", help="Dollars per million tokens.")]
 Concurrency = Annotated[int, Option(metavar="N", help="Model calls in flight.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes for scripted runs.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers play the runs.")
+]
 Study = Annotated[str, Argument(metavar="STUDY", help="A study file, or a bundled study.")]
 Include = Annotated[
     list[int] | None, Option(metavar="RUN", help="Also embed this run in the report.")

@@ -1,11 +1,13 @@
 """Playing a plan into a result folder: what `run` and `fork` share."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from swarmscope.commands.arguments import whole_numbers
 from swarmscope.commands.outputs import Output, publish
-from swarmscope.errors import Paused
+from swarmscope.errors import InputError, Paused
 from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
@@ -15,6 +17,7 @@ from swarmscope.study.execution import Execution, pause_reason
 from swarmscope.study.folder import ResultFolder
 from swarmscope.study.plan import Plan
 from swarmscope.study.progress import Meter
+from swarmscope.study.workers.local import Workers
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,24 @@ class Resources:
     jobs: int = 1
     batch_size: int | None = None
     progress: bool = True
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         whole_numbers(1, 4096, concurrency=self.concurrency, jobs=self.jobs)
         whole_numbers(1, 1_000_000, batch_size=self.batch_size)
+        if self.cluster is not None and (not isinstance(self.cluster, str) or not self.cluster):
+            raise InputError("--cluster takes a scheduler's address, such as tcp://head:8786.")
+        if self.cluster and self.jobs > 1:
+            raise InputError("--cluster and --jobs both say where runs are played. Give one.")
+
+    def workers(self) -> Workers:
+        if not self.cluster:
+            return Workers(self.jobs)
+        if not find_spec("distributed"):
+            raise InputError("--cluster needs Dask: pip install 'swarmscope[cluster]'.")
+        from swarmscope.study.workers.cluster import Cluster
+
+        return Cluster(self.cluster, self.concurrency)
 
 
 def execute(
@@ -39,7 +56,7 @@ def execute(
     """`prepare` is called once the folder is this study's."""
     output.check_runs(plan.runs)
     try:
-        with folder.locked():
+        with closing(resources.workers()) as workers, folder.locked():
             folder.claim(plan)
             prepare()
             caller = Caller(
@@ -48,9 +65,9 @@ def execute(
             writer = LogWriter(folder.log)
             try:
                 execution = Execution(
-                    plan, caller, Meter(plan.runs, caller, resources.progress), writer.add
+                    plan, caller, Meter(plan.runs, caller, resources.progress), writer.add, workers
                 )
-                pause = execution.run(resources.jobs, resources.concurrency, resources.batch_size)
+                pause = execution.run(resources.concurrency, resources.batch_size)
                 # A second attempt that got less far than the first leaves the first one's runs.
                 if writer.runs >= folder.logged_runs():
                     writer.commit(

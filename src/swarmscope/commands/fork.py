@@ -32,6 +32,7 @@ def fork(
     price: tuple[float, float] | None = None,
     concurrency: int = 8,
     jobs: int = 1,
+    cluster: str | None = None,
     nulls: int | None = None,
     include: Sequence[int] = (),
     redact: bool = False,
@@ -45,7 +46,7 @@ def fork(
     """
     whole_numbers(0, 10**9, round=round)
     resources, output = (
-        Resources(concurrency, jobs, None, progress),
+        Resources(concurrency, jobs, None, progress, cluster),
         Output(nulls, report, include, redact),
     )
     log = Log.open(Path(folder))

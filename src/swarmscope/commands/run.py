@@ -40,6 +40,7 @@ def run(  # type: ignore[misc]
     price: tuple[float, float] | None = None,
     concurrency: int = 8,
     jobs: int = 1,
+    cluster: str | None = None,
     batch_size: int | None = None,
     nulls: int | None = None,
     xmin: int | None = None,
@@ -57,7 +58,7 @@ def run(  # type: ignore[misc]
     again with the same `out`, it resumes. A pause is no exception: the result's `status` is
     "paused". Bad input raises InputError, and a journal that no longer fits raises Diverged.
     """
-    resources = Resources(concurrency, jobs, batch_size, progress)
+    resources = Resources(concurrency, jobs, batch_size, progress, cluster)
     output = Output(nulls, report, include, redact, xmin, gate := Gate(fail_on, baseline))
     if not isinstance(set or {}, Mapping):
         raise InputError("'set' takes a mapping, such as {'agents': 16}.")

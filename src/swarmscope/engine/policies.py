@@ -7,7 +7,7 @@ from typing import Any
 
 from swarmscope.engine.contracts import Game, Turns, World
 from swarmscope.engine.services import collect
-from swarmscope.models.caller import Caller
+from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey
 from swarmscope.plugins import blaming
@@ -37,7 +37,7 @@ class ModelPolicy:
 
     world: World
     endpoint: Endpoint
-    caller: Caller
+    asker: Asker
 
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Iterator[Any]:
         pending = []
@@ -45,5 +45,5 @@ class ModelPolicy:
             run, agent = int(game.batch.run[turns.row[turn]]), int(turns.agent[turn])
             prompt = self.world.prompt(game.view(turns, views, turn))
             key = CallKey(run, turns.round, turns.step, agent)
-            pending.append(prompt and self.caller.ask(key, self.endpoint, prompt))
+            pending.append(prompt and self.asker.ask(key, self.endpoint, prompt))
         return (future and collect(game.log, self.endpoint, future) for future in pending)

@@ -10,7 +10,7 @@ from typing import Any
 
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Recorder
-from swarmscope.models.caller import Answer, Caller
+from swarmscope.models.asker import Answer, Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt
 
@@ -19,7 +19,7 @@ MAX_RESULT_CHARACTERS = 8_000
 
 @dataclass
 class Services:
-    caller: Caller | None = None
+    asker: Asker | None = None
     endpoint: Endpoint | None = None
 
     @property
@@ -30,8 +30,8 @@ class Services:
         """An answer to each, or an IllegalAction where none could be read."""
         if not questions:
             return []
-        assert self.caller and self.endpoint
-        pending = [self.caller.ask(key, self.endpoint, prompt) for key, prompt in questions.items()]
+        assert self.asker and self.endpoint
+        pending = [self.asker.ask(key, self.endpoint, prompt) for key, prompt in questions.items()]
         return [collect(log, self.endpoint, future) for future in pending]
 
     def tool(self, key: CallKey, name: str, function: Callable[[str], object], text: str) -> str:
@@ -47,7 +47,7 @@ class Services:
             return (result[:MAX_RESULT_CHARACTERS] + cut).encode(errors="replace").decode()
 
         request = json.dumps({"tool": name, "input": text}).encode()
-        return self.caller.once(key, request, work) if self.caller else work()
+        return self.asker.once(key, request, work) if self.asker else work()
 
 
 def collect(log: Recorder, endpoint: Endpoint, future: Future[Answer]) -> Any:

@@ -93,7 +93,13 @@ class Part:
         return np.bincount(row, weights, minlength=len(self)).astype(np.float64)
 
     def keys(self, purpose: str) -> Keys:
-        return keys(self.log.manifest.seed, purpose, self.run)
+        """A fork's changed runs share their originals' draws, so that no change is no
+        difference."""
+        manifest = self.log.manifest
+        half = len(manifest.cells) * manifest.runs_per_cell // 2
+        return keys(
+            manifest.seed, purpose, self.run % half if "fork" in manifest.factors else self.run
+        )
 
     def each(self, measure: Callable[[int], Mapping[str, Any]]) -> Values:
         """Measure the runs one by one. A name that a run leaves out has no value there."""

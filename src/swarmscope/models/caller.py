@@ -1,38 +1,25 @@
-"""Getting an answer: from the journal if it is there, and else live, with retries."""
+"""Getting a reply: from the journal if it is there, and else live, with retries."""
 
 import random
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import count
-from typing import Any
 
 from swarmscope.errors import InputError, Paused
+from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.failures import Temporary
 from swarmscope.models.gate import Gate
 from swarmscope.models.journal import Charge, Journal
-from swarmscope.models.messages import CallKey, Prompt, Reply, Usage, read_reply
+from swarmscope.models.messages import CallKey, Reply, Usage
 from swarmscope.models.prices import cost_of, worst_cost, worst_usage
 
 FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.5, 30.0, 300.0
 TRIES_NEVER_REACHED, TRIES_IN_OUTAGE, TRIES_AT_MOST = 3, 7, 20
-_REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The calls of one turn, and its action or else why none could be read."""
-
-    calls: list[tuple[CallKey, Reply]]
-    action: Any = None
-    fault: str = ""
-
-
-class Caller:
-    """Serves every model agent of a study, from many threads."""
+class Caller(Asker):
+    """The one owner of a study's journal, budget and connections."""
 
     def __init__(
         self,
@@ -42,13 +29,9 @@ class Caller:
         budget: float | None = None,
         live: bool = True,
     ) -> None:
+        super().__init__(concurrency)
         self.journal, self.gate, self._live = journal, Gate(concurrency, budget), live
-        self.counts = Counter(live=0, replayed=0, invalid=0)
-        self.warnings: set[str] = set()
         self._endpoints = list(endpoints)
-        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
-        self._lock = threading.Lock()
-        self._asked = 0
         by_model = {endpoint.model: endpoint for endpoint in self._endpoints}
         for charge in journal.charges:
             if charge.model in by_model and not charge.billed:
@@ -61,26 +44,27 @@ class Caller:
                 )
             self.gate.charge(charge)
 
-    @property
-    def busy(self) -> bool:
-        """Whether a turn is still being answered. Its reply is paid for, and worth the wait."""
-        return self._asked > 0
+    def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
+        try:
+            if reply := self.journal.serve(key, request):
+                self.count("replayed")
+                return _priced(reply, endpoint)
+            if self._live:
+                return self._persist(key, endpoint, request)
+        except BaseException as error:
+            self.gate.stop(error)
+            raise
+        raise Paused(f"The journal has no reply for {key}.")
 
-    def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
-        self._tally(1)
-        future = self._pool.submit(self._answer, key, endpoint, prompt)
-        future.add_done_callback(lambda _: self._tally(-1))
-        return future
-
-    def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
-        """The text of some unpaid work, journaled like a reply so that it is never done twice."""
+    def recall(self, key: CallKey, request: bytes) -> str | None:
         if reply := self.journal.serve(key, request):
             return reply.text
         if not self._live or self.gate.stopped:
             raise Paused(f"The journal has no reply for {key}.")
-        reply = Reply(text=work(), cost_usd=0, billed=True)
-        self.journal.record(key, request, reply)
-        return reply.text
+        return None
+
+    def remember(self, key: CallKey, request: bytes, text: str) -> None:
+        self.journal.record(key, request, Reply(text=text, cost_usd=0, billed=True))
 
     def cost_warnings(self) -> list[str]:
         if self.gate.spent is None:
@@ -102,44 +86,10 @@ class Caller:
         return warnings
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
+        super().close()
         self.journal.close()
         for endpoint in self._endpoints:
             endpoint.close()
-
-    def _tally(self, change: int) -> None:
-        with self._lock:
-            self._asked += change
-
-    def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
-        calls, fault = [], ""
-        for attempt, asked in enumerate([prompt, replace(prompt, user=prompt.user + _REMINDER)]):
-            key = key._replace(attempt=attempt)
-            reply = self._reply(key, endpoint, asked)
-            calls.append((key, reply))
-            if warning := endpoint.warning(asked, reply):
-                self.warnings.add(warning)
-            try:
-                return Answer(calls, read_reply(reply, asked))
-            except ValueError as error:
-                fault = str(error)
-            if reply.finish == "length":
-                self.warnings.add(f"Replies of {endpoint.model} were cut off. Raise max_tokens.")
-        self._count("invalid")
-        return Answer(calls, fault=fault)
-
-    def _reply(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Reply:
-        request = endpoint.request(prompt)
-        try:
-            if reply := self.journal.serve(key, request):
-                self._count("replayed")
-                return _priced(reply, endpoint)
-            if self._live:
-                return self._persist(key, endpoint, request)
-        except BaseException as error:
-            self.gate.stop(error)
-            raise
-        raise Paused(f"The journal has no reply for {key}.")
 
     def _persist(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
         usage = worst_usage(endpoint, request)
@@ -180,7 +130,7 @@ class Caller:
             self.gate.learn(endpoint.model, reply.cost_usd, worst.usd)
         finally:
             self.gate.leave(held, charge)
-        self._count("live")
+        self.count("live")
         return reply
 
     def _back_off(self, failure: Temporary, tries: int) -> None:
@@ -188,10 +138,6 @@ class Caller:
             raise Paused(f"{failure} It asks for a wait of {failure.retry_after:.0f} s.") from None
         backoff = min(FIRST_BACKOFF * 2 ** (tries - 1), LONGEST_BACKOFF)
         self.gate.sleep(backoff * random.uniform(0.5, 1))
-
-    def _count(self, kind: str) -> None:
-        with self._lock:
-            self.counts[kind] += 1
 
 
 def _priced(reply: Reply, endpoint: Endpoint) -> Reply:

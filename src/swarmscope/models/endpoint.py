@@ -39,6 +39,10 @@ class Endpoint(ABC):
         self._client: Any = None
         self._lock = threading.Lock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy on a worker only builds requests."""
+        return vars(self) | {"_client": None, "_lock": None}
+
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]: ...
 

@@ -119,10 +119,10 @@ class PowerResult(Shown):
             )
         planned = one.power[one.sizes.index(self._planned)]
         text += f" The study's {self._planned:,} runs give {planned:.0%}."
-        question = f"Are {self._planned:,} runs a cell enough? {one.statement}"
+        question = f"Are {self._planned:,} runs a cell too few? {one.statement}"
         return Finding(
-            "power",
-            "present" if planned >= self.target else "absent",
+            "underpowered",
+            "present" if planned < self.target else "absent",
             question,
             text,
             {"runs_needed": one.runs, "power": planned},

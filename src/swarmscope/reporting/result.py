@@ -131,9 +131,7 @@ class RunResult:
             rows = (
                 one._asdict() | one.difference._asdict() for one in differences(analysis.design)
             )
-            content["differences"] = [
-                {k: v for k, v in row.items() if k != "difference"} for row in rows
-            ]
+            content["fork"] = [{k: v for k, v in row.items() if k != "difference"} for row in rows]
         if analysis.laws:
             content |= {
                 "laws": laws_row(analysis.laws.whole),

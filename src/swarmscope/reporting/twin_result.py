@@ -90,7 +90,8 @@ class TwinResult(Shown):
         return Sheet(
             title=f"A twin of {self._source}",
             lead=(
-                f"Scripted agents fitted to {phrases.counted(self.runs, 'run')}, in {self.study}. "
+                f"Scripted agents fitted to {phrases.counted(self.runs, 'run')}, in "
+                f"{self.out.name}/twin.toml. "
                 "Whatever they give is an extrapolation."
             ),
             warnings=self.warnings,

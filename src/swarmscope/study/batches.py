@@ -16,7 +16,7 @@ from swarmscope.errors import InputError
 from swarmscope.log import Log, Manifest
 from swarmscope.log.log import Tables, concatenate, joined
 from swarmscope.log.schema import TABLES
-from swarmscope.models.caller import Caller
+from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.plugins import blaming
 from swarmscope.study.plan import Cell, Plan
@@ -73,7 +73,7 @@ def play_plainly(cell: Cell, batch: Batch) -> Log:
 def play_batch(
     cell: Cell,
     batch: Batch,
-    caller: Caller | None = None,
+    asker: Asker | None = None,
     on_round: Callable[[], None] = lambda: None,
     services: Services | None = None,
 ) -> Played:
@@ -81,15 +81,15 @@ def play_batch(
         def policy(player: Policy | Endpoint) -> Policy:
             if not isinstance(player, Endpoint):
                 return player
-            assert caller
+            assert asker
             return ModelPolicy(
-                cell.last_world if types is cell.later_types else cell.world, player, caller
+                cell.last_world if types is cell.later_types else cell.world, player, asker
             )
 
         return [Group(kind.name, kind.count, policy(kind.player)) for kind in types]
 
     fork = (cell.change, groups(cell.later_types)) if cell.change else None
-    services = services or Services(caller, cell.judge)
+    services = services or Services(asker, cell.judge)
     tables, turns = play(cell.world, groups(cell.types), batch, on_round, services, fork)
     if cell.metrics:
         own = _own_metrics(cell, Log(Manifest(), tables), batch)

@@ -1,15 +1,12 @@
-"""Playing a plan's batches: scripted ones in processes, and those with models in threads."""
+"""Playing a plan: its pilots, its scripted batches, and its runs with models, a thread each."""
 
 import errno
-import os
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from swarmscope.engine.contracts import Batch
@@ -29,6 +26,7 @@ from swarmscope.study.batches import (
 from swarmscope.study.pilots import calibrate
 from swarmscope.study.plan import Cell, Plan
 from swarmscope.study.progress import Meter
+from swarmscope.study.workers.local import Workers
 
 _MODEL_RUNS_A_PART = 64
 # Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
@@ -48,14 +46,15 @@ class Execution:
     caller: Caller
     meter: Meter
     keep: Callable[[Encoded], None]
+    workers: Workers = field(default_factory=Workers)
     turns: int = 0
 
-    def run(self, jobs: int = 1, concurrency: int = 1, batch_size: int | None = None) -> str:
+    def run(self, concurrency: int = 1, batch_size: int | None = None) -> str:
         """Play everything. Gives the reason for a pause, or nothing when all runs are complete."""
         try:
             with self.meter.showing():
                 calibrate(self.plan, partial(self._pilots, concurrency))
-                self._scripted(scripted_batches(self.plan, batch_size, jobs), jobs)
+                self._scripted(scripted_batches(self.plan, batch_size, self.workers.slots))
                 self._with_models(model_batches(self.plan), concurrency, self._flush)
         except Abandoned:
             raise
@@ -88,20 +87,15 @@ class Execution:
         if len(done) < len(runs):
             raise Paused("The journal lacks a reply of the calibration.")
         by_run = {played.tables["runs"]["run"][0]: played.tables for played in done}
+        scripted = self.workers.map(play_plainly, [one for one in batches if not one[0].journaled])
         for cell, batch in batches:
             own = [by_run[run] for run in batch.run.tolist()] if cell.journaled else None
-            yield joined(own) if own else play_plainly(cell, batch)
+            yield joined(own) if own else next(scripted)
+        next(scripted, None)
         self.meter.stage = ""
 
-    def _scripted(self, batches: Iterable[tuple[Cell, Batch]], jobs: int) -> None:
-        results: Iterable[tuple[Encoded, int]] = (_encoded(*batch) for batch in batches)
-        if jobs > 1:
-            from joblib import Parallel, delayed
-
-            setup = {"initializer": _prepare_worker, "initargs": (sys.path[:], str(Path.cwd()))}
-            workers = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None, **setup)
-            results = workers(delayed(_encoded)(*batch) for batch in batches)
-        for encoded, turns in results:
+    def _scripted(self, batches: Iterable[tuple[Cell, Batch]]) -> None:
+        for encoded, turns in self.workers.map(_encoded, batches):
             self.keep(encoded)
             self.turns += turns
             self.meter.finished += len(encoded.runs)
@@ -147,7 +141,7 @@ class Execution:
     def _model_run(self, cell: Cell, batch: Batch) -> Played | None:
         try:
             step = (not self.meter.stage) / cell.world.rounds
-            played = play_batch(cell, batch, self.caller, lambda: self.meter.advance(step))
+            played = self.workers.play(cell, batch, self.caller, lambda: self.meter.advance(step))
         except Paused:
             # The gate holds the reason. Other runs may still finish from the journal alone.
             return None
@@ -159,12 +153,6 @@ class Execution:
             played.sort(key=lambda one: one.tables["runs"]["run"][0])
             self.keep(encode([one.tables for one in played]))
             self.turns += sum(one.turns for one in played)
-
-
-def _prepare_worker(import_path: list[str], folder: str) -> None:
-    """Let a worker find users' code, and keep what that prints off standard output."""
-    sys.path[:], sys.stdout = import_path, sys.stderr
-    os.chdir(folder)
 
 
 def _encoded(cell: Cell, batch: Batch) -> tuple[Encoded, int]:

@@ -13,6 +13,7 @@ from swarmscope.models.journal import Journal
 from swarmscope.study.execution import Execution
 from swarmscope.study.plan import Plan
 from swarmscope.study.progress import Meter
+from swarmscope.study.workers.local import Workers
 
 
 def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bool) -> RunMetrics:
@@ -21,8 +22,10 @@ def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bo
             Caller(Journal(Path(folder, "journal")), [], 1),
             LogWriter(Path(folder, "log")),
         )
-        execution = Execution(plan, caller, Meter(plan.runs, caller, progress), writer.add)
-        if pause := execution.run(jobs):
+        execution = Execution(
+            plan, caller, Meter(plan.runs, caller, progress), writer.add, Workers(jobs)
+        )
+        if pause := execution.run():
             raise KeyboardInterrupt if pause == "Interrupted." else InputError(pause)
         manifest = execution.manifest("")
         manifest.metrics = [name for name in manifest.metrics if name in metrics]

@@ -48,6 +48,7 @@ def _dots(name: str, title: str, rows: Sequence[tuple[str, str, Interval]], shar
         axes.hlines(y, low, high, color=COLOURS[index])
     axes.set_yticks(range(len(labels)), [textwrap.fill(label, 26) for label in labels], size=8)
     axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.locator_params("x", nbins=5)
     axes.grid(False)
     axes.grid(True, axis="x")
     if share:

@@ -1,0 +1,90 @@
+"""From a turn's prompt to its action, wherever the replies come from."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from swarmscope.models.endpoint import Endpoint
+from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
+
+Result = TypeVar("Result")
+_REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The calls of one turn, and its action or else why none could be read."""
+
+    calls: list[tuple[CallKey, Reply]]
+    action: Any = None
+    fault: str = ""
+
+
+class Asker(ABC):
+    """Serves model agents from many threads."""
+
+    def __init__(self, concurrency: int) -> None:
+        self.counts = Counter(live=0, replayed=0, invalid=0)
+        self.warnings: set[str] = set()
+        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
+        self._lock = threading.Lock()
+        self._unfinished: set[Future[Any]] = set()
+
+    @abstractmethod
+    def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
+        """Raises Paused where there is none to be had."""
+
+    @abstractmethod
+    def recall(self, key: CallKey, request: bytes) -> str | None:
+        """The text of unpaid work that was done before, or None if it is to be done now."""
+
+    @abstractmethod
+    def remember(self, key: CallKey, request: bytes, text: str) -> None: ...
+
+    @property
+    def busy(self) -> bool:
+        """Whether a turn is still being answered. Its reply is paid for, and worth the wait."""
+        return bool(self._unfinished)
+
+    def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
+        return self.submit(self._answer, key, endpoint, prompt)
+
+    def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        self._unfinished.add(future := self._pool.submit(work, *arguments))
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
+        """The text of some unpaid work, journaled like a reply so that it is never done twice."""
+        if (text := self.recall(key, request)) is None:
+            self.remember(key, request, text := work())
+        return text
+
+    def count(self, kind: str, times: int = 1) -> None:
+        with self._lock:
+            self.counts[kind] += times
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False)
+
+    def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
+        calls, fault = [], ""
+        for attempt in range(2):
+            if attempt:
+                key, prompt = key._replace(attempt=1), replace(prompt, user=prompt.user + _REMINDER)
+            reply = self.reply(key, endpoint, endpoint.request(prompt))
+            calls.append((key, reply))
+            if warning := endpoint.warning(prompt, reply):
+                self.warnings.add(warning)
+            try:
+                return Answer(calls, read_reply(reply, prompt))
+            except ValueError as error:
+                fault = str(error)
+            if reply.finish == "length":
+                self.warnings.add(f"Replies of {endpoint.model} were cut off. Raise max_tokens.")
+        self.count("invalid")
+        return Answer(calls, fault=fault)

@@ -1,0 +1,1 @@
+"""Where batches are played: in this process, in local ones, or on a Dask cluster."""

@@ -1,0 +1,123 @@
+"""Playing on a Dask cluster. Dask starts a dead worker's tasks again elsewhere."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from swarmscope import plugins
+from swarmscope.engine.contracts import Batch
+from swarmscope.errors import InputError, Paused
+from swarmscope.models.caller import Caller
+from swarmscope.study.batches import Played
+from swarmscope.study.plan import Cell
+from swarmscope.study.workers import remote
+from swarmscope.study.workers.desk import Desk
+from swarmscope.study.workers.local import Result, Workers
+from swarmscope.version import __version__
+
+CONNECT_SECONDS, WORKER_SECONDS, _WAKE_SECONDS = 5, 60, 0.1
+# Each run holds one of the 512 connections that Dask allows a worker.
+_MOST_RUNS = 256
+
+
+class Cluster(Workers):
+    def __init__(self, address: str, concurrency: int) -> None:
+        self._address, self._concurrency = address, concurrency
+        try:
+            self._client = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"--cluster: no Dask scheduler answers at '{address}' "
+                f"({error.__cause__ or error}). "
+                "Start one with `dask scheduler`, and give its tcp:// address."
+            ) from None
+        super().__init__(max(2, sum(self._client.nthreads().values())))
+        self._desk, self._room = Desk(self._client), threading.Semaphore(_MOST_RUNS)
+        self._packing = threading.Lock()
+        self._checked = self._staffed = time.monotonic()
+
+    def map(
+        self, work: Callable[[Cell, Batch], Result], batches: Iterable[tuple[Cell, Batch]]
+    ) -> Iterator[Result]:
+        pending = deque[distributed.Future]()
+        with self._pausing():
+            for cell, batch in batches:
+                pending.append(self._submit(work, cell, batch))
+                if len(pending) > 2 * self.slots:
+                    yield self._result(pending.popleft())
+            while pending:
+                yield self._result(pending.popleft())
+
+    def play(self, cell: Cell, run: Batch, caller: Caller, on_round: Callable[[], None]) -> Played:
+        serving = self._desk.serving(int(run.run[0]), cell, caller, on_round)
+        with self._room, self._pausing(caller), serving:
+            task = self._submit(remote.play, cell, run, self._desk.name, self._concurrency)
+            outcome: tuple[Played, int, set[str]] = self._result(task, caller)
+        played, invalid, warnings = outcome
+        caller.count("invalid", invalid)
+        caller.warnings |= warnings
+        return played
+
+    def close(self) -> None:
+        self._desk.close()
+        with suppress(Exception):
+            self._client.close(timeout=CONNECT_SECONDS)
+
+    def _submit(self, work: Callable[..., Any], cell: Cell, *more: Any) -> distributed.Future:
+        with self._packing:
+            packed = _with_own_code(cell)
+        return self._client.submit(remote.perform, work, __version__, packed, *more, pure=False)
+
+    def _result(self, task: distributed.Future, caller: Caller | None = None) -> Any:
+        ended = threading.Event()
+        task.add_done_callback(lambda _: ended.set())
+        while not ended.wait(_WAKE_SECONDS):
+            if caller and caller.gate.stopped and not caller.busy and not ended.wait(1):
+                raise Paused(str(caller.gate.stopped))
+            if self._client.status != "running":
+                raise OSError("the connection is closed")
+            self._check_staff()
+        return task.result()
+
+    def _check_staff(self) -> None:
+        if (now := time.monotonic()) - self._checked > 1:
+            self._checked = now
+            self._staffed = now if self._client.nthreads() else self._staffed
+            if now - self._staffed > WORKER_SECONDS:
+                raise OSError(f"it has had no worker for {WORKER_SECONDS} s")
+
+    @contextmanager
+    def _pausing(self, caller: Caller | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, CancelledError, RuntimeError, distributed.KilledWorker) as error:
+            why = str(error)
+            if isinstance(error, distributed.KilledWorker):
+                why = "workers died of the same task again and again, perhaps for lack of memory"
+            pause = Paused(f"The cluster at {self._address} cannot go on: {why}.")
+            if caller:
+                caller.gate.stop(pause)
+            raise pause from None
+
+
+def _with_own_code(cell: Cell) -> bytes:
+    """Workers share no disk, so modules from beside the study travel with it."""
+    modules = plugins.own_modules()
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(cell))
+    except Exception as error:
+        raise InputError(f"--cluster: the study's code cannot be sent: {error}.") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
