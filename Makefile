@@ -24,7 +24,7 @@ test-model: .venv/installed-dev
 test-frameworks: .venv/installed-dev .venv-frameworks/installed
 	$(BIN)/pytest -m frameworks -n auto --maxprocesses 4
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
@@ -40,8 +40,9 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
 	@touch $@
 
-.venv-frameworks/installed: requirements-frameworks.txt
-	$(PYTHON) -m venv .venv-frameworks
-	.venv-frameworks/bin/python -m pip install --quiet uv
-	.venv-frameworks/bin/uv pip install --quiet --python .venv-frameworks --requirement $<
+# Other projects' pins conflict with ours.
+.venv-%/installed: requirements-%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --python $(@D) --requirement $<
 	@touch $@

@@ -1,19 +1,29 @@
-"""Print every benchmark as Markdown tables. Exits 1 if one misses its target."""
+"""Print the benchmarks, or those named, as Markdown tables. Exits 1 if one misses its target."""
 
 import sys
+from importlib import import_module
 
-from benchmarks import claim_traces, growth, relay, reply_null, tails
+from benchmarks.timing import Bound, Growth, Ratio
 
-missed = False
-print("| Work | swarmscope | Baseline | Times faster | Target |\n|---|---|---|---|---|")
-for module in (relay, reply_null, tails, claim_traces):
-    for row in module.benchmarks():
-        times = (f"{seconds * 1e6:,.0f} µs a {row.unit}" for seconds in (row.ours, row.baseline))
-        print(f"| {row.work} | {' | '.join(times)} | {row.times:.1f} | {row.target or ''} |")
-        missed |= row.times < (row.target or 0)
-print("\n| Work | Small | Ten times the size | Growth | Limit |\n|---|---|---|---|---|")
-for row in growth.growths():
-    costs = " | ".join(f"{cost:.3g} {row.unit}" for cost in (row.small, row.large))
-    print(f"| {row.work} | {costs} | {row.large / row.small:.1f} | {row.limit} |")
-    missed |= row.large / row.small > row.limit
-sys.exit(missed)
+MODULES = [
+    "calls",
+    "hidden_code",
+    "relay",
+    "reply_null",
+    "tails",
+    "claim_traces",
+    "growth",
+    "latency",
+    "startup",
+]
+
+rows = []
+for name in sys.argv[1:] or MODULES:
+    print(f"Measuring {name}…", file=sys.stderr)
+    rows += import_module(f"benchmarks.{name}").benchmarks()
+for kind in (Ratio, Growth, Bound):
+    if own := [row.cells() for row in rows if isinstance(row, kind)]:
+        for cells in (kind.HEADER, ["---"] * len(kind.HEADER), *own):
+            print(f"| {' | '.join(cells)} |")
+        print()
+sys.exit(any(row.missed for row in rows))

@@ -3,22 +3,53 @@
 import gc
 import multiprocessing
 import re
-import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 import swarmscope
-from benchmarks.timing import Growth
+from benchmarks.timing import Bound, Growth
+from tests.support.traces import line, write_run
+
+
+def study(folder, world, runs, **settings):
+    content = {"world": world, "runs": runs, "settings": settings}
+    return lambda: swarmscope.run(content, out=folder, nulls=0, report=False, progress=False)
+
+
+def hidden_code(agents, folder):
+    return study(folder, "hidden_code", 1, agents=agents, roster_size=19, popularity="shown")
+
+
+def relay(runs, folder):
+    return study(folder, "relay", runs)
 
 
 def claims(agents, folder):
-    study = {"world": "claims", "runs": 1, "settings": {"agents": agents, "beta": 0.5}}
-    return lambda: swarmscope.run(study, out=folder, nulls=0, report=False, progress=False)
+    return study(folder, "claims", 1, agents=agents, beta=0.5)
+
+
+def paper(runs, folder):
+    """Traces with heavy-tailed lengths, 15.3 events on average, and preferential attachment."""
+    rng = np.random.default_rng(0)
+    lengths = np.minimum(rng.pareto(2.2, runs), 500)
+    lengths = 3 + rng.multinomial(int(12.3 * runs) + 1, lengths / lengths.sum())
+    for run, length in enumerate(lengths.tolist()):
+        agents, cited, lines = 8 << run % 7, [0], [line("propose", "c0")]
+        for claim, (kind, agent, a, b) in enumerate(rng.random((length - 1, 4)).tolist(), 1):
+            kind = ("revise", "revise", "contradict", "merge")[int(4 * kind)]
+            parents = {cited[int(draw * len(cited))] for draw in (a, b)[: 1 + (kind == "merge")]}
+            names = [f"c{parent}" for parent in parents]
+            lines.append(line(kind, f"c{claim}", names, f"a{int(agent**2 * agents)}"))
+            cited += [*parents, claim]
+        write_run(folder / "traces" / str(run), lines, run % 3 == 0, num_agents=agents)
+    return lambda: swarmscope.audit(folder / "traces", out=folder / "out", report=False)
 
 
 def audit(rows, folder):
@@ -31,9 +62,36 @@ def audit(rows, folder):
     )
 
 
+class Case(NamedTuple):
+    """Memory is that beyond a small job, or the process's whole peak where it is to be `flat`."""
+
+    work: str
+    prepare: Callable
+    warm_up: int
+    size: int
+    rounds: int
+    time_limit: float
+    memory_limit: float | None
+    flat: bool = False
+    most_megabytes: float | None = None
+
+
 CASES = [
-    ("Claims on a sparse mesh, with log and measures: 512 agents", claims, 16, 512, 3),
-    ("Audit of an edge table: 100,000 rows and 1,000 agents", audit, 30_000, 100_000, 1),
+    Case("Hidden code with a roster of 19: 1,000 agents", hidden_code, 100, 1_000, 3, 12, None),
+    Case("Relay: 10,000 runs", relay, 100, 10_000, 3, 12, 1.5, flat=True),
+    Case("Claims on a sparse mesh: 512 agents", claims, 16, 512, 3, 15, 15),
+    Case("Edge table: 100,000 rows and 1,000 agents", audit, 30_000, 100_000, 1, 15, 15),
+    Case(
+        "All laws with intervals: 9,800 runs and 150,000 events",
+        paper,
+        300,
+        9_800,
+        1,
+        12,
+        None,
+        True,
+        4000,
+    ),
 ]
 
 
@@ -42,7 +100,7 @@ def resident(field):
 
 
 def cost(prepare, warm_up, size):
-    """CPU seconds, and the peak of memory in MB beyond a process that has done a small job."""
+    """CPU seconds; and the peak of memory in MB, beyond a small job's and in all."""
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         prepare(warm_up, Path(first))()
         work = prepare(size, Path(second))
@@ -50,16 +108,21 @@ def cost(prepare, warm_up, size):
         Path("/proc/self/clear_refs").write_text("5")
         before, start = resident("VmRSS"), time.process_time()
         work()
-        return time.process_time() - start, resident("VmHWM") - before
+        return time.process_time() - start, resident("VmHWM") - before, resident("VmHWM")
 
 
-def growths(cases=CASES):
+def benchmarks(cases=CASES):
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        for work, prepare, warm_up, size, rounds in cases:
-            sizes = [size, 10 * size] * rounds
-            costs = [pool.submit(cost, prepare, warm_up, one).result() for one in sizes]
-            for at, (what, unit) in enumerate((("time", "s"), ("memory", "MB"))):
-                small, large = (statistics.median(c[at] for c in costs[k::2]) for k in (0, 1))
-                yield Growth(f"{work}, {what}", unit, small, large, 15)
+        for case in cases:
+            sizes = [case.size, 10 * case.size] * case.rounds
+            costs = [pool.submit(cost, case.prepare, case.warm_up, one).result() for one in sizes]
+            small, large = (np.median(costs[at::2], axis=0) for at in (0, 1))
+            yield Growth(f"{case.work}, time", "s", small[0], large[0], case.time_limit)
+            what, at = ("peak memory", 2) if case.flat else ("added memory", 1)
+            yield Growth(f"The same, {what}", "MB", small[at], large[at], case.memory_limit)
+            if case.most_megabytes:
+                yield Bound(
+                    f"Peak memory at ten times: {case.work}", "MB", large[2], case.most_megabytes
+                )

@@ -1,4 +1,4 @@
-"""Timing two things side by side, in CPU seconds of all threads."""
+"""The rows of the tables, and timing two things side by side in CPU seconds of all threads."""
 
 import statistics
 import time
@@ -16,6 +16,16 @@ class Ratio:
     times: float
     target: float | None
 
+    HEADER = ("Work", "swarmscope", "Baseline", "Times faster", "Target")
+
+    @property
+    def missed(self):
+        return self.times < (self.target or 0)
+
+    def cells(self):
+        times = (f"{seconds * 1e6:,.0f} µs a {self.unit}" for seconds in (self.ours, self.baseline))
+        return self.work, *times, f"{self.times:,.1f}", _limit(self.target, self.missed)
+
 
 @dataclass(frozen=True)
 class Growth:
@@ -25,7 +35,44 @@ class Growth:
     unit: str
     small: float
     large: float
+    limit: float | None
+
+    HEADER = ("Work", "At that size", "At ten times", "Growth", "Limit")
+
+    @property
+    def missed(self):
+        return self.limit is not None and self.large > self.limit * self.small
+
+    def cells(self):
+        costs = (f"{_rounded(cost)} {self.unit}" for cost in (self.small, self.large))
+        return self.work, *costs, f"{self.large / self.small:.1f}", _limit(self.limit, self.missed)
+
+
+@dataclass(frozen=True)
+class Bound:
+    """One figure, and the most that it may be."""
+
+    work: str
+    unit: str
+    value: float
     limit: float
+
+    HEADER = ("Work", "Measured", "Limit")
+
+    @property
+    def missed(self):
+        return self.value > self.limit
+
+    def cells(self):
+        return self.work, f"{_rounded(self.value)} {self.unit}", _limit(self.limit, self.missed)
+
+
+def _rounded(value):
+    return f"{float(f'{value:.3g}'):,g}"
+
+
+def _limit(limit, missed):
+    return "" if limit is None else f"{limit:,g}" + " (missed)" * bool(missed)
 
 
 def cpu_seconds(work):

@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -66,7 +65,7 @@ class Run:
     """What a PlainWorld knows of the run in progress, and how it writes to the log."""
 
     def __init__(self, game: "_PlainGame", row: int, seed: int) -> None:
-        self._game, self._row = game, row
+        self._game, self._row, self._number = game, row, int(game.batch.run[row])
         self.agents = game.topology.agents
         self.round = 0
         self.rng = random.Random(seed)
@@ -93,20 +92,17 @@ class Run:
         if target is not None:
             if not isinstance(target, Integral) or not 0 <= target < self.agents:
                 raise IllegalAction(f"there is no agent {target!r}")
-            if kind in TRAFFIC and target not in game.network.targets(self._row, agent):
+            if kind in TRAFFIC and not self._may_write(agent, target):
                 raise IllegalAction(f"agent {agent} has no edge to agent {target}")
             game.citations[self._row, target] += 1
-        event = {
-            "run": game.batch.run[self._row],
-            "round": self.round,
-            "agent": agent,
-            "kind": kind,
-            "target": NOTHING if target is None else target,
-            "origin": Origin.AGENT if chosen else Origin.WORLD,
-            "text": NOTHING if text is None else game.log.text(str(text)),
-        }
-        for column, value in event.items():
-            game.events[column].append(value)
+        origin = Origin.AGENT if chosen else Origin.WORLD
+        said = NOTHING if text is None else game.log.text(str(text))
+        to = NOTHING if target is None else target
+        game.events.append((self._number, self.round, agent, kind, to, origin, said))
+
+    def _may_write(self, agent: int, target: int) -> bool:
+        targets = self._game.network.targets(self._row, agent)
+        return target in (targets.tolist() if len(targets) < 100 else targets)
 
 
 class _PlainGame(Game[list[Any]]):
@@ -115,7 +111,7 @@ class _PlainGame(Game[list[Any]]):
         self.rules, self.topology, self.name = rules, topology, type(rules).__name__
         self.citations = np.zeros((len(batch), topology.agents))
         self.network = topology.draw(batch, log)
-        self.events: dict[str, list[Any]] = defaultdict(list)
+        self.events: list[tuple[Any, ...]] = []
         self.runs = [Run(self, row, int(seed)) for row, seed in enumerate(batch.keys("world"))]
         with blaming(self.name):
             self.states = [rules.start(run) for run in self.runs]
@@ -173,8 +169,10 @@ class _PlainGame(Game[list[Any]]):
 
     def _flush(self) -> None:
         if self.events:
-            self.log.add("events", epoch=0, **self.events)
-            self.events = defaultdict(list)
+            names = ("run", "round", "agent", "kind", "target", "origin", "text")
+            columns = map(list, zip(*self.events, strict=True))
+            self.log.add("events", epoch=0, **dict(zip(names, columns, strict=True)))
+            self.events = []
 
 
 def as_score(name: str, value: object) -> float | None:

@@ -40,10 +40,18 @@ class ModelPolicy:
     asker: Asker
 
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Iterator[Any]:
-        pending = []
-        for turn in own.tolist():
-            run, agent = int(game.batch.run[turns.row[turn]]), int(turns.agent[turn])
-            prompt = self.world.prompt(game.view(turns, views, turn))
-            key = CallKey(run, turns.round, turns.step, agent)
-            pending.append(prompt and self.asker.ask(key, self.endpoint, prompt))
-        return (future and collect(game.log, self.endpoint, future) for future in pending)
+        runs, agents = game.batch.run[turns.row[own]].tolist(), turns.agent[own].tolist()
+        prompts = {
+            CallKey(run, turns.round, turns.step, agent): self.world.prompt(
+                game.view(turns, views, turn)
+            )
+            for turn, run, agent in zip(own.tolist(), runs, agents, strict=True)
+        }
+        pending = self.asker.ask(self.endpoint, {key: one for key, one in prompts.items() if one})
+
+        def actions() -> Iterator[Any]:
+            """Waits only when read, so that every model of a population is asked at once."""
+            answered = iter(collect(game.log, self.endpoint, pending))
+            yield from (prompt and next(answered) for prompt in prompts.values())
+
+        return actions()

@@ -4,15 +4,17 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Recorder
 from swarmscope.models.asker import Answer, Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt
+from swarmscope.models.pool import Pending
 
 MAX_RESULT_CHARACTERS = 8_000
 
@@ -31,8 +33,7 @@ class Services:
         if not questions:
             return []
         assert self.asker and self.endpoint
-        pending = [self.asker.ask(key, self.endpoint, prompt) for key, prompt in questions.items()]
-        return [collect(log, self.endpoint, future) for future in pending]
+        return collect(log, self.endpoint, self.asker.ask(self.endpoint, questions))
 
     def tool(self, key: CallKey, name: str, function: Callable[[str], object], text: str) -> str:
         """An exception is the agent's to read, since its own input may have caused it."""
@@ -50,21 +51,22 @@ class Services:
         return self.asker.once(key, request, work) if self.asker else work()
 
 
-def collect(log: Recorder, endpoint: Endpoint, future: Future[Answer]) -> Any:
-    """Wait for an answer, and log its calls."""
-    answer = future.result()
-    keys, replies = zip(*answer.calls, strict=True)
+def collect(log: Recorder, endpoint: Endpoint, pending: Pending[Answer]) -> list[Any]:
+    """Wait for the answers, and log their calls. Gives actions, or IllegalActions."""
+    if not (answers := pending.results()):
+        return []
+    keys, replies = zip(*(call for answer in answers for call in answer.calls), strict=True)
     log.add(
         "calls",
-        **{name: [getattr(key, name) for key in keys] for name in CallKey._fields},
+        **dict(zip(CallKey._fields, np.array(keys).T, strict=True)),
         model=endpoint.model,
         served_by=[reply.served_by for reply in replies],
         input_tokens=[_count(reply.usage and reply.usage.input_tokens) for reply in replies],
         output_tokens=[_count(reply.usage and reply.usage.output_tokens) for reply in replies],
         cost_usd=[reply.cost_usd for reply in replies],
-        readable=[False] * (len(replies) - 1) + [not answer.fault],
+        readable=[call is one.calls[-1] and not one.fault for one in answers for call in one.calls],
     )
-    return IllegalAction(f"invalid reply: {answer.fault}") if answer.fault else answer.action
+    return [IllegalAction(f"invalid reply: {a.fault}") if a.fault else a.action for a in answers]
 
 
 def _count(tokens: int | None) -> int:

@@ -3,20 +3,18 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
+from swarmscope.models.pool import Pending, Pool
 
-Result = TypeVar("Result")
 _REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """The calls of one turn, and its action or else why none could be read."""
 
     calls: list[tuple[CallKey, Reply]]
@@ -30,9 +28,8 @@ class Asker(ABC):
     def __init__(self, concurrency: int) -> None:
         self.counts = Counter(live=0, replayed=0, invalid=0)
         self.warnings: set[str] = set()
-        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
+        self.pool = Pool(concurrency)
         self._lock = threading.Lock()
-        self._unfinished: set[Future[Any]] = set()
 
     @abstractmethod
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
@@ -45,18 +42,8 @@ class Asker(ABC):
     @abstractmethod
     def remember(self, key: CallKey, request: bytes, text: str) -> None: ...
 
-    @property
-    def busy(self) -> bool:
-        """Whether a turn is still being answered. Its reply is paid for, and worth the wait."""
-        return bool(self._unfinished)
-
-    def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
-        return self.submit(self._answer, key, endpoint, prompt)
-
-    def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        self._unfinished.add(future := self._pool.submit(work, *arguments))
-        future.add_done_callback(self._unfinished.discard)
-        return future
+    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> Pending[Answer]:
+        return self.pool.map(self._answer, [(key, endpoint, one) for key, one in prompts.items()])
 
     def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
         """The text of some unpaid work, journaled like a reply so that it is never done twice."""
@@ -69,7 +56,7 @@ class Asker(ABC):
             self.counts[kind] += times
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
+        self.pool.close()
 
     def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
         calls, fault = [], ""

@@ -2,8 +2,9 @@
 
 import random
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from swarmscope.errors import InputError, Paused
 from swarmscope.models.asker import Asker
@@ -143,7 +144,7 @@ class Caller(Asker):
 def _priced(reply: Reply, endpoint: Endpoint) -> Reply:
     if reply.billed or reply.usage is None:
         return reply
-    return reply.model_copy(update={"cost_usd": _estimate(endpoint, reply.usage, reply.cost_usd)})
+    return replace(reply, cost_usd=_estimate(endpoint, reply.usage, reply.cost_usd))
 
 
 def _estimate(endpoint: Endpoint, usage: Usage, earlier: float | None) -> float | None:

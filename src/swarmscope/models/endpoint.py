@@ -4,12 +4,17 @@ import json
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
+import msgspec
+
 from swarmscope.errors import InputError
 from swarmscope.models.failures import Temporary, classify
-from swarmscope.models.messages import Prompt, Reply
+from swarmscope.models.messages import Prompt, Reply, request_bytes
 from swarmscope.models.options import ModelOptions
 
 _KEY_OF_HOST = {
@@ -18,6 +23,7 @@ _KEY_OF_HOST = {
     "openrouter.ai": "OPENROUTER_API_KEY",
 }
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError")
+_TLS_LOCK = threading.Lock()
 
 
 class Endpoint(ABC):
@@ -36,12 +42,11 @@ class Endpoint(ABC):
         self.hosted = host in _KEY_OF_HOST
         self._key_variable = options.api_key_env or _KEY_OF_HOST.get(host, own_variable)
         self._where = f"{model} at {self.url.rpartition('@')[2]}"
-        self._client: Any = None
-        self._lock = threading.Lock()
+        self._idle: list[Any] = []
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy on a worker only builds requests."""
-        return vars(self) | {"_client": None, "_lock": None}
+        return vars(self) | {"_idle": []}
 
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]: ...
@@ -61,8 +66,7 @@ class Endpoint(ABC):
 
     def request(self, prompt: Prompt) -> bytes:
         """The exact bytes that are sent and journaled."""
-        text = json.dumps(self.body(prompt), ensure_ascii=False, separators=(",", ":"))
-        return text.encode(errors="replace")
+        return request_bytes(self.body(prompt))
 
     def key(self) -> str:
         key = os.environ.get(self._key_variable, "").strip()
@@ -74,11 +78,12 @@ class Endpoint(ABC):
 
     def send(self, request: bytes) -> Reply:
         """Make one call, with no retry. Raises Temporary, Paused or InputError."""
-        sdk, client = self._sdk(), self._connected()
+        sdk = self._sdk()
         import httpx2
 
         try:
-            response = client.post(self.path, content=request, cast_to=httpx2.Response)
+            with self._client() as client:
+                response = client.post(self.path, content=request, cast_to=httpx2.Response)
         except sdk.APIStatusError as error:
             response = error.response
         except sdk.APIConnectionError as error:
@@ -92,9 +97,8 @@ class Endpoint(ABC):
         )
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-            self._client = None
+        while self._idle:
+            self._idle.pop().close()
 
     def _interpret(self, status: int, text: str, headers: Any) -> Reply:
         try:
@@ -104,8 +108,11 @@ class Endpoint(ABC):
         if status == 200:
             try:
                 if not (error := self._error_within(body)):
-                    return self._read(body)
-            except (AttributeError, LookupError, TypeError, ValueError):
+                    # A server's fields may be of any type.
+                    return msgspec.convert(
+                        msgspec.to_builtins(self._read(body)), Reply, strict=False
+                    )
+            except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
                 message = f"{self._where} sent no chat reply, but: {text[:200]!r}."
                 raise Temporary(message, unanswered=True) from None
             code = str(error.get("code")) if isinstance(error, dict) else ""
@@ -120,20 +127,36 @@ class Endpoint(ABC):
         from_environment = os.environ.get(f"{self.provider.upper()}_BASE_URL")
         return self.options.base_url or from_environment or self.default_url
 
-    def _connected(self) -> Any:
-        with self._lock:
-            if self._client is None:
-                sdk = self._sdk()
-                self._client = self._connect(
-                    self.key() or "none",
-                    base_url=self.url,
-                    max_retries=0,
-                    timeout=sdk.Timeout(self.options.timeout, connect=10),
-                    # A redirect would carry the key and the prompt to a host that nobody named.
-                    http_client=sdk.DefaultHttpxClient(follow_redirects=False),
-                )
-        return self._client
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        """One for each call in flight. A shared one searches all its connections at every call."""
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            sdk = self._sdk()
+            with _TLS_LOCK:
+                tls = _tls(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+            client = self._connect(
+                self.key() or "none",
+                base_url=self.url,
+                max_retries=0,
+                timeout=sdk.Timeout(self.options.timeout, connect=10),
+                # A redirect would carry the key and the prompt to a host that nobody named.
+                http_client=sdk.DefaultHttpxClient(follow_redirects=False, verify=tls),
+            )
+        try:
+            yield client
+        finally:
+            self._idle.append(client)
 
     def _hide_key(self, text: str) -> str:
         key = self.key()
         return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+@cache
+def _tls(*trusted: str | None) -> Any:
+    """Loading the certificates is slow, so clients share them."""
+    import httpx2
+
+    return httpx2.create_ssl_context()

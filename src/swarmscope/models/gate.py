@@ -16,7 +16,8 @@ class Gate:
         self._flying: dict[int, float] = {}
         self._overrun: dict[str, float] = {}
         self._not_before = 0.0
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._halt = threading.Event()
 
     @property
@@ -35,13 +36,15 @@ class Gate:
 
     def learn(self, model: str, cost: float | None, worst: float | None) -> None:
         """A server that bills more than the supposed worst case raises it from now on."""
-        with self._changed:
+        if self._budget is None:
+            return
+        with self._lock:
             needed = 1.25 * cost / worst if cost and worst and cost > worst else 1
             self._overrun[model] = max(needed, self._overrun.get(model, 1))
 
     def enter(self, worst: Charge) -> Charge:
         """Wait for room, and hold the call's worst case against the budget until `leave`."""
-        with self._changed:
+        with self._lock:
             while True:
                 if self.stopped:
                     raise Paused(str(self.stopped))
@@ -61,23 +64,22 @@ class Gate:
                 self._changed.wait(wait if wait > 0 else None)
 
     def leave(self, held: Charge, charge: Charge | None) -> None:
-        with self._changed:
+        with self._lock:
             del self._flying[id(held)]
             if charge:
                 self.charge(charge)
-            if charge:
                 self._limit = min(self._ceiling, self._limit + 1 / self._limit)
             self._changed.notify()
 
     def slow_down(self, wait: float) -> None:
         """Halve the calls in flight, and hold all new ones for `wait` seconds."""
-        with self._changed:
+        with self._lock:
             self._limit = max(1.0, min(self._limit, (len(self._flying) + 1) / 2))
             self._not_before = max(self._not_before, time.monotonic() + wait)
 
     def stop(self, reason: BaseException) -> None:
         """Let no more calls out. The first reason given is the one reported."""
-        with self._changed:
+        with self._lock:
             self.stopped = self.stopped or reason
             self._halt.set()
             self._changed.notify_all()

@@ -12,19 +12,19 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+
 from swarmscope.errors import Diverged
-from swarmscope.models.messages import CallKey, Reply, Usage
+from swarmscope.models.messages import CallKey, Reply, Usage, request_bytes
 
 _REQUEST, _REPLY = b',"request":', b',"reply":'
 _SYNC_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Charge:
+class Charge(msgspec.Struct, frozen=True):
     """What a call cost or, where it is `assumed`, the most that it can have cost."""
 
     model: str
@@ -82,16 +82,15 @@ class Journal:
                     yield _split(file.readline())
 
     def reserve(self, key: CallKey, worst: Charge) -> None:
-        usage = worst.usage.model_dump(exclude_defaults=True)
         self._append(
-            _dump({"reserve": key, "model": worst.model, "usage": usage, "usd": worst.usd})
+            _dump({"reserve": key, "model": worst.model, "usage": worst.usage, "usd": worst.usd})
         )
 
     def release(self, key: CallKey) -> None:
         self._append(_dump({"release": key}))
 
     def record(self, key: CallKey, request: bytes, reply: Reply) -> None:
-        answer = _dump(reply.model_dump())
+        answer = _dump(reply)
         self._append(b'{"call":' + _dump(key) + _REQUEST + request + _REPLY + answer + b"}")
 
     def close(self) -> None:
@@ -133,7 +132,7 @@ class Journal:
                 try:
                     if line.strip():
                         self._take(line, number, reserved)
-                except (ValueError, LookupError, TypeError):
+                except (ValueError, LookupError, TypeError, msgspec.ValidationError):
                     raise Diverged(
                         f"{self.path}, line {number}: is damaged: {line[:120]!r}. "
                         "Restore it, or delete the line to have its call made again."
@@ -144,7 +143,7 @@ class Journal:
     def _take(self, line: bytes, number: int, reserved: dict[CallKey, list[Charge]]) -> None:
         if line.startswith(b'{"reserve"'):
             record = json.loads(line)
-            charge = Charge(record["model"], Usage(**record["usage"]), record["usd"])
+            charge = Charge(record["model"], msgspec.convert(record["usage"], Usage), record["usd"])
             reserved[CallKey(*record["reserve"])].append(charge)
         elif line.startswith(b'{"release"'):
             del reserved[CallKey(*json.loads(line)["release"])][-1:]
@@ -155,8 +154,12 @@ class Journal:
             self.charges.append((reserved[key].pop() if reserved[key] else unknown).settled(reply))
 
 
-def _dump(value: Any, ensure_ascii: bool = True) -> bytes:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=ensure_ascii).encode()
+def _dump(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        # A model can emit half of a surrogate pair, which only an escape can hold.
+        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
 def _split(line: bytes) -> tuple[CallKey, bytes, Reply]:
@@ -165,8 +168,8 @@ def _split(line: bytes) -> tuple[CallKey, bytes, Reply]:
     request, found, tail = rest.rpartition(_REPLY)
     record = json.loads(head + _REPLY + tail if found else line)
     if not found:
-        request = _dump(record["request"], ensure_ascii=False)
-    return CallKey(*record["call"]), request, Reply(**record["reply"])
+        request = request_bytes(record["request"])
+    return CallKey(*record["call"]), request, msgspec.convert(record["reply"], Reply)
 
 
 def _diff(journaled: bytes, rebuilt: bytes) -> str:

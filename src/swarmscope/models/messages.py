@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
 from pydantic import BaseModel, ValidationError
 
 Schema = dict[str, Any]
@@ -14,6 +15,8 @@ CHARACTERS_A_TOKEN = 3.5
 TOOL_STEP, JUDGE_STEP = 100, 101
 """The steps under which a turn's tool call and its label are journaled."""
 _MAX_OBJECTS_TRIED = 200
+_COMPACT = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+_LENIENT, _OPENING = json.JSONDecoder(strict=False), re.compile(r'\{\s*["}]')
 
 
 class CallKey(NamedTuple):
@@ -45,7 +48,7 @@ class Prompt:
     reply_tokens: int = 50
 
 
-class Usage(BaseModel, frozen=True):
+class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
     """`input_tokens` counts the whole prompt, cached or not."""
 
     input_tokens: int
@@ -54,7 +57,7 @@ class Usage(BaseModel, frozen=True):
     cache_write_tokens: int = 0
 
 
-class Reply(BaseModel, frozen=True):
+class Reply(msgspec.Struct, frozen=True):
     text: str
     finish: str = "stop"
     usage: Usage | None = None
@@ -62,6 +65,11 @@ class Reply(BaseModel, frozen=True):
     cost_usd: float | None = None
     billed: bool = False
     """Whether the provider stated the cost, which is otherwise worked out from the usage."""
+
+
+def request_bytes(body: Any) -> bytes:
+    """Journals are checked byte for byte, so this is left to the standard library."""
+    return _COMPACT.encode(body).encode(errors="replace")
 
 
 def read_reply(reply: Reply, prompt: Prompt) -> Any:
@@ -82,12 +90,12 @@ def read_reply(reply: Reply, prompt: Prompt) -> Any:
 
 
 def _objects(text: str) -> list[dict[str, Any]]:
-    decoder, found, end = json.JSONDecoder(strict=False), [], 0
+    found, end = [], 0
     for _ in range(_MAX_OBJECTS_TRIED):
-        if not (opening := re.compile(r'\{\s*["}]').search(text, end)):
+        if not (opening := _OPENING.search(text, end)):
             break
         try:
-            value, end = decoder.raw_decode(text, opening.start())
+            value, end = _LENIENT.raw_decode(text, opening.start())
             found.append(value)
         except (ValueError, RecursionError):
             end = opening.start() + 1

@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import Prompt, Reply, Usage
 
@@ -83,7 +85,7 @@ class OpenRouter(OpenAI):
     def _read(self, body: dict[str, Any]) -> Reply:
         cost = (body.get("usage") or {}).get("cost")
         more = {"served_by": body.get("provider"), "cost_usd": cost, "billed": cost is not None}
-        return Reply(**super()._read(body).model_dump() | more)
+        return replace(super()._read(body), **more)
 
 
 class Ollama(OpenAI):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from swarmscope.models.journal import Journal
 from swarmscope.study.plan import Plan
 
@@ -18,7 +20,7 @@ def seed_journal(original: Path, fork: Path, plan: Plan) -> None:
     copy = Journal(draft)
     try:
         for key, request, reply in Journal(original).entries(lambda _: True):
-            free = reply.model_copy(update={"cost_usd": 0.0, "billed": True})
+            free = replace(reply, cost_usd=0.0, billed=True)
             if key.run < runs:
                 copy.record(key, request, free)
             if key.run >= runs or key.round < plan.study.fork.round:

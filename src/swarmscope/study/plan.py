@@ -6,6 +6,7 @@ import platform
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from itertools import product
@@ -25,6 +26,7 @@ from swarmscope.study.spec import LISTS, Fork, Study, validated
 from swarmscope.worlds import WORLDS
 
 MAX_CELLS, MAX_RUNS = 10_000, 10_000_000
+_version = cache(version)
 _COMMENTARY = {"title", "description", "budget", "expected", "words"}
 
 
@@ -116,7 +118,7 @@ class Plan:
 
     def manifest(self) -> Manifest:
         study, first = self.study, self.cells[0]
-        libraries = {name: version(name) for name in ("numpy", "numba", "polars", "scipy")}
+        libraries = {name: _version(name) for name in ("numpy", "numba", "polars", "scipy")}
         return Manifest(
             versions={"Python": platform.python_version(), **libraries},
             title=study.title,

@@ -81,7 +81,7 @@ class Cluster(Workers):
         ended = threading.Event()
         task.add_done_callback(lambda _: ended.set())
         while not ended.wait(_WAKE_SECONDS):
-            if caller and caller.gate.stopped and not caller.busy and not ended.wait(1):
+            if caller and caller.gate.stopped and not caller.pool.busy and not ended.wait(1):
                 raise Paused(str(caller.gate.stopped))
             if self._client.status != "running":
                 raise OSError("the connection is closed")

@@ -30,9 +30,7 @@ class _Run:
     inboxes: dict[str, distributed.Queue] = field(default_factory=dict)
 
     def reply(self, key: CallKey, request: bytes, endpoint: int) -> Future[Any]:
-        def work() -> dict[str, Any]:
-            return self.caller.reply(key, self.cell.endpoints[endpoint], request).model_dump()
-
+        work = partial(self.caller.reply, key, self.cell.endpoints[endpoint], request)
         return self._once(key, request, work)
 
     def recall(self, key: CallKey, request: bytes) -> Future[Any]:
@@ -48,7 +46,8 @@ class _Run:
 
     def _once(self, key: CallKey, request: bytes, work: Callable[[], Any]) -> Future[Any]:
         if key not in self.answers:
-            self.answers[key] = hash(request), self.caller.submit(work)
+            self.answers[key] = hash(request), (answer := Future[Any]())
+            self.caller.pool.map(_fulfil, [(answer, work)])
         if self.answers[key][0] != hash(request):
             raise Diverged(f"the request for {key} differs between two workers.")
         return self.answers[key][1]
@@ -101,6 +100,13 @@ class Desk:
             except Diverged as error:
                 (answer := Future[Any]()).set_exception(error)
             answer.add_done_callback(partial(_post, run.caller, run.inboxes[inbox], ticket))
+
+
+def _fulfil(answer: Future[Any], work: Callable[[], Any]) -> None:
+    try:
+        answer.set_result(work())
+    except Exception as error:
+        answer.set_exception(error)
 
 
 def _post(caller: Caller, inbox: distributed.Queue, ticket: int, answer: Future[Any]) -> None:

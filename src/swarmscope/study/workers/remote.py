@@ -64,7 +64,8 @@ class _Remote(Asker):
         self._reader.start()
 
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
-        return Reply(**self._request("reply", key, request, self._endpoints.index(endpoint)))
+        reply: Reply = self._request("reply", key, request, self._endpoints.index(endpoint))
+        return reply
 
     def recall(self, key: CallKey, request: bytes) -> str | None:
         text: str | None = self._request("recall", key, request)
