@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-model test-frameworks bench
+.PHONY: demo test lint test-model test-frameworks test-install bench
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
@@ -23,6 +23,10 @@ test-model: .venv/installed-dev
 # Real LangGraph, AutoGen, CrewAI and OpenAI Agents programs, in an environment of their own.
 test-frameworks: .venv/installed-dev .venv-frameworks/installed
 	$(BIN)/pytest -m frameworks -n auto --maxprocesses 4
+
+# The wheel and the repository, each in a new environment that is then made read-only.
+test-install: .venv/installed-dev
+	$(BIN)/pytest -m install -n 2
 
 bench: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python -m benchmarks

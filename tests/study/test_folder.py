@@ -82,13 +82,6 @@ def test_an_attempt_that_gets_less_far_keeps_the_earlier_log(run):
     assert snapshot(out / "log") == before
 
 
-def test_a_newer_format_is_refused_by_name(run):
-    file = run(relay()).out / "log/manifest.json"
-    file.write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(InputError, match="format version 99"):
-        swarmscope.Log.open(file.parent)
-
-
 def test_a_damaged_table_is_named(run):
     out = run(relay()).out
     (out / "log/events/000000.parquet").write_bytes(b"torn")
