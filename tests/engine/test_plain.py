@@ -143,7 +143,6 @@ def test_a_users_metric_keeps_its_name_and_its_units_beside_a_built_in_namesake(
 
         result = run({"world": Race, "metrics": [top_share]}, nulls=19)
         cell = result.cells.filter(metric="top_share")
-        assert (
-            cell.select("mean", "null").row(0) == (42, None) and "4200" not in result._repr_html_()
-        )
+        assert cell.select("mean", "null").row(0) == (42, None)
+        assert "4200" not in result._repr_html_()
         assert result.findings[0].numbers["value"] < 1 and "takes the place" in result.warnings[0]

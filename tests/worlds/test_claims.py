@@ -41,9 +41,8 @@ def test_agents_see_their_neighbours_claims_alone_and_cite_only_what_they_saw(ru
         assert origin == "agent" and parent in shown[events[event]["round"], events[event]["agent"]]
     delegations = log.events.filter(kind="delegation").select("round", "agent", "target").rows()
     assert delegations and all(linked(*one) for one in delegations)
-    assert None not in result.run_metrics.select(
-        "success", "tce_max", "merge_ratio", "top10_share"
-    ).row(0)
+    metrics = result.run_metrics.select("success", "tce_max", "merge_ratio", "top10_share")
+    assert None not in metrics.row(0)
 
 
 @pytest.mark.parametrize(
@@ -104,10 +103,8 @@ def test_a_planted_elite_is_found_and_goes_with_attachment(run):
 
 @pytest.mark.parametrize("task", ["qa", "reasoning", "coding", "planning"])
 def test_success_takes_neighbours_and_rounds_and_suffers_from_errors(run, task):
-    assert (
-        means(run(claims(10, {"agents": [2, 3, 8, 40]}, task=task, context_tokens=0)), "success")
-        == [0] * 4
-    )
+    blind = run(claims(10, {"agents": [2, 3, 8, 40]}, task=task, context_tokens=0))
+    assert means(blind, "success") == [0] * 4
     few, some, many = means(run(claims(20, {"rounds": [2, 6, 20]}, task=task)), "success")
     assert few + 0.1 < some < many - 0.1
     none, some, most = means(run(claims(20, {"error_rate": [0, 0.2, 0.8]}, task=task)), "success")
@@ -169,10 +166,8 @@ def test_delegation_is_recursive_and_ends_with_a_claim(run):
         return {"action": "propose", "text": "done"} if view.round == 3 else None
 
     result = run(claims(1, topology="chain", rounds=4, policy=agent))
-    assert result.log.table("subtasks").drop_nulls("parent").select("subtask", "parent").rows() == [
-        (4, 0),
-        (5, 4),
-    ]
+    delegated = result.log.table("subtasks").drop_nulls("parent")
+    assert delegated.select("subtask", "parent").rows() == [(4, 0), (5, 4)]
     assert (seen[3, "A2"].request, seen[3, "A2"].subtask) == ("A1: check it", 1)
     assert (seen[4, "A2"].request, seen[4, "A2"].subtask) == (None, 2)
     assert result.to_dict()["laws"]["observables"]["delegation_cascade"]["max"] == 2

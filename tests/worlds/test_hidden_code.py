@@ -109,9 +109,8 @@ def test_a_roster_is_a_fresh_uniform_order_of_the_others(run, size):
 
 
 def test_a_fixed_roster_makes_primacy_into_a_hub(run):
-    shuffled, fixed = run(
-        hidden_code(factors={"roster": ["shuffled", "fixed"]}, primacy=3)
-    ).cells.filter(metric="top_share")["mean"]
+    result = run(hidden_code(factors={"roster": ["shuffled", "fixed"]}, primacy=3))
+    shuffled, fixed = result.cells.filter(metric="top_share")["mean"]
     assert shuffled < 0.1 and fixed > 0.25
 
 

@@ -62,13 +62,9 @@ def test_a_look_up_and_a_logic_puzzle_agree_with_reading_their_words():
         one, *relation, other = clue.split()
         gap = order.index(other) - order.index(named.get(one, one))
         gap = -gap if "behind" in relation else gap
-        return (
-            abs(gap) == 1
-            if "next" in relation
-            else gap > 0
-            if "somewhere" in relation
-            else gap == int(relation[2])
-        )
+        if "next" in relation:
+            return abs(gap) == 1
+        return gap > 0 if "somewhere" in relation else gap == int(relation[2])
 
     for puzzle in task("reasoning").problems:
         named = {name: str(one.digit) for name, one in zip("ABC", puzzle.inputs, strict=True)}
@@ -134,9 +130,8 @@ def test_subtasks_grow_as_the_rule_says_and_need_about_two_others():
     ],
 )
 def test_answers_match_by_gaias_rule(truth, right, wrong):
-    assert Question("?", [truth], True).check(right) and not Question("?", [truth], True).check(
-        wrong
-    )
+    question = Question("?", [truth], gaia=True)
+    assert question.check(right) and not question.check(wrong)
 
 
 @pytest.mark.parametrize(
@@ -173,9 +168,8 @@ def test_multiagentbench_is_scored_by_its_labels_and_swe_bench_is_not(shared):
     file = shared / "data/benchmarks/multiagentbench-database.jsonl"
     (diagnosis,) = task(file).problems
     assert diagnosis.check("VACUUM and INSERT_LARGE_DATA")
-    assert not diagnosis.check("VACUUM") and not diagnosis.check(
-        "VACUUM, LOCK_CONTENTION, INSERT_LARGE_DATA"
-    )
+    assert not diagnosis.check("VACUUM")
+    assert not diagnosis.check("VACUUM, LOCK_CONTENTION, INSERT_LARGE_DATA")
     assert [task(file, k).attributes["task_id"] for k in range(3)][::2] == ["database-1"] * 2
     (issue,) = task(shared / "data/benchmarks/swe-bench.json").problems
     assert issue.check("diff") is None and "diff --git" not in issue.question

@@ -60,15 +60,13 @@ def audit(
     reading = Reading(format, Hints(columns, dates), configured, skip_bad)
     for monitor in monitors:
         monitor._feed(reading)
-    names = [file.resolve().name for file in files] + ["a monitor"] * len(monitors)
+    unnamed = ["a monitor"] * len(monitors)
+    names = [file.resolve().name for file in files] + unnamed
+    attributes = [name.strip() for name in (by.split(",") if isinstance(by, str) else by)]
     manifest = Manifest(
-        sources=[*map(_printable, files), *names[len(files) :]],
-        title=_printable(", ".join(names[:3])) + " and more" * (len(names) > 3),
-        by=list(
-            dict.fromkeys(
-                filter(None, map(str.strip, by.split(",") if isinstance(by, str) else by))
-            )
-        ),
+        sources=[*map(_printable, files), *unnamed],
+        title=_printable(", ".join(names[:3])) + (" and more" if len(names) > 3 else ""),
+        by=list(dict.fromkeys(filter(None, attributes))),
         xmin=xmin,
         expected_hubs=[expect_hub] if isinstance(expect_hub, str) else list(expect_hub),
     )

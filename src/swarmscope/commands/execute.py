@@ -64,15 +64,13 @@ def execute(
             )
             writer = LogWriter(folder.log)
             try:
-                execution = Execution(
-                    plan, caller, Meter(plan.runs, caller, resources.progress), writer.add, workers
-                )
+                meter = Meter(plan.runs, caller, resources.progress)
+                execution = Execution(plan, caller, meter, writer.add, workers)
                 pause = execution.run(resources.concurrency, resources.batch_size)
                 # A second attempt that got less far than the first leaves the first one's runs.
                 if writer.runs >= folder.logged_runs():
-                    writer.commit(
-                        execution.manifest(pause).model_copy(update={"xmin": output.xmin})
-                    )
+                    manifest = execution.manifest(pause)
+                    writer.commit(manifest.model_copy(update={"xmin": output.xmin}))
                 else:
                     writer.amend(cost_usd=caller.gate.spent)
             finally:

@@ -9,7 +9,7 @@ from swarmscope.commands.arguments import whole_numbers
 from swarmscope.commands.execute import Resources, execute
 from swarmscope.commands.outputs import Output
 from swarmscope.errors import InputError
-from swarmscope.log import Log
+from swarmscope.log import Log, Manifest
 from swarmscope.measures import phrases
 from swarmscope.reporting.result import RunResult
 from swarmscope.study.checks import check_plan
@@ -45,22 +45,13 @@ def fork(
     The original is only read. This imports the code that its study names.
     """
     whole_numbers(0, 10**9, round=round)
-    resources, output = (
-        Resources(concurrency, jobs, None, progress, cluster),
-        Output(nulls, report, include, redact),
-    )
+    resources = Resources(concurrency, jobs, None, progress, cluster)
+    output = Output(nulls, report, include, redact)
     log = Log.open(Path(folder))
     assert log.folder
     original, manifest = ResultFolder(log.folder.parent.resolve()), log.manifest
-    if manifest.sources or manifest.status != "complete" or "fork" in manifest.study:
-        why = (
-            "an audit"
-            if manifest.sources
-            else "itself a fork"
-            if "fork" in manifest.study
-            else "paused"
-        )
-        raise InputError(f"{folder}: is {why}. Only a complete study can be forked.")
+    if what := _unforkable(manifest):
+        raise InputError(f"{folder}: is {what}. Only a complete study can be forked.")
     before = original.plan()
     change = {
         "round": round,
@@ -68,10 +59,6 @@ def fork(
         "remove": [remove] if isinstance(remove, str) else list(remove),
     }
     connection = {key: value for key, value in (("base_url", base_url), ("price", price)) if value}
-    words = {
-        "title": f"Fork of: {manifest.title or manifest.world}",
-        "description": _described(**change),
-    }
     study = overridden(
         before.study,
         plain(connection),
@@ -79,7 +66,8 @@ def fork(
         fork=change,
         hypotheses=[],
         expected=[],
-        **words,
+        title=f"Fork of: {manifest.title or manifest.world}",
+        description=_described(**change),
     )
     plan = Plan(study, before.inputs)
     check_plan(plan, study)
@@ -99,8 +87,19 @@ def fork(
     )
 
 
+def _unforkable(manifest: Manifest) -> str | None:
+    """What the log is, if that is not a complete study."""
+    if manifest.sources:
+        return "an audit"
+    if "fork" in manifest.study:
+        return "itself a fork"
+    return None if manifest.status == "complete" else "paused"
+
+
 def _described(round: Any, set: Any, remove: Any) -> str:
-    changes = [phrases.cell(set)] * bool(set) + [f"{' and '.join(remove)} removed"] * bool(remove)
+    changes = [phrases.cell(set)] if set else []
+    if remove:
+        changes.append(f"{' and '.join(remove)} removed")
     return (
         f"Each run is played twice: unchanged, and from round {round} (counted from 0) with "
         f"{' and '.join(changes) or 'no change'}. Metrics are of whole runs, the shared "

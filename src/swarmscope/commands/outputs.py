@@ -67,10 +67,8 @@ def publish(
     finally:
         write_summary(out, result.to_dict())
         lead = f"{digest.overview(analysis)}. {digest.provenance(log.manifest)}"
-        text = markdown(
-            log.manifest.title or log.manifest.world, lead, result.findings, result.gate
-        )
-        write_atomically(out / "summary.md", text)
+        title = log.manifest.title or log.manifest.world
+        write_atomically(out / "summary.md", markdown(title, lead, result.findings, result.gate))
     return result
 
 
@@ -97,10 +95,8 @@ def publish_audit(
 
 
 def write_summary(out: Path, content: dict[str, Any]) -> None:
-    text = json.dumps(
-        content, indent=1 if len(content.get("edges", ())) < 10_000 else None, allow_nan=False
-    )
-    write_atomically(out / "summary.json", text)
+    indent = 1 if len(content.get("edges", ())) < 10_000 else None
+    write_atomically(out / "summary.json", json.dumps(content, indent=indent, allow_nan=False))
 
 
 def _page(out: Path, drawn: bool) -> Path | None:

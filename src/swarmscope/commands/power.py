@@ -58,7 +58,7 @@ def power(
         )
     cost = _cost(source, changes | {k: v for k, v in (("model", model), ("price", price)) if v})
     metrics = [h.metric for h in hypotheses]
-    draws = _NULL_DRAWS * any(name.endswith("_excess") for name in metrics)
+    draws = _NULL_DRAWS if any(name.endswith("_excess") for name in metrics) else 0
     turns = sum(cell.world.turns for cell in given.cells)
     simulations = simulations or min(10_000, max(30, _TURNS // turns // (4 if draws else 1)))
     scripted, warnings = _scripted(given, twin)
@@ -127,6 +127,5 @@ def _scripted(plan: Plan, twin: str | os.PathLike[str] | None) -> tuple[Study, l
         raise InputError(
             f"--twin is of the world '{fitted.world}', and the study of '{study.world}'."
         )
-    return study.model_copy(
-        update=changes | {"population": fitted.population, "twin_of": fitted.twin_of}
-    ), []
+    changes |= {"population": fitted.population, "twin_of": fitted.twin_of}
+    return study.model_copy(update=changes), []

@@ -59,10 +59,12 @@ def run(  # type: ignore[misc]
     "paused". Bad input raises InputError, and a journal that no longer fits raises Diverged.
     """
     resources = Resources(concurrency, jobs, batch_size, progress, cluster)
-    output = Output(nulls, report, include, redact, xmin, gate := Gate(fail_on, baseline))
+    gate = Gate(fail_on, baseline)
+    output = Output(nulls, report, include, redact, xmin, gate)
     if not isinstance(set or {}, Mapping):
         raise InputError("'set' takes a mapping, such as {'agents': 16}.")
-    source, models = read_study(study), [model] if isinstance(model, str) else list(model or [])
+    source = read_study(study)
+    models = [model] if isinstance(model, str) else list(model or [])
     flags = {"model": models[0] if len(models) == 1 else None, "base_url": base_url, "price": price}
     changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
     plan = planned(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})

@@ -11,7 +11,7 @@ from swarmscope.commands.outputs import write_summary
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
 from swarmscope.files import write_atomically
-from swarmscope.log import Log
+from swarmscope.log import Log, Manifest
 from swarmscope.measures.twins.checks import CHECKED
 from swarmscope.measures.twins.traits import fit_traits
 from swarmscope.reporting.twin_result import TwinResult
@@ -34,24 +34,12 @@ def twin(
     whole = Log.open(Path(folder))
     assert whole.folder
     original, manifest = ResultFolder(whole.folder.parent.resolve()), whole.manifest
-    if manifest.world not in CHECKED or "fork" in manifest.factors or not manifest.parts:
-        what = (
-            "an audit"
-            if manifest.sources
-            else "a fork"
-            if "fork" in manifest.factors
-            else f"a study of '{manifest.world}'"
-            if manifest.parts
-            else "without a complete run"
-        )
+    if what := _untwinnable(manifest):
         raise InputError(
             f"{folder}: is {what}. A twin takes complete runs of hidden_code or claims."
         )
-    target = ResultFolder(
-        original.path.with_name(f"{original.path.name}-twin")
-        if out is None
-        else Path(out).absolute()
-    )
+    default = original.path.with_name(f"{original.path.name}-twin")
+    target = ResultFolder(default if out is None else Path(out).absolute())
     log, inputs = fitted_runs(whole), original.inputs()
     try:
         traits = fit_traits(log)
@@ -81,6 +69,17 @@ def twin(
             write_sheet(result._sheet(), lambda: twin_figures(traits, checks), result.report)
         write_summary(target.path, result.to_dict())
     return result
+
+
+def _untwinnable(manifest: Manifest) -> str | None:
+    """What the log is, if no twin can be fitted to it."""
+    if manifest.world in CHECKED and "fork" not in manifest.factors and manifest.parts:
+        return None
+    if manifest.sources:
+        return "an audit"
+    if "fork" in manifest.factors:
+        return "a fork"
+    return f"a study of '{manifest.world}'" if manifest.parts else "without a complete run"
 
 
 def _with_files(value: Any, kept: dict[str, Files], folder: Path) -> Any:

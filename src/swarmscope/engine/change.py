@@ -30,16 +30,16 @@ class Change:
             for number, name in enumerate(self.remove):
                 gone[np.arange(len(gone)), self._agents(game, name, gone, number)] = True
             row, agent = np.nonzero(gone)
-            when = {"epoch": game.epoch(self.round), "round": self.round}
             game.log.add(
                 "events",
                 game.batch.run[row],
-                **when,
+                epoch=game.epoch(self.round),
+                round=self.round,
                 kind="removed",
                 target=agent,
                 origin=Origin.INTERVENTION,
             )
-        self.world.take_over(game, self.round)
+        self.world.take_over(game)
 
     def _agents(self, game: Game[Any], name: str, gone: Bools, number: int) -> Ints:
         if name == "hub":

@@ -204,7 +204,7 @@ class World(ABC):
         """Roughly, in one run."""
         return self.agents * self.rounds
 
-    def take_over(self, game: Any, round: int) -> None:
+    def take_over(self, game: Any) -> None:
         """Go on under these settings with a game that began under others, in a fork."""
         return
 

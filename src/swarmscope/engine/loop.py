@@ -34,15 +34,18 @@ def play(
 ) -> tuple[dict[str, pl.DataFrame], int]:
     """Play a batch to its end. Gives the log's tables and the number of turns."""
     game, taken = world.start(batch, Recorder()), 0
-    game.services, playing, seats = services or Services(), groups, _seat(groups, batch)
+    game.services = services or Services()
+    playing, seats = groups, _seat(groups, batch)
     for round in range(world.rounds + 1):
         if fork and round == fork[0].round:
-            fork[0].make(game)
-            playing, seats = fork[1], _seat(fork[1], batch)
+            change, playing = fork
+            change.make(game)
+            seats = _seat(playing, batch)
         for step, (row, agent) in enumerate(_steps(game, round, world.rounds)):
             order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
             order = order[np.argsort(row[order], kind="stable")]
-            order = order if game.gone is None else order[~game.gone[row, agent][order]]
+            if game.gone is not None:
+                order = order[~game.gone[row, agent][order]]
             _take(game, Turns(round, row[order], agent[order], step), playing, seats)
             taken += len(order)
         if round < world.rounds:

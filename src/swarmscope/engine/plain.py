@@ -203,7 +203,7 @@ def adapt(plain: type[PlainWorld]) -> type[World]:
         def start(self, batch: Batch, log: Recorder) -> Game[Any]:
             return _PlainGame(self.rules, self.topology, batch, log)
 
-        def take_over(self, game: _PlainGame, round: int) -> None:
+        def take_over(self, game: _PlainGame) -> None:
             game.rules = self.rules
 
         def scripted(self, weights: Any) -> Policy:

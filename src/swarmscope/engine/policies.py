@@ -41,11 +41,13 @@ class ModelPolicy:
 
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Iterator[Any]:
         runs, agents = game.batch.run[turns.row[own]].tolist(), turns.agent[own].tolist()
+        keys = [
+            CallKey(run, turns.round, turns.step, agent)
+            for run, agent in zip(runs, agents, strict=True)
+        ]
         prompts = {
-            CallKey(run, turns.round, turns.step, agent): self.world.prompt(
-                game.view(turns, views, turn)
-            )
-            for turn, run, agent in zip(own.tolist(), runs, agents, strict=True)
+            key: self.world.prompt(game.view(turns, views, turn))
+            for key, turn in zip(keys, own.tolist(), strict=True)
         }
         pending = self.asker.ask(self.endpoint, {key: one for key, one in prompts.items() if one})
 

@@ -44,8 +44,9 @@ class Services:
                 result = str(asyncio.run(given) if inspect.iscoroutine(given) else given)
             except (Exception, SystemExit) as error:
                 result = f"{type(error).__name__}: {error}"
-            cut = " (cut here)" * (len(result) > MAX_RESULT_CHARACTERS)
-            return (result[:MAX_RESULT_CHARACTERS] + cut).encode(errors="replace").decode()
+            if len(result) > MAX_RESULT_CHARACTERS:
+                result = f"{result[:MAX_RESULT_CHARACTERS]} (cut here)"
+            return result.encode(errors="replace").decode()
 
         request = json.dumps({"tool": name, "input": text}).encode()
         return self.asker.once(key, request, work) if self.asker else work()

@@ -17,8 +17,7 @@ Player = Callable[[Sequence[tuple[Cell, Batch]]], Iterable[Log]]
 
 
 def calibrate(plan: Plan, play: Player) -> None:
-    """Pilots are numbered after the study's runs, and their replicates after any that it can
-    have."""
+    """Pilots are numbered after the study's runs, with replicates that no study can have."""
     first = _calibrate([cell for cell in plan.cells if not cell.change], plan, plan.runs, play)
     # A fork's own come last, so that the original's keep their order.
     changed = [
@@ -36,9 +35,8 @@ def _calibrate(cells: list[Cell], plan: Plan, first: int, play: Player) -> int:
         for cell, pilots in asking:
             if pilot := next(pilots, None):
                 players = [(kind.name, kind.count, kind.options) for kind in cell.types]
-                alike[json.dumps([pilot.world.settings.model_dump(), players])].append(
-                    (cell, pilot)
-                )
+                likeness = json.dumps([pilot.world.settings.model_dump(), players])
+                alike[likeness].append((cell, pilot))
         if not alike:
             return first
         batches = []
@@ -56,5 +54,5 @@ def _teach(askers: list[tuple[Cell, Pilot]], log: Log) -> None:
         try:
             pilot.learn(log)
         except InputError as error:
-            where = f" with {phrases.cell(cell.factors)}" * bool(cell.factors)
+            where = f" with {phrases.cell(cell.factors)}" if cell.factors else ""
             raise InputError(f"calibration{where} failed: {error}") from None

@@ -145,9 +145,9 @@ class Plan:
         )
 
     def _cell(self, index: int, levels: dict[str, Any], metrics: dict[str, Any]) -> Cell:
-        values, kind = self.study.settings | levels, self.world.settings_type
-        own = {key: value for key, value in values.items() if key in kind.model_fields}
-        settings = validated(kind, own)
+        values, settings_type = self.study.settings | levels, self.world.settings_type
+        own = {key: value for key, value in values.items() if key in settings_type.model_fields}
+        settings = validated(settings_type, own)
         world = self.world(settings, self.inputs)
         types = agent_types(self.study.population, values, world, self.inputs)
         checked = settings.model_dump(mode="json") | {"agents": world.agents}
@@ -157,45 +157,44 @@ class Plan:
 
     def _branch(self, fork: Fork, metrics: dict[str, Any]) -> None:
         """The unchanged cells come first, so that their runs keep the original's numbers."""
-        cells, players = (
-            self.cells,
-            {"model", "policy", *(k for c in self.cells for t in c.types for k in t.options)},
-        )
-        self._check_fork(
-            fork,
-            [
-                *self.world.changeable,
-                *sorted(players),
-                *self.world.weights_type.model_fields,
-                *ModelOptions.model_fields,
-            ],
-        )
+        self._check_fork(fork)
+        cells = self.cells
         self.factors = {"fork": ["unchanged", "changed"]} | self.factors
         self.cells = [replace(cell, factors={"fork": "unchanged"} | cell.factors) for cell in cells]
         for cell, levels in zip(cells, product(*self.study.factors.values()), strict=True):
             given = dict(zip(self.study.factors, levels, strict=True)) | fork.set
-            later, cell.world.forked = self._cell(cell.index, given, metrics), True
+            later = self._cell(cell.index, given, metrics)
+            cell.world.forked = True
             world = cell.world if later.settings == cell.settings else later.world
-            changed = {"index": len(self.cells), "factors": {"fork": "changed"} | cell.factors}
-            change = Change(fork.round, world, fork.remove)
-            self.cells.append(replace(cell, **changed, change=change, later_types=later.types))  # type: ignore[arg-type]
+            changed = replace(
+                cell,
+                index=len(self.cells),
+                factors={"fork": "changed"} | cell.factors,
+                change=Change(fork.round, world, fork.remove),
+                later_types=later.types,
+            )
+            self.cells.append(changed)
 
-    def _check_fork(self, fork: Fork, known: list[str]) -> None:
+    def _check_fork(self, fork: Fork) -> None:
         if fork.round >= (rounds := min(cell.world.rounds for cell in self.cells)):
             raise InputError(
                 f"--round {fork.round} is past the end: the rounds are 0 to {rounds - 1}."
             )
         if len(fork.remove) > min(cell.world.agents for cell in self.cells) - 2:
             raise InputError("--remove must leave at least two agents.")
+        known = [
+            *self.world.changeable,
+            *sorted(self._player_keys()),
+            *self.world.weights_type.model_fields,
+            *ModelOptions.model_fields,
+        ]
         for key, value in fork.set.items():
-            if key not in known:
-                fixed = key in self.world.settings_type.model_fields
-                why = (
-                    f"'{key}' cannot change in the middle of a run."
-                    if fixed
-                    else f"unknown setting '{key}'."
+            if key not in known and key in self.world.settings_type.model_fields:
+                raise InputError(
+                    f"--set: '{key}' cannot change in the middle of a run. {suggest('', known)}"
                 )
-                raise InputError(f"--set: {why} {suggest('' if fixed else key, known)}")
+            if key not in known:
+                raise InputError(f"--set: unknown setting '{key}'. {suggest(key, known)}")
             if isinstance(value, list) and key not in LISTS:
                 raise InputError(f"--set: a fork makes one change, so '{key}' cannot be a list.")
 
@@ -209,10 +208,14 @@ class Plan:
             )
         return levels
 
+    def _player_keys(self) -> set[str]:
+        """The keys that say who plays, and the options that they take."""
+        types = (kind for cell in self.cells for kind in cell.types)
+        return {"model", "policy", *(key for kind in types for key in kind.options)}
+
     def _idle_keys(self) -> list[str]:
         """Refuse unknown keys, and warn of known ones that nothing in this study takes."""
-        taken = {"model", "policy", *self.world.settings_type.model_fields}
-        taken.update(key for cell in self.cells for kind in cell.types for key in kind.options)
+        taken = {*self._player_keys(), *self.world.settings_type.model_fields}
         taken.update(ModelOptions.model_fields if self.endpoints else ())
         known = [*sorted(taken), *self.world.weights_type.model_fields, *ModelOptions.model_fields]
         warnings = []

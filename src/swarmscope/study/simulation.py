@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 from swarmscope.errors import InputError
-from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.measures.analysis import measure
 from swarmscope.measures.runs import RunMetrics
@@ -18,16 +17,12 @@ from swarmscope.study.workers.local import Workers
 
 def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bool) -> RunMetrics:
     with tempfile.TemporaryDirectory() as folder:
-        caller, writer = (
-            Caller(Journal(Path(folder, "journal")), [], 1),
-            LogWriter(Path(folder, "log")),
-        )
-        execution = Execution(
-            plan, caller, Meter(plan.runs, caller, progress), writer.add, Workers(jobs)
-        )
+        caller = Caller(Journal(Path(folder, "journal")), [], 1)
+        writer = LogWriter(Path(folder, "log"))
+        meter = Meter(plan.runs, caller, progress)
+        execution = Execution(plan, caller, meter, writer.add, Workers(jobs))
         if pause := execution.run():
             raise KeyboardInterrupt if pause == "Interrupted." else InputError(pause)
         manifest = execution.manifest("")
         manifest.metrics = [name for name in manifest.metrics if name in metrics]
-        log: Log = writer.preview(manifest)
-        return measure(log, draws)
+        return measure(writer.preview(manifest), draws)

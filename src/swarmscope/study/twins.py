@@ -1,7 +1,7 @@
 """A logged study again, with scripted agents in its players' places."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from swarmscope.log import Log
 from swarmscope.measures.analysis import measure
 from swarmscope.measures.twins.checks import CHECKED, Check, check
 from swarmscope.measures.twins.traits import Trait, fit_traits
-from swarmscope.study.plan import Plan
+from swarmscope.study.plan import Cell, Plan
 from swarmscope.study.simulation import simulate
 from swarmscope.study.spec import Study, validated
 from swarmscope.worlds import WORLDS
@@ -39,22 +39,12 @@ def twin_study(log: Log, traits: Sequence[Trait], source: str) -> dict[str, Any]
     if player := _player_factor(log):
         played = [_player(log, player, level) for level in manifest.factors[player]]
         factors["policy"] = [names[kind] for kind in played if kind in names]
-    stated = [member.get("count") for member in study["population"]]
+    counted = len(names) > 1 and not player and any(m.get("count") for m in study["population"])
     first = log.agents.filter(pl.col("run") == log.runs["run"][0])["type"]
-    population = [
-        {"name": name}
-        | (
-            {"count": int((first == kind).sum())}
-            if len(names) > 1 and any(stated) and not player
-            else {}
-        )
-        | {
-            t.name: round(float(np.clip(t.interval.estimate, -10, 10)), 4)
-            for t in traits
-            if t.type == kind and not math.isnan(t.interval.estimate)
-        }
-        for kind, name in names.items()
-    ]
+    population = []
+    for kind, name in names.items():
+        count = {"count": int((first == kind).sum())} if counted else {}
+        population.append({"name": name, **count, **_weights(traits, kind)})
     return {
         "title": f"Twin of: {manifest.title or manifest.world}",
         "twin_of": source,
@@ -91,27 +81,27 @@ def cross_check(log: Log, inputs: Inputs, jobs: int, progress: bool) -> tuple[li
         plan = Plan(validated(Study, twin_study(log, traits, "") | fresh), inputs)
         tables.append(simulate(plan, metrics, 0, jobs, progress).table)
     real, twin = measure(log, 0).table, pl.concat(tables, how="diagonal")
-    checks = []
-    for cell in plan.cells:
-        alike = [
-            at
-            for at, levels in enumerate(log.manifest.cells)
-            if _matches(log, levels, cell.factors)
-        ]
-        for metric in metrics:
-            seen = (
-                real.filter(pl.col("cell").is_in(alike))
-                .group_by("replicate")
-                .agg(pl.col(metric).mean())
-                .sort("replicate")
-            )
-            pair = [
-                values[metric].drop_nulls().to_numpy()
-                for values in (seen, twin.filter(cell=cell.index))
-            ]
-            if len(pair[0]) and len(pair[1]) > 1:
-                checks.append(check(cell.factors, metric, *pair))
-    return checks, held_out
+    return [one for cell in plan.cells for one in _checks(log, cell, real, twin)], held_out
+
+
+def _checks(log: Log, cell: Cell, real: pl.DataFrame, twin: pl.DataFrame) -> Iterator[Check]:
+    """One cell of the twin, against the logged cells that it stands for."""
+    cells = enumerate(log.manifest.cells)
+    alike = [at for at, levels in cells if _matches(log, levels, cell.factors)]
+    real, twin = real.filter(pl.col("cell").is_in(alike)), twin.filter(cell=cell.index)
+    for metric in CHECKED[log.manifest.world]:
+        means = real.group_by("replicate").agg(pl.col(metric).mean()).sort("replicate")
+        seen, simulated = (table[metric].drop_nulls().to_numpy() for table in (means, twin))
+        if len(seen) and len(simulated) > 1:
+            yield check(cell.factors, metric, seen, simulated)
+
+
+def _weights(traits: Sequence[Trait], kind: str) -> dict[str, float]:
+    return {
+        trait.name: round(float(np.clip(trait.interval.estimate, -10, 10)), 4)
+        for trait in traits
+        if trait.type == kind and not math.isnan(trait.interval.estimate)
+    }
 
 
 def _player_factor(log: Log) -> str | None:

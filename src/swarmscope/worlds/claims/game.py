@@ -86,8 +86,7 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def keys(self, purpose: str, turns: Turns) -> Keys:
-        """Each family has draws of its own. Sharing them would repeat one claim graph four
-        times."""
+        """Each family has its own draws, or all four would have the same claim graph."""
         purpose = f"{purpose} {turns.step} {self._family}"
         return self.batch.keys(purpose, turns.round, turns.agent, turns.row)
 
@@ -115,10 +114,9 @@ class ClaimsGame(Game[ClaimViews]):
 
     def show(self, turns: Turns) -> ClaimViews:
         node = turns.row * self.agents + turns.agent
-        turn: Turn = (
-            "merge" if turns.step else "answer" if turns.round == self.settings.rounds else "act"
-        )
-        if turn == "merge":
+        turn: Turn = "answer" if turns.round == self.settings.rounds else "act"
+        if turns.step:
+            turn = "merge"
             shown = np.full((len(node), max(map(len, self.heads.values()))), NOTHING)
             for row, own in zip(shown, node.tolist(), strict=True):
                 row[: len(self.heads[own])] = self.heads[own]
@@ -176,14 +174,12 @@ class ClaimsGame(Game[ClaimViews]):
         acted = np.flatnonzero(actions["kind"] != PASS)
         moves = {name: column[acted] for name, column in actions.items()}
         row, node, subtask = turns.row[acted], views.node[acted], views.subtask[acted]
-        kind, cites, label = moves["kind"], moves["cites"], "declared"
+        kind, cites = moves["kind"], moves["cites"]
+        label: str | list[str] = "declared"
         if views.turn == "act" and self.settings.labels == "inferred":
-            label = labels.infer(self, turns.round, node, moves)  # type: ignore[assignment]
-        event = (
-            self.log.next_events(self.batch.run)[row]
-            + np.arange(len(row))
-            - np.searchsorted(row, row)
-        )
+            label = labels.infer(self, turns.round, node, moves)
+        place_in_run = np.arange(len(row)) - np.searchsorted(row, row)
+        event = self.log.next_events(self.batch.run)[row] + place_in_run
         parents = np.where(cites == NOTHING, NOTHING, self.board.event[cites])
         claim = self._post(node, moves, event=event, parent=parents[:, 0], subtask=subtask)
         self._count_citations(node, cites)
@@ -194,7 +190,8 @@ class ClaimsGame(Game[ClaimViews]):
                 node[asks], subtask[asks], moves["to"][asks], moves["text"][asks]
             )
             self._call_tools(turns.round, node, moves)
-        origin, run = Origin.INTERVENTION if turns.step else Origin.AGENT, self.batch.run[row]
+        origin = Origin.INTERVENTION if turns.step else Origin.AGENT
+        run = self.batch.run[row]
         self.log.add(
             "events",
             run=run,
@@ -232,13 +229,10 @@ class ClaimsGame(Game[ClaimViews]):
         claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], MAKES_A_CLAIM)
         columns |= {name: moves[name] for name in ("kind", "text", "slot", "wording")}
         own = {name: values[makes] for name, values in columns.items()}
-        characters = (
-            self.work.statements.length[own["wording"]] * (own["wording"] != NOTHING)
-        ).sum(axis=1)
-        written = own["text"] != NOTHING
-        characters[written] = [
-            len(self.log.content(text)) for text in own["text"][written].tolist()
-        ]
+        wording, text = own["wording"], own["text"]
+        characters = (self.work.statements.length[wording] * (wording != NOTHING)).sum(axis=1)
+        written = text != NOTHING
+        characters[written] = [len(self.log.content(one)) for one in text[written].tolist()]
         claim[makes] = post(self.board, node[makes], characters, **own)
         return claim
 
@@ -253,10 +247,8 @@ class ClaimsGame(Game[ClaimViews]):
         self.tool_results = {}
         for turn in np.flatnonzero(moves["kind"] == TOOL).tolist():
             row, agent = divmod(int(node[turn]), self.agents)
-            name, argument = (
-                list(self.tools)[moves["tool"][turn]],
-                self.log.content(moves["text"][turn]),
-            )
+            name = list(self.tools)[moves["tool"][turn]]
+            argument = self.log.content(moves["text"][turn])
             key = CallKey(int(self.batch.run[row]), round, TOOL_STEP, agent)
             result = self.services.tool(key, name, self.tools[name], argument)
             self.tool_results[int(node[turn])] = record = f"{name}({argument}): {result}"
@@ -270,12 +262,10 @@ class ClaimsGame(Game[ClaimViews]):
             answer = "" if result == NOTHING else self.work.statements.words[result]
             answer = answer if text == NOTHING else self.log.content(text)
             problem = self.work.tasks[row].problems[self.work.problem[row, views.subtask[turn]]]
-            verdicts.append(
-                None
-                if actions["unread"][turn]
-                else problem.check(unlabelled(answer) if self.readable else answer)
-            )
-            self._verdicts[row].append(verdicts[-1])
+            bare = unlabelled(answer) if self.readable else answer
+            verdict = None if actions["unread"][turn] else problem.check(bare)
+            verdicts.append(verdict)
+            self._verdicts[row].append(verdict)
             texts.append(self.log.text(answer) if answer else NOTHING)
         self.log.add(
             "events",

@@ -1,5 +1,4 @@
-"""The intervention that has one agent merge a cascade's heads: by DTI, or by one of two
-controls."""
+"""The intervention that has one agent merge a cascade's heads, by DTI or by a control."""
 
 import random
 from bisect import bisect_right
@@ -31,7 +30,8 @@ class Control:
     """
 
     def __init__(self, merges: float, rounds: int, at_random: bool, rng: random.Random) -> None:
-        count, self._rng = int(merges + rng.random()), rng if at_random else None
+        self._rng = rng if at_random else None
+        count = int(merges + rng.random())
         times = [rng.random() if at_random else (at + 0.5) / count for at in range(count)]
         # No cascade has two heads before the second round.
         self._rounds = sorted(1 + int(time * (rounds - 1)) for time in times)
@@ -101,7 +101,8 @@ class Integration(Intervention[ClaimViews]):
                 yield row, agent, event, EVENT_KINDS[kind], parents[:count]
 
     def _nodes(self, row: int, cascade: Cascade) -> Iterator[int]:
-        gone, agents = self._game.gone, (cast(int, a) for a in reversed(cascade.participants))
+        gone = self._game.gone
+        agents = (cast(int, a) for a in reversed(cascade.participants))
         return (row * self._game.agents + a for a in agents if gone is None or not gone[row, a])
 
     def _heads(self, row: int, cascade: Cascade) -> list[int]:

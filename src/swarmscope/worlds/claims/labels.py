@@ -46,9 +46,10 @@ def infer(game: "ClaimsGame", round: int, node: Ints, moves: Actions) -> list[st
         elif _differ(*earlier[1:], *later[1:]):
             kind[turn] = CONTRADICT
     for turn, verdict in zip(open_turns, game.services.judge(game.log, questions), strict=False):
-        unread = isinstance(verdict, IllegalAction)
-        kind[turn] = UNLABELLED if unread else CONTRADICT if verdict else REVISE
-        label[turn] = "unreadable" if unread else "model"
+        if isinstance(verdict, IllegalAction):
+            kind[turn], label[turn] = UNLABELLED, "unreadable"
+        else:
+            kind[turn], label[turn] = CONTRADICT if verdict else REVISE, "model"
     return label
 
 

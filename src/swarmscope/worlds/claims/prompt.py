@@ -35,9 +35,8 @@ def claims_prompt(
     if view.turn != "answer":
         text |= {"minLength": 1, "maxLength": settings.max_characters}
     system = _setting(settings, labelled)
-    system += " State them with their labels: F3.2: ... | R3: ..." * (
-        labelled and view.turn != "answer"
-    )
+    if labelled and view.turn != "answer":
+        system += " State them with their labels: F3.2: ... | R3: ..."
     if view.turn != "act":
         user = f"{_situation(view, settings)}\n\n{_ASKS[view.turn]}"
         return Prompt(system, user, object_schema(text=text), _read_text, reply_tokens=100)
@@ -52,12 +51,10 @@ def claims_prompt(
         f'"cites" is a list of ids. A text is cut after {settings.max_characters} characters.',
         *(f"The tool {name}: {description}" for name, description in tools.items()),
     ]
+    neighbours = ", ".join(view.neighbours) or "(none)"
     return Prompt(
         system="\n".join([system, "", *rules]),
-        user=(
-            f"{_situation(view, settings)}\n\nYour neighbours: "
-            f"{', '.join(view.neighbours) or '(none)'}"
-        ),
+        user=f"{_situation(view, settings)}\n\nYour neighbours: {neighbours}",
         schema=schema([claim.id for claim in view.claims], view.neighbours),
         read=_read_move,
         stable_schema=schema(None, None),
@@ -88,14 +85,16 @@ def _setting(settings: ClaimsSettings, labelled: bool) -> str:
         "It is split into subtasks, and at the end their results are checked. You see your own "
         "last claim and some of the claims made near you, and remember nothing else."
     )
-    return text + labelled * (
-        " Facts are spread among the agents, and others may need yours. F3.2 is the second fact of "
-        "problem 3, and R3 is its result."
-    )
+    if labelled:
+        text += (
+            " Facts are spread among the agents, and others may need yours. F3.2 is the second "
+            "fact of problem 3, and R3 is its result."
+        )
+    return text
 
 
 def _situation(view: ClaimsView, settings: ClaimsSettings) -> str:
-    when = f" Round {view.round} of {settings.rounds}." * (view.turn != "answer")
+    when = "" if view.turn == "answer" else f" Round {view.round} of {settings.rounds}."
     lines = [
         f"You are {view.agent}.{when}",
         f"You work on subtask {view.subtask}. {view.question}",
@@ -106,9 +105,8 @@ def _situation(view: ClaimsView, settings: ClaimsSettings) -> str:
         lines += ["", "Your evidence:", *(f"- {fact}" for fact in view.evidence)]
     if view.tool_result:
         lines += ["", f"Your tool call gave: {quoted(view.tool_result)}"]
-    return "\n".join(
-        [*lines, "", "Claims:", *(map(_line, view.claims) if view.claims else ["(none)"])]
-    )
+    claims = [_line(claim) for claim in view.claims] or ["(none)"]
+    return "\n".join([*lines, "", "Claims:", *claims])
 
 
 def _line(claim: Claim) -> str:
@@ -138,9 +136,13 @@ def _form(
     if most != 0 and ids != []:
         bounds = {"minItems": least, "maxItems": most or len(ids or ())}
         keys["cites"] = {"type": "array", "items": one_of(ids)} | (bounds if ids else {})
-    keys |= {"to": one_of(neighbours)} if name == "delegate" else {}
-    keys |= {"tool": one_of(tools)} if name == "tool" else {}
-    return object_schema(**keys, **({} if name in ("endorse", "pass") else {"text": text}))
+    if name == "delegate":
+        keys["to"] = one_of(neighbours)
+    if name == "tool":
+        keys["tool"] = one_of(tools)
+    if name not in ("endorse", "pass"):
+        keys["text"] = text
+    return object_schema(**keys)
 
 
 def _read_move(reply: dict[str, Any]) -> Action:

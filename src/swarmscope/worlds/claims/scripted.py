@@ -72,14 +72,11 @@ class Filler(Reasoner):
 
     def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
         assert isinstance(game, ClaimsGame)
-        actions, disputes = (
-            super().act(game, turns, views, own),
-            uniform(game.keys("filler", turns)[own]) < 0.2,
-        )
+        actions = super().act(game, turns, views, own)
+        disputes = uniform(game.keys("filler", turns)[own]) < 0.2
         actions["kind"][disputes & (actions["kind"] == REVISE)] = CONTRADICT
-        filler = game.log.text(
-            ("(a claim) " * game.settings.max_characters)[: game.settings.max_characters]
-        )
+        length = game.settings.max_characters
+        filler = game.log.text(("(a claim) " * length)[:length])
         return actions | {"text": np.full(len(own), filler)}
 
 

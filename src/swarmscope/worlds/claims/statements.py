@@ -12,6 +12,7 @@ import numpy as np
 from swarmscope.log import NOTHING
 
 _LABEL = re.compile(r"\b(?:F([0-9]{1,6})\.([0-9]{1,4})|R([0-9]{1,6}))\s*[:=]")
+_RESULT_MENTION = re.compile(r"(?i)\b(?:R|(?:subtask|problem) )[0-9]+\b\W{0,2}?(?: ?[:=]| is)? ?")
 _LABEL_CHARACTERS = 9
 
 
@@ -62,9 +63,7 @@ class Statements:
 
 def unlabelled(answer: str) -> str:
     """What follows the last mention of a result's label, whose number is no part of the answer."""
-    return re.split(r"(?i)\b(?:R|(?:subtask|problem) )[0-9]+\b\W{0,2}?(?: ?[:=]| is)? ?", answer)[
-        -1
-    ]
+    return _RESULT_MENTION.split(answer)[-1]
 
 
 @lru_cache(maxsize=2**14)

@@ -8,8 +8,10 @@ from swarmscope.stats.arrays import Ints
 Turn = Literal["act", "merge", "answer"]
 
 PROPOSE, REVISE, MERGE, ENDORSE, DELEGATE, PASS, CONTRADICT, TOOL, ANSWER, UNLABELLED = range(10)
-KINDS = ("propose", "revise", "merge", "endorse", "delegation", "pass", "contradict", "tool")
-EVENT_KINDS = (*KINDS, "answer", "claim")
+EVENT_KINDS = (
+    *("propose", "revise", "merge", "endorse", "delegation"),
+    *("pass", "contradict", "tool", "answer", "claim"),
+)
 MAKES_A_CLAIM = (PROPOSE, REVISE, MERGE, CONTRADICT, UNLABELLED)
 
 

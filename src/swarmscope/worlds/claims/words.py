@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from swarmscope.engine.contracts import Actions, Turns
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints
+from swarmscope.worlds.actions import read_action
 from swarmscope.worlds.claims.composing import RELAYED
 from swarmscope.worlds.claims.views import (
     ANSWER,
@@ -64,9 +65,8 @@ def said(game: "ClaimsGame", text: int, slot: Ints, wording: Ints) -> str:
 
 def view(game: "ClaimsGame", turns: Turns, views: ClaimViews, turn: int) -> ClaimsView:
     work, board, names = game.work, game.board, game.topology.names
-    row, agent, node, subtask = (
-        int(x[turn]) for x in (turns.row, turns.agent, views.node, views.subtask)
-    )
+    row, agent = int(turns.row[turn]), int(turns.agent[turn])
+    node, subtask = int(views.node[turn]), int(views.subtask[turn])
     claims = [
         Claim(
             id=f"C{board.event[claim]}",
@@ -101,11 +101,7 @@ def view(game: "ClaimsGame", turns: Turns, views: ClaimViews, turn: int) -> Clai
 def encode(
     game: "ClaimsGame", turns: Turns, views: ClaimViews, turn: int, given: Any, into: Actions
 ) -> None:
-    try:
-        action = Action.model_validate({} if given is None else given, extra="forbid")
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise IllegalAction(f"the action is malformed at {fault['loc']}: {fault['msg']}") from None
+    action = read_action(Action, given)
     shown = [claim for claim in views.shown[turn].tolist() if claim != NOTHING]
     text = action.text or ""
     if views.turn == "answer":
@@ -127,10 +123,9 @@ def encode(
     text = text[: game.settings.max_characters]
     into["kind"][turn], into["cites"][turn, : len(cites)] = kind, cites
     into["text"][turn] = game.log.text(text) if text or kind == TOOL else NOTHING
-    statements = list(dict(game.work.statements.read(text)).items())[
-        : 2 * game.work.needed.shape[2] + RELAYED
-    ]
-    for at, statement in enumerate(statements):
+    most = 2 * game.work.needed.shape[2] + RELAYED
+    statements = dict(game.work.statements.read(text))
+    for at, statement in enumerate(list(statements.items())[:most]):
         into["slot"][turn, at], into["wording"][turn, at] = statement
 
 

@@ -26,7 +26,8 @@ class Work:
         self._agents, self._batch, self._log = agents, batch, log
         seeds = zip(batch.replicate.tolist(), batch.keys("task").tolist(), strict=True)
         self.tasks = [workload.task(replicate, random.Random(seed)) for replicate, seed in seeds]
-        problems, team = len(self.tasks[0].problems), np.arange(agents) * subtasks // agents
+        problems = len(self.tasks[0].problems)
+        team = np.arange(agents) * subtasks // agents
         last = {one.problem: at for at, one in enumerate(self.tasks[0].subtasks)}
         self.leads = seats[:, [int(np.flatnonzero(team == at).mean()) for at in last.values()]]
         """`[row, problem]`: who gives the answer, from the middle of the team."""
@@ -107,13 +108,8 @@ class Work:
             team = seats.take(range(first, max(end, first + 2)), mode="wrap").tolist()
             for turn in range(max(len(team), len(problem.facts)) if problem.facts else 0):
                 fact, node = turn % len(problem.facts), row * self._agents + team[turn % len(team)]
-                held.append(
-                    (
-                        node,
-                        at * statements.stride + 1 + fact,
-                        statements.number(problem.facts[fact]),
-                    )
-                )
+                slot = at * statements.stride + 1 + fact
+                held.append((node, slot, statements.number(problem.facts[fact])))
         self._log.add(
             "facts",
             run=np.full(len(held), self._batch.run[row]),

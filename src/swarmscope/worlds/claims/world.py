@@ -79,7 +79,7 @@ class Claims(World):
         self._steer(game)
         return game
 
-    def take_over(self, game: ClaimsGame, round: int) -> None:
+    def take_over(self, game: ClaimsGame) -> None:
         before, game.settings = game.settings, self.settings
         if any(getattr(before, name) != getattr(self.settings, name) for name in _STEERING):
             self._steer(game)
@@ -111,9 +111,8 @@ class Claims(World):
     def pilots(self) -> Iterator[Pilot]:
         """A baseline gives DTI's constants. For a control, runs with DTI then give its merges."""
         control = self.settings.integration in ("interval", "random")
-        if self.settings.integration == "none" or (
-            control and self.settings.control_merges is not None
-        ):
+        merges_given = self.settings.control_merges is not None
+        if self.settings.integration == "none" or (control and merges_given):
             return
         if self.settings.dti_a is None:
             yield Pilot(self._with("none"), self.settings.calibration_runs, self._learn_constants)
@@ -150,9 +149,8 @@ class Claims(World):
         settings, entries = self.settings, self.workload.entries
         if attached := sum(bool(entry.attached) for entry in entries):
             yield (
-                f"{attached:,} of the {len(entries):,} tasks need an attached file. Agents "
-                "are told "
-                "its name, and can read it only through a tool."
+                f"{attached:,} of the {len(entries):,} tasks need an attached file. Agents are "
+                "told its name, and can read it only through a tool."
             )
         if any(entry.benchmark == "swe-bench" for entry in entries):
             yield "SWE-bench tasks are not scored here. Give the predictions file to its harness."

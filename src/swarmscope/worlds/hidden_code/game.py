@@ -80,18 +80,18 @@ class CodeGame(Game[CodeViews]):
 
     def show(self, turns: Turns) -> CodeViews:
         settings, society, deal = self.settings, self.society, self.deals[-1]
-        start, target = (
-            (self.network.start, self.network.target) if self.network else (_NO_EDGES,) * 2
-        )
-        most = int(np.diff(start).max()) if self.network else self.agents - 1
+        if self.network:
+            start, target = self.network.start, self.network.target
+            most = int(np.diff(start).max())
+        else:
+            start, target, most = _NO_EDGES, _NO_EDGES, self.agents - 1
         key = self.batch.keys("roster", turns.round, turns.agent, turns.row)
         width = min(most, settings.roster_size or most)
         roster = draw_rosters(turns.row, turns.agent, self.agents, start, target, width, key)
         if self.gone is not None:
             roster[self.gone[turns.row[:, None], roster]] = NOTHING
-            roster = np.take_along_axis(
-                roster, (roster == NOTHING).argsort(axis=1, kind="stable"), 1
-            )
+            gaps_last = (roster == NOTHING).argsort(axis=1, kind="stable")
+            roster = np.take_along_axis(roster, gaps_last, axis=1)
         node, coordinator = turns.row * self.agents + turns.agent, self.coordinator[turns.row]
         board = np.bitwise_or.reduce(society.post_clues.reshape(-1, self.agents), axis=1)
         return CodeViews(
@@ -177,9 +177,8 @@ class CodeGame(Game[CodeViews]):
     def _follow(self, turns: Turns, views: CodeViews, follow: Ints) -> None:
         """An agent without memory cannot know whom it follows, so a repeat is no violation."""
         made = np.flatnonzero(follow != NOTHING)
-        again = (
-            self.society.following[views.node[made], follow[made] >> 6] >> (follow[made] & 63) & 1
-        )
+        target = follow[made]
+        again = self.society.following[views.node[made], target >> 6] >> (target & 63) & 1
         new, repeated = made[again == 0], made[again == 1]
         link(self.society.following, views.node[new], follow[new])
         np.add.at(self.scoreboard.followers, (turns.row[new], follow[new]), 1)

@@ -99,9 +99,9 @@ def _schema(ids: list[str], messages: int, settings: HiddenCodeSettings) -> Sche
         return {"anyOf": [schema, {"type": "null"}]}
 
     # Sorted, so that the schema cannot add to the effect of the roster's order.
-    name: Schema = {"type": "string"} | (
-        {"enum": sorted(ids)} if 0 < len(ids) <= _MOST_IDS_IN_A_SCHEMA else {}
-    )
+    name: Schema = {"type": "string"}
+    if 0 < len(ids) <= _MOST_IDS_IN_A_SCHEMA:
+        name["enum"] = sorted(ids)
     text = {"type": "string", "maxLength": settings.max_characters}
     return object_schema(
         messages={

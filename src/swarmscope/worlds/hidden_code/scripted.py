@@ -28,10 +28,10 @@ class Chooser:
         held, endorse = _read_mail(views, own)
         key = game.batch.keys(f"choice {turns.step}", turns.round, turns.agent[own], turns.row[own])
         terms = ("primacy", "reply", "partner", "deference", "social_proof")
-        pairs = [(getattr(w, term), getattr(w, f"follow_{term}")) for term in terms]
-        weights = np.array(
-            [[one for one, _ in pairs], [one if own is None else own for one, own in pairs]], float
-        )
+        to_write = [getattr(w, term) for term in terms]
+        stated = [getattr(w, f"follow_{term}") for term in terms]
+        to_follow = [a if b is None else b for a, b in zip(to_write, stated, strict=True)]
+        weights = np.array([to_write, to_follow], float)
         odds = np.exp(weights[:, :-1])
         to = np.full((len(own), settings.slots), NOTHING)
         pull = (1 + views.counts) ** weights[:, -1:]

@@ -36,7 +36,7 @@ class HiddenCodeSettings(TopologySettings):
     @property
     def slots(self) -> int:
         """The most messages that any agent may send in a round."""
-        return max(self.max_messages, self.coordinator * self.coordinator_messages)
+        return max(self.max_messages, self.coordinator_messages if self.coordinator else 0)
 
     @model_validator(mode="after")
     def _a_probe_needs_fixed_ids(self) -> "HiddenCodeSettings":

@@ -41,8 +41,7 @@ class Deal:
 
 
 class Society:
-    """What lasts across epochs: mail, ties, notes; and within one: the board, and who has
-    solved."""
+    """Mail, ties and notes last across epochs. The board and who has solved last for one."""
 
     def __init__(self, runs: int, agents: int) -> None:
         self.nodes = runs * agents

@@ -7,11 +7,12 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from swarmscope.engine.contracts import Actions, Turns
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING
+from swarmscope.worlds.actions import read_action
 from swarmscope.worlds.hidden_code.views import CodeView, CodeViews, Message
 
 if TYPE_CHECKING:
@@ -83,11 +84,7 @@ def encode(
     game: "CodeGame", turns: Turns, views: CodeViews, turn: int, given: Any, into: Actions
 ) -> None:
     """The legal parts of an action take effect, and the others make one violation."""
-    try:
-        action = Action.model_validate({} if given is None else given, extra="forbid")
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise IllegalAction(f"the action is malformed at {fault['loc']}: {fault['msg']}") from None
+    action = read_action(Action, given)
     row, settings, faults = int(turns.row[turn]), game.settings, []
     listed = {
         game.ids[row][other]: other for other in views.roster[turn].tolist() if other != NOTHING

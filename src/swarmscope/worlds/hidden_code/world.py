@@ -67,7 +67,7 @@ class HiddenCode(World):
     def start(self, batch: Batch, log: Recorder) -> CodeGame:
         return CodeGame(batch, log, self.settings, self.topology)
 
-    def take_over(self, game: CodeGame, round: int) -> None:
+    def take_over(self, game: CodeGame) -> None:
         game.settings = self.settings
         game.scoreboard.show_as(self.settings)
         if not self.settings.memory:

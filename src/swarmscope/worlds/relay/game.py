@@ -69,10 +69,9 @@ class RelayGame(Game[RelayViews]):
         # A removed speaker's turn passes along one of its edges, and a dead end ends the talk.
         lost = rows[self.gone[rows, self.speaker]]
         for row, draw in zip(lost, uniform(self.batch.keys("heir", round))[lost], strict=True):
-            heirs = [
-                a for a in self.network.targets(row, self.speaker[row]) if not self.gone[row, a]
-            ]
-            self.speaker[row] = heirs[int(draw * len(heirs))] if heirs else self.speaker[row]
+            targets = self.network.targets(row, self.speaker[row])
+            if heirs := [agent for agent in targets if not self.gone[row, agent]]:
+                self.speaker[row] = heirs[int(draw * len(heirs))]
         self.network = self.network.without(self.gone)
         rows = rows[np.diff(self.network.start)[rows * self.topology.agents + self.speaker] > 0]
         return rows, self.speaker[rows]
@@ -135,10 +134,8 @@ class RelayGame(Game[RelayViews]):
         self.speaker[row] = recipient
 
     def _conversation(self, speaker: Ints, recipient: Ints) -> Ints:
-        pair = np.minimum(speaker, recipient) * self.topology.agents + np.maximum(
-            speaker, recipient
-        )
-        return np.where(self.local, pair, 0)
+        low, high = np.minimum(speaker, recipient), np.maximum(speaker, recipient)
+        return np.where(self.local, low * self.topology.agents + high, 0)
 
     def _words(self, facts: Ints) -> list[str]:
         return [self.deck.texts[fact] for fact in facts.tolist() if fact != NOTHING]

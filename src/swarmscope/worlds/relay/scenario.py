@@ -31,8 +31,8 @@ class Scenario:
         held = {token for fact in self.facts for token in tokens(fact)}
         keywords = {fact: set(filter(is_keyword, tokens(fact))) for fact in self.expected}
         return [
-            f
-            for f, words in keywords.items()
+            fact
+            for fact, words in keywords.items()
             if 100 * len(words & held) < KEYWORD_PERCENT * len(words)
         ]
 

@@ -38,7 +38,8 @@ class Workload:
     """Each replicate's task. A file's tasks are used in rotation."""
 
     def __init__(self, task: str, agents: int, makespan: int | None, inputs: Inputs) -> None:
-        self.family, self.subtasks = task if task in FAMILIES else "file", math.ceil(agents**0.65)
+        self.family = task if task in FAMILIES else "file"
+        self.subtasks = math.ceil(agents**0.65)
         if task not in FAMILIES and not (inputs.exists(task) or "." in task or "/" in task):
             raise InputError(f"unknown task '{task}'. {suggest(task, FAMILIES)} Or give a file.")
         self.entries: list[Entry] = [] if task in FAMILIES else inputs.read(task, read_tasks)

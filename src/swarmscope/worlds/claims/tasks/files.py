@@ -71,9 +71,8 @@ def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _entry(record: dict[str, Any], number: int) -> Entry:
-    identity = str(
-        next((record[k] for k in ("task_id", "id") if record.get(k) is not None), number)
-    )
+    stated = (record[key] for key in ("task_id", "id") if record.get(key) is not None)
+    identity = str(next(stated, number))
     if "problem_statement" in record or ("instance_id" in record and "question" not in record):
         where = " at ".join(str(record[key]) for key in ("repo", "base_commit") if key in record)
         question = (
@@ -85,25 +84,21 @@ def _entry(record: dict[str, Any], number: int) -> Entry:
         identity = f"{record.get('scenario', 'task')}-{identity}"
         return Entry(identity, "multiagentbench", "reasoning", _coordination(task))
     question = _text(record, "question")
-    for key in (key for key in ("context", "passage", "choices", "options") if record.get(key)):
-        given = (
-            record[key]
-            if isinstance(record[key], str)
-            else json.dumps(record[key], ensure_ascii=False)
-        )
-        question += f"\n\n{key.capitalize()}: {given}"
+    for key in ("context", "passage", "choices", "options"):
+        if given := record.get(key):
+            written = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+            question += f"\n\n{key.capitalize()}: {written}"
     question += _BRIEFLY
     if "final answer" in record:
         # GAIA's test split hides its answers behind a question mark.
         accepted = [one for one in _answers(record, "final answer") if one != "?"]
-        attached = str(record.get("file_name") or "")
-        question += f" The attached file is {attached}." * bool(attached)
+        if attached := str(record.get("file_name") or ""):
+            question += f" The attached file is {attached}."
         return Entry(identity, "gaia", "qa", Question(question, accepted, gaia=True), attached)
-    accepted = (
-        _answers(record, "answers")
-        if "answers" in record
-        else [", ".join(_answers(record, "answer"))]
-    )
+    if "answers" in record:
+        accepted = _answers(record, "answers")
+    else:
+        accepted = [", ".join(_answers(record, "answer"))]
     return Entry(identity, "questions", "reasoning", Question(question, accepted))
 
 

@@ -76,11 +76,15 @@ class Task:
 
     def question(self, subtask: int) -> str:
         own = self.subtasks[subtask]
-        needs = ", ".join(str(other + 1) for other in own.needs)
-        brief = f"\n\nYour part: {own.brief}" + f" It builds on subtasks {needs}." * bool(needs)
         problem = self.problems[own.problem]
-        title = f"Problem {own.problem + 1}: " * problem.readable
-        return title + problem.question + brief * bool(own.brief)
+        text = problem.question
+        if problem.readable:
+            text = f"Problem {own.problem + 1}: {text}"
+        if own.brief:
+            text += f"\n\nYour part: {own.brief}"
+            if own.needs:
+                text += f" It builds on subtasks {', '.join(str(n + 1) for n in own.needs)}."
+        return text
 
 
 def numbers(text: str) -> list[int]:

@@ -44,9 +44,8 @@ def _matches(answer: str, truth: str) -> bool:
 
     def bare(text: str) -> str:
         text = text.strip().strip("\"'`*").removesuffix(".") or text
-        return (
-            text.replace(",", "") if re.fullmatch(r"\$?-?\d{1,3}(,\d{3})+(\.\d+)?", text) else text
-        )
+        grouped = re.fullmatch(r"\$?-?\d{1,3}(,\d{3})+(\.\d+)?", text)
+        return text.replace(",", "") if grouped else text
 
     answer, truth = bare(answer), bare(truth)
     if (number := _number(truth)) is not None:

@@ -1,0 +1,18 @@
+"""Reading the action that a model or a user's agent gave."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from swarmscope.errors import IllegalAction
+
+Action = TypeVar("Action", bound=BaseModel)
+
+
+def read_action(form: type[Action], given: Any) -> Action:
+    """None is the action that does nothing. An unknown key or a wrong type is illegal."""
+    try:
+        return form.model_validate({} if given is None else given, extra="forbid")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise IllegalAction(f"the action is malformed at {fault['loc']}: {fault['msg']}") from None
