@@ -113,3 +113,15 @@ def test_a_large_log_is_cut_to_stay_under_ten_megabytes(audit, visit):
     result = audit(table(rows, "from,to,text"), report=True)
     assert 5e6 < result.report.stat().st_size < 1e7
     assert "Only the first" in visit(result).inner_text("#legend")
+
+
+def test_a_study_that_compares_players_links_its_shared_hub_to_a_run(run):
+    def devotee(pick):
+        return lambda view, rng: {"messages": [{"to": pick(view.roster), "text": ""}]}
+
+    study = hidden_code(2, {"policy": [devotee(min), devotee(max)]}, agents=6, epochs=1)
+    result = run(study, report=True)
+    (shared,) = (one for one in result.findings if one.id == "same_hub")
+    assert shared.verdict != "not_measurable"
+    after = result.report.read_text("utf-8").partition("crowned the same agent")[2]
+    assert 'class="evidence"' in after.partition("</p>")[0]

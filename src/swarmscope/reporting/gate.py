@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from swarmscope.errors import InputError, suggest
 from swarmscope.files import parse_json, read_text
@@ -22,14 +22,8 @@ PROBLEMS = (
 FINDINGS = (
     *PROBLEMS,
     *("extreme_scaling", "intensity", "attachment_and_elites", "hypothesis", "factor_effect"),
-    *(
-        "label_preference",
-        "label_probe",
-        "alphabet_gradient",
-        "homophily",
-        "same_hub",
-        "early_follows",
-    ),
+    *("label_preference", "label_probe", "alphabet_gradient", "type_advantage", "homophily"),
+    *("same_hub", "early_follows"),
 )
 _SIGNS: dict[str, Callable[[float, float], bool]] = {
     ">=": operator.ge,
@@ -40,6 +34,18 @@ _SIGNS: dict[str, Callable[[float, float], bool]] = {
 _RULE = re.compile(
     r"(\w+)(?:(>=|<=|>|<)(?:(baseline)(?=[-+]|$))?(?:([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(%?))?)?"
 )
+
+
+class _Rule(NamedTuple):
+    """Without a `sign` it names a finding. A `relative` limit is the baseline's value plus
+    `margin`, which is a share of that value if `percent`."""
+
+    text: str
+    name: str
+    sign: str
+    relative: bool
+    margin: float
+    percent: bool
 
 
 @dataclass(frozen=True)
@@ -82,21 +88,20 @@ class Gate:
         given = [rules] if isinstance(rules, str) else rules
         self._rules = [_parsed(rule) for some in given for rule in re.split(r",(?!\d)", some)]
         self._baseline = None if baseline is None else _summary(Path(baseline))
-        for rule in (rule for rule in self._rules if rule[3] and not self._baseline):
-            raise InputError(f"--fail-on {rule[0]} needs --baseline DIR.")
+        for rule in self._rules:
+            if rule.relative and not self._baseline:
+                raise InputError(f"--fail-on {rule.text} needs --baseline DIR.")
 
     def check_names(self, metrics: Collection[str]) -> None:
         for rule in self._rules:
-            if rule[1] not in (known := metrics if rule[2] else FINDINGS):
+            kind, known = ("metric", metrics) if rule.sign else ("finding", FINDINGS)
+            if rule.name not in known:
                 hint = (
-                    f"Give it a limit, such as {rule[1]}>0.5."
-                    if rule[1] in metrics
-                    else suggest(rule[1], known)
+                    f"Give it a limit, such as {rule.name}>0.5."
+                    if rule.name in metrics
+                    else suggest(rule.name, known)
                 )
-                raise InputError(
-                    f"--fail-on: there is no {'metric' if rule[2] else 'finding'} "
-                    f"'{rule[1]}'. {hint}"
-                )
+                raise InputError(f"--fail-on: there is no {kind} '{rule.name}'. {hint}")
 
     def judge(self, summary: Summary) -> Outcome | None:
         """A rule on something that the log cannot measure is an error, and never a pass."""
@@ -108,26 +113,29 @@ class Gate:
                 "--baseline is a result of another kind, or has no cell in common with this one."
             )
         checks = [
-            _on_metric(r, now, then) if r[2] else _on_finding(r[1], summary) for r in self._rules
+            _on_metric(rule, now, then) if rule.sign else _on_finding(rule.name, summary)
+            for rule in self._rules
         ]
+        if self._baseline:
+            checks.append(_no_new_problem(summary, self._baseline))
         changes = [
             {"metric": name, "where": where, "baseline": then[name, where], "value": value}
             for (name, where), value in now.items()
             if None not in (value, then.get((name, where)))
         ]
-        return Outcome(
-            checks + ([_no_new_problem(summary, self._baseline)] if self._baseline else []), changes
-        )
+        return Outcome(checks, changes)
 
 
-def _parsed(rule: str) -> re.Match[str]:
+def _parsed(rule: str) -> _Rule:
     found = _RULE.fullmatch("".join(rule.split()))
     if not found or (found[2] and not (found[3] or found[4])):
         raise InputError(
             f"--fail-on: {rule!r} is no rule. Give a finding's id, or a limit such as "
             "'top_share>0.4' or 'top_share>baseline+0.05', in quotes."
         )
-    return found
+    name, sign, baseline, number, percent = found.groups()
+    margin = float(number or 0) / (100 if percent else 1)
+    return _Rule(found[0], name, sign or "", bool(baseline), margin, bool(percent))
 
 
 def _summary(folder: Path) -> Summary:
@@ -151,27 +159,28 @@ def _values(summary: Summary) -> dict[tuple[str, str], float | None]:
 
 
 def _on_metric(
-    rule: re.Match[str], now: dict[tuple[str, str], Any], then: dict[tuple[str, str], Any]
+    rule: _Rule, now: dict[tuple[str, str], Any], then: dict[tuple[str, str], Any]
 ) -> Check:
-    margin = float(rule[4] or 0) / (100 if rule[5] else 1)
-    cells, broken = {where: value for (name, where), value in now.items() if name == rule[1]}, []
+    cells = {where: value for (name, where), value in now.items() if name == rule.name}
+    broken = []
     for where, value in (cells or {"": None}).items():
-        base, place = then.get((rule[1], where)) if rule[3] else 0, f" with {where}" * bool(where)
+        base = then.get((rule.name, where)) if rule.relative else 0
+        place = f" with {where}" if where else ""
         if value is None or base is None:
             raise InputError(
-                f"--fail-on {rule[0]}: {'this log' if value is None else 'the baseline'} "
-                f"cannot measure {rule[1]}{place}."
+                f"--fail-on {rule.text}: {'this log' if value is None else 'the baseline'} "
+                f"cannot measure {rule.name}{place}."
             )
-        limit = base + margin * (abs(base) if rule[3] and rule[5] else 1)
-        if _SIGNS[rule[2]](round(value - limit, 12), 0):
+        limit = base + rule.margin * (abs(base) if rule.relative and rule.percent else 1)
+        if _SIGNS[rule.sign](round(value - limit, 12), 0):
             broken.append(
-                f"{rule[1]} is {phrases.number(value, digits=4)}{place}, and the limit is "
+                f"{rule.name} is {phrases.number(value, digits=4)}{place}, and the limit is "
                 f"{phrases.number(limit, digits=4)}."
             )
     span = " to ".join(
         dict.fromkeys(phrases.number(f(cells.values()), digits=4) for f in (min, max))
     )
-    return Check(rule[0], bool(broken), " ".join(broken[:5]) or f"{rule[1]} is {span}.")
+    return Check(rule.text, bool(broken), " ".join(broken[:5]) or f"{rule.name} is {span}.")
 
 
 def _on_finding(name: str, summary: Summary) -> Check:

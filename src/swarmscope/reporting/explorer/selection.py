@@ -96,8 +96,10 @@ class Explorer:
     def _run_of(self, finding: Finding, agent: str | None) -> int | None:
         cells, numbers = self._log.manifest.cells, finding.numbers
         levels = finding.factors or numbers.get("where", {})
-        levels = levels | ({numbers["factor"]: numbers["levels"][1]} if "levels" in numbers else {})
-        levels = levels | ({"fork": "changed"} if numbers.get("factor") == "fork" else {})
+        if finding.id == "hypothesis":
+            levels = levels | {numbers["factor"]: numbers["levels"][1]}
+        if numbers.get("factor") == "fork":
+            levels = levels | {"fork": "changed"}
         runs = (
             self._log.runs.filter(pl.col("run").is_in(list(self.runs))).select("run", "cell").rows()
         )
