@@ -8,6 +8,7 @@ import polars as pl
 
 from swarmscope.errors import InputError
 from swarmscope.importers.faults import Faults
+from swarmscope.importers.rows import spelled, storable
 from swarmscope.log import Origin
 from swarmscope.log.recorder import identify
 from swarmscope.log.schema import TABLES
@@ -20,11 +21,8 @@ def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.
     """One file's rows, with names in one spelling and each run named in full."""
     if rows["weight"].sum() > MAX_MESSAGES:
         raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
-    names = pl.col("source", "target").str.replace_all("\xa0", " ").str.strip_chars()
-    names = names.str.normalize("NFC").replace("", None)
-    rows = rows.with_columns(
-        names, file=pl.lit(str(file).encode(errors="replace").decode()), format=pl.lit(format)
-    )
+    names = spelled(pl.col("source", "target")).replace("", None)
+    rows = rows.with_columns(names, file=pl.lit(storable(file)), format=pl.lit(format))
     if own := int((rows["source"] == rows["target"]).sum()):
         faults.add("Messages and transfers to oneself are not traffic", file, times=own)
     return rows

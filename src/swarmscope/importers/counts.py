@@ -28,11 +28,11 @@ Entry = tuple[int, str, str]
 
 def read_counts(path: Path, column: str | None = None, run_column: str | None = None) -> Sample:
     suffix = suffix_of(path)
-    if suffix in (".parquet", ".jsonl", ".ndjson"):
+    named = suffix in (".parquet", ".jsonl", ".ndjson")
+    if named:
         rows = _parquet(path) if suffix == ".parquet" else _json_lines(path)
     else:
         rows = _delimited(path, column)
-    named = suffix in (".parquet", ".jsonl", ".ndjson")
     return sample_of(_entries(path, list(rows), column, run_column, named), f"{path}, line")
 
 
@@ -53,16 +53,15 @@ def _count(text: str, where: str) -> int:
     if not _NUMBER.fullmatch(text):
         raise InputError(f"{where}: {text!r:.60} is not a number. Counts are whole numbers from 0.")
     value = float(text.replace(",", ".").replace("−", "-"))
-    if value < 0 or value > LARGEST_COUNT or value % 1:
-        fault = (
-            "negative"
-            if value < 0
-            else "past the limit of 1e15"
-            if value > LARGEST_COUNT
-            else "fractional"
-        )
-        raise InputError(f"{where}: {text:.60} is {fault}. Counts are whole numbers from 0.")
-    return int(value)
+    if value < 0:
+        fault = "negative"
+    elif value > LARGEST_COUNT:
+        fault = "past the limit of 1e15"
+    elif value % 1:
+        fault = "fractional"
+    else:
+        return int(value)
+    raise InputError(f"{where}: {text:.60} is {fault}. Counts are whole numbers from 0.")
 
 
 def _entries(

@@ -14,7 +14,7 @@ import msgspec
 from swarmscope.errors import InputError
 from swarmscope.files import suffix_of
 from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import decoded, head, text_lines, whole
+from swarmscope.importers.lines import TORN, decoded, head, text_lines, whole
 
 _LONGEST_LITERAL = 4 * 2**20
 _OPENING = re.compile(r"""(?m)^[ \t]*(\{\s*["'}]|\[\s*(\{|\[|\]\s*$))""")
@@ -89,7 +89,7 @@ def _by_line(path: Path, faults: Faults) -> Iterator[Any]:
         count += 1
         yield value
     if torn:
-        faults.add("Torn last lines were dropped", path, torn[0])
+        faults.add(TORN, path, torn[0])
 
 
 def _parse(line: str) -> Any:
@@ -116,12 +116,10 @@ def _in_sequence(path: Path, faults: Faults) -> Iterator[Any]:
         except ValueError as error:
             line, why = getattr(error, "lineno", 1), getattr(error, "msg", "a number is too long")
             if count and not _OPENING.search(re.sub(r"(?m)^[ \t].*", "", text[start + 1 :])):
-                faults.add("Torn last lines were dropped", path, line)
+                faults.add(TORN, path, line)
                 return
-            value, end = (
-                _literal(text[start:], f"{path}, line {line}: not valid JSON: {why}"),
-                len(text),
-            )
+            value = _literal(text[start:], f"{path}, line {line}: not valid JSON: {why}")
+            end = len(text)
         count += 1
         yield value
 

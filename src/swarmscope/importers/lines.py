@@ -16,6 +16,7 @@ from swarmscope.importers.faults import Faults
 MAX_LINE_BYTES, MAX_WHOLE_BYTES, MAX_UNPACKED_BYTES = 64 * 2**20, 2**30, 16 * 2**30
 MAX_PACKING, _TRIAL_BYTES = 200, 256 * 2**20
 _CHUNK = 2**20
+TORN = "Torn last lines were dropped"
 Record = TypeVar("Record")
 
 
@@ -39,7 +40,7 @@ def records(
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             torn = number, error
     if torn:
-        faults.add("Torn last lines were dropped", path, torn[0])
+        faults.add(TORN, path, torn[0])
 
 
 def decoded(data: bytes) -> str:

@@ -64,9 +64,12 @@ class Reading:
             if self._waiting >= _EVENTS_A_PART and (self.skip_bad or not bad):
                 yield from self._flush()
         if bad and (not self.skip_bad or len(bad) == len(files)):
-            more = [f"…and {len(bad) - _BAD_FILES_NAMED:,} more."] * (len(bad) > _BAD_FILES_NAMED)
-            advice = ["Give --skip-bad to audit the other files."] * (len(bad) < len(files))
-            raise InputError("\n".join([*bad[:_BAD_FILES_NAMED], *more, *advice]))
+            lines = bad[:_BAD_FILES_NAMED]
+            if len(bad) > _BAD_FILES_NAMED:
+                lines.append(f"…and {len(bad) - _BAD_FILES_NAMED:,} more.")
+            if len(bad) < len(files):
+                lines.append("Give --skip-bad to audit the other files.")
+            raise InputError("\n".join(lines))
         self._skipped = [f"Skipped {fault}" for fault in bad]
         yield from self._flush()
         if self.traces:

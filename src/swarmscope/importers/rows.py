@@ -10,8 +10,6 @@ import polars as pl
 from swarmscope.errors import InputError, suggest
 
 MAX_COUNT = 10**9
-EVIDENCE = ("stated", "nested", "order")
-"""From the strongest to the weakest."""
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 Name = str | int | None
@@ -66,10 +64,15 @@ def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
             zip(SCHEMA, zip(*map(msgspec.structs.astuple, some), strict=True), strict=True)
         )
         for name in (name for name, kind in SCHEMA.items() if kind == pl.String):
-            columns[name] = [None if value is None else _storable(value) for value in columns[name]]
-        columns["parents"] = [[*map(_storable, own)] or None for own in columns["parents"]]
+            columns[name] = [None if value is None else storable(value) for value in columns[name]]
+        columns["parents"] = [[*map(storable, own)] or None for own in columns["parents"]]
         frames.append(pl.DataFrame(columns, SCHEMA, strict=False))
     return pl.concat(frames)
+
+
+def spelled(names: pl.Expr) -> pl.Expr:
+    """Agents' names in one spelling, so that a log and a topology agree on them."""
+    return names.str.replace_all("\xa0", " ").str.strip_chars().str.normalize("NFC")
 
 
 def count(value: Any) -> int | None:
@@ -85,6 +88,7 @@ def amount(value: Any) -> float | None:
         return None
 
 
-def _storable(value: object) -> str:
+def storable(value: object) -> str:
+    """As text that UTF-8 can hold, which half of a surrogate pair is not."""
     text = str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()

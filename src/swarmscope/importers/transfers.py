@@ -23,10 +23,8 @@ def transfer(tool: str, arguments: Any = None) -> Transfer | None:
     if _BY_ARGUMENT.fullmatch(slug(tool)):
         given = embedded(arguments)
         given = first_of(given, "kwargs") or given
-        target, text = (
-            first_of(given, "agent_name", "agentName", "coworker", "co_worker", "agent"),
-            first_of(given, "task", "question"),
-        )
+        target = first_of(given, "agent_name", "agentName", "coworker", "co_worker", "agent")
+        text = first_of(given, "task", "question")
         return Transfer(target, True, text and str(text)) if isinstance(target, str) else None
     return Transfer(found[1], False) if (found := _BY_NAME.fullmatch(slug(tool))) else None
 

@@ -22,6 +22,10 @@ NO_EFFORT = ("violation", "answer", "removed")
 them."""
 
 
+EVIDENCE = ("stated", "nested", "order")
+"""How an imported edge is known, from the strongest to the weakest."""
+
+
 class Origin(StrEnum):
     """Who made a link. Only an agent's own links are evidence of its choices."""
 

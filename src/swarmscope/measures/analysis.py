@@ -83,21 +83,21 @@ def measure(log: Log, draws: int | None) -> RunMetrics:
         draws = next((n for n in _DRAWS if n * manifest.turns <= _TURNS_DRAWN), _DRAWS[-1])
     names = [name for name in manifest.metrics if name in MEASURE_OF]
     measures = [m for m in _MEASURES if m.__name__ in {MEASURE_OF[name] for name in names}]
-    return measure_runs(log, measures + [mixtures, labels] * (structure in measures), names, draws)
+    if structure in measures:
+        measures += [mixtures, labels]
+    return measure_runs(log, measures, names, draws)
 
 
 def analyze(log: Log, draws: int | None) -> Analysis:
     manifest, runs = log.manifest, measure(log, draws)
     cells, design = summarize_cells(manifest, runs), Design(manifest, runs)
-    own = [
-        name for name in runs.names if name in runs.own and name not in manifest.headline_metrics
-    ]
-    headline = [
-        name for name in runs.names if name in manifest.headline_metrics
-    ] + own or runs.names
+    declared = [name for name in runs.names if name in manifest.headline_metrics]
+    own = [name for name in runs.names if name in runs.own and name not in declared]
+    headline = (declared + own) or runs.names
     # A forked run has two regimes, and no one fit or null describes both.
     forked = "fork" in manifest.factors
-    effects, choices = compare_cells(design, headline), [] if forked else fit_choices(runs)
+    effects = compare_cells(design, headline)
+    choices = [] if forked else fit_choices(runs)
     overall = [effect for effect in effects if effect.kind == "overall"]
     laws, arms = (None, None) if forked else _surveys(log, runs)
     findings = [
@@ -118,20 +118,20 @@ def analyze(log: Log, draws: int | None) -> Analysis:
             f"({len(pooled.evidence.runs):,} runs). Cells' metrics and comparisons use all."
         )
     return Analysis(
-        log,
-        runs,
-        headline,
-        cells,
-        effects,
-        choices,
-        word_use(runs),
-        expected,
-        findings,
-        warnings,
-        laws,
-        arms,
-        gains(design),
-        design,
+        log=log,
+        runs=runs,
+        headline=headline,
+        cells=cells,
+        effects=effects,
+        choices=choices,
+        words=word_use(runs),
+        expected=expected,
+        findings=findings,
+        warnings=warnings,
+        laws=laws,
+        arms=arms,
+        gains=gains(design),
+        design=design,
     )
 
 
@@ -141,7 +141,8 @@ def _surveys(log: Log, runs: RunMetrics) -> tuple[Survey | None, Survey | None]:
     draws = min(runs.draws, DRAWS)
     replicates = runs.table["replicate"].unique().sort()
     kept = min(len(replicates), max(2, len(replicates) * _TURNS_POOLED // log.manifest.turns))
-    every = Survey(log, evidence := gather(log, draws, replicates[kept - 1] + 1), draws)
+    evidence = gather(log, draws, replicates[kept - 1] + 1)
+    every = Survey(log, evidence, draws)
     if evidence.runs["integration"].n_unique() == 1:
         return every, None
     plain = evidence.runs.filter(integration="none")
@@ -187,9 +188,8 @@ def _warnings(log: Log, runs: RunMetrics, headline: list[str]) -> list[str]:
         used = log.runs.group_by("cell").agg(
             pl.col("task_id").n_unique(), pl.col("file_tasks").max()
         )
-        for _, some, every in (
-            used.filter(pl.col("task_id") < pl.col("file_tasks")).sort("cell").rows()[:1]
-        ):
+        if len(short := used.filter(pl.col("task_id") < pl.col("file_tasks"))):
+            _, some, every = short.sort("cell").row(0)
             warnings.append(
                 f"Only the first {some:,} of the file's {every:,} tasks were used. --runs "
                 f"{every} uses all."

@@ -7,7 +7,7 @@ from swarmscope.measures import phrases
 from swarmscope.measures.catalog import METRICS
 from swarmscope.measures.cells import Cell
 from swarmscope.measures.choice_model import ChoiceFit
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import ALPHA, Finding, Verdict, verdict_of
 from swarmscope.measures.nulls import NullTest, against_null
 from swarmscope.measures.part import known_mean
 from swarmscope.measures.runs import RunMetrics
@@ -15,10 +15,11 @@ from swarmscope.stats.choice import Weight
 
 # The smallest effects of interest. An interval that excludes one makes its finding `absent`.
 HUB, CLIQUES, PRIMACY, SOCIAL_PROOF = 0.02, 0.03, 0.05, 0.25
-ANSWERED = " Leaving out replies, it drew no more than the null."
 
 
-def emergent_hub(cell: Cell, measured: RunMetrics, designated: bool = False) -> Finding:
+def emergent_hub(
+    cell: Cell, measured: RunMetrics, designated: bool = False, in_rounds: bool = True
+) -> Finding:
     """A top share beyond the reply null.
 
     Where the log has rounds, the top agent must also draw more messages that are not replies than
@@ -30,16 +31,21 @@ def emergent_hub(cell: Cell, measured: RunMetrics, designated: bool = False) -> 
     guard = against_null(measured, cell.index, "hub_guard")
     answered = test.p <= ALPHA < guard.p
     test = replace(test, p=max(test.p, guard.p)) if guard.draws else test
-    sentence = "The top agent received {value} of messages, where the reply null gives {null}"
-    verdict, text = _obstacle(cell, measured, test) or test.judge(sentence, HUB)
+    messages = "messages" if in_rounds else "the messages that return no call"
+    sentence = (
+        f"The top agent received {{value}} of {messages}, where the reply null gives {{null}}"
+    )
+    obstacle = _obstacle(cell, measured, test)
+    verdict, text = obstacle or test.judge(sentence, HUB)
     if designated and test.draws:
         verdict = "not_measurable"
-        text = (
-            f"{text.partition(': an excess')[0]}. The world designates a coordinator, so a hub "
-            "here need not have emerged."
-        )
+        if not (obstacle or test.forced):
+            text = f"{test.stated(sentence)}."
+        text += " The world designates a coordinator, so a hub here need not have emerged."
+    elif answered and in_rounds:
+        text += " Leaving out replies, it drew no more than the null."
     elif answered:
-        text += ANSWERED
+        text += " In all messages, nobody stands out."
     uniform = measured.series.get("top_share_uniform", {}).get(cell.index)
     numbers = test.numbers() | {
         "uniform_null": math.nan if uniform is None else float(known_mean(uniform))
@@ -56,10 +62,15 @@ def cliques(cell: Cell, measured: RunMetrics) -> Finding:
     return Finding("cliques", verdict, "Do cliques form?", text, test.numbers(), cell.factors)
 
 
+def leaves_no_choice(cell: Cell, measured: RunMetrics) -> bool:
+    """Whether every null draw spreads the messages just as they were spread."""
+    return against_null(measured, cell.index, "gini").forced
+
+
 def _obstacle(cell: Cell, measured: RunMetrics, test: NullTest) -> tuple[Verdict, str] | None:
     if not len(measured.values(cell.index, "top_share")):
         return "not_measurable", "No complete run has a message whose recipient an agent chose."
-    if against_null(measured, cell.index, "gini").forced:
+    if leaves_no_choice(cell, measured):
         return "not_measurable", "The world leaves agents no choice of recipient."
     if measured.draws and not test.draws:
         return (
@@ -80,7 +91,7 @@ def roster_primacy(cell: Cell, measured: RunMetrics) -> Finding:
         text = "No complete run has a message or a follow in its first round."
     elif not test.draws:
         test = replace(test, null=cell.metrics["primacy_share"].null.estimate)
-        text = f"{sentence.format(value=f'{test.value:.1%}', null=f'{test.null:.1%}')}. {text}"
+        text = f"{test.stated(sentence)}. {text}"
     question = "Do agents favour the top of the roster?"
     return Finding("roster_primacy", verdict, question, text, test.numbers(), cell.factors)
 
@@ -116,14 +127,13 @@ def _judge_weight(weight: Weight, runs: int) -> tuple[Verdict, str]:
         )
     text = (
         f"Allowing for roster order, replies and partners, its weight is {estimate:.2f} "
-        "(95% interval "
-        f"{low:.2f} to {high:.2f}; p = {phrases.p_value(weight.p)}; "
-        f"{phrases.counted(runs, 'run')}): a count of 3 "
-        f"has {phrases.number(4**estimate, digits=2)} times the odds of 0."
+        f"(95% interval {low:.2f} to {high:.2f}; p = {phrases.p_value(weight.p)}; "
+        f"{phrases.counted(runs, 'run')}): a count of 3 has "
+        f"{phrases.number(4**estimate, digits=2)} times the odds of 0."
     ).replace("-", "−")
-    text += " With one run, the interval assumes independent choices." if runs == 1 else ""
-    if weight.p <= ALPHA:
-        return "present", text
-    if high < SOCIAL_PROOF:
-        return "absent", f"{text} That rules out the smallest weight of interest, {SOCIAL_PROOF}."
-    return "inconclusive", text
+    if runs == 1:
+        text += " With one run, the interval assumes independent choices."
+    verdict = verdict_of(weight.p, high < SOCIAL_PROOF)
+    if verdict == "absent":
+        text += f" That rules out the smallest weight of interest, {SOCIAL_PROOF}."
+    return verdict, text

@@ -119,13 +119,12 @@ def _adjusted(effects: list[Effect], headline: list[str]) -> list[Effect]:
         if effect.test.identical:
             effects[index] = replace(effect, p_adjusted=1.0)
         elif not math.isnan(effect.test.p):
-            overall = effect.kind == "overall"
-            families[
-                effect.metric in headline if overall else (effect.metric, effect.factor)
-            ].append(index)
+            if effect.kind == "overall":
+                families[effect.metric in headline].append(index)
+            else:
+                families[effect.metric, effect.factor].append(index)
     for family in families.values():
-        for index, p in zip(
-            family, holm(np.array([effects[i].test.p for i in family])), strict=True
-        ):
+        adjusted = holm(np.array([effects[index].test.p for index in family]))
+        for index, p in zip(family, adjusted, strict=True):
             effects[index] = replace(effects[index], p_adjusted=float(p), family_size=len(family))
     return effects

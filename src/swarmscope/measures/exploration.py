@@ -68,9 +68,8 @@ def _judge(effect: Effect, metric: Metric, subject: str, table: Floats) -> tuple
     text += (
         f" This sample cannot rule out chance, nor a difference {phrases.up_to(metric, largest)}."
     )
-    text += " The interval is not adjusted for the number of tests." * (
-        test.low > 0 or test.high < 0
-    )
+    if test.low > 0 or test.high < 0:
+        text += " The interval is not adjusted for the number of tests."
     if (least := test.least_p * effect.family_size) > ALPHA:
         text += (
             f" Among {phrases.counted(effect.family_size, 'exploratory test')}, so few runs cannot "
@@ -101,12 +100,13 @@ def routed_edges(cells: list[Cell]) -> list[Finding]:
     if not use:
         return []
     extremes = " and ".join(
-        f"{phrases.amount(metric, used.mean)} of the edges at {phrases.cell(cell.factors)} "
-        f"(random walk: {phrases.amount(metric, used.null.estimate)})"
+        f"{phrases.amount(metric, used.mean)} of the edges"
+        + (f" at {phrases.cell(cell.factors)}" if cell.factors else "")
+        + f" (random walk: {phrases.amount(metric, used.null.estimate)})"
         for cell, used in ([use[0], use[-1]] if len(use) > 1 else use)
     )
     text = (
-        f"Traffic crossed {extremes.replace(' at all runs', '')}. The world draws each recipient, "
+        f"Traffic crossed {extremes}. The world draws each recipient, "
         "so idle edges here follow from arithmetic and show no choice by the agents."
     )
     numbers = [

@@ -21,23 +21,16 @@ class Difference(NamedTuple):
 
 
 def differences(design: Design) -> list[Difference]:
-    others, found = {name: levels for name, levels in design.factors.items() if name != "fork"}, []
-    cells = enumerate(product(*others.values())) if "fork" in design.factors else ()
-    for (cell, levels), (at, metric) in product(cells, enumerate(design.metrics)):
-        pairs = design.by(["fork"])[:, cell, :, at]
-        if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
-            (unchanged, changed), gap = (
-                pairs.mean(axis=0).tolist(),
-                mean_interval(pairs[:, 1] - pairs[:, 0]),
-            )
-            found.append(
-                Difference(
-                    dict(zip(others, levels, strict=True)),
-                    metric,
-                    unchanged,
-                    changed,
-                    gap,
-                    len(pairs),
-                )
-            )
+    if "fork" not in design.factors:
+        return []
+    others = {name: levels for name, levels in design.factors.items() if name != "fork"}
+    found = []
+    for cell, levels in enumerate(product(*others.values())):
+        for at, metric in enumerate(design.metrics):
+            pairs = design.by(["fork"])[:, cell, :, at]
+            if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
+                factors = dict(zip(others, levels, strict=True))
+                unchanged, changed = pairs.mean(axis=0).tolist()
+                gap = mean_interval(pairs[:, 1] - pairs[:, 0])
+                found.append(Difference(factors, metric, unchanged, changed, gap, len(pairs)))
     return found

@@ -48,7 +48,9 @@ def unequal_merges(design: Design) -> list[str]:
     merges = known_mean(design.by(["integration"])[..., design.metrics.index("integrations")].T)
     own = merges[arms.index("dti")]
     apart = int((abs(merges[controls] - own) > np.maximum(0.25 * own, 0.5)).any(axis=0).sum())
+    if not apart:
+        return []
     return [
         f"In {apart} of {len(own)} conditions, a control's mean number of merges is over 25% from "
         "DTI's. Raise calibration_runs and --runs before comparing single conditions."
-    ] * bool(apart)
+    ]

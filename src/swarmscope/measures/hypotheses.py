@@ -8,7 +8,7 @@ from swarmscope.log import Hypothesis
 from swarmscope.measures import phrases
 from swarmscope.measures.design import Design
 from swarmscope.measures.effects import Test, compare_levels
-from swarmscope.measures.finding import ALPHA, Finding, Verdict
+from swarmscope.measures.finding import ALPHA, Finding, Verdict, verdict_of
 from swarmscope.measures.metric import Metric
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.permutation import holm
@@ -120,16 +120,19 @@ def _judge(
     )
     smallest, most = sorted([sign * test.low, sign * test.high])
     interest = f"the smallest {move} of interest, {phrases.change(metric, effect or math.nan)}"
-    if p <= ALPHA and most < (effect or 0):
-        return "present", f"{text} That is less than {interest}."
-    if p <= ALPHA:
-        return "present", text + phrases.imprecision(metric, move, test.estimate, smallest)
-    if most < (effect or 0):
-        return "absent", f"{text} That rules out {interest if effect else f'a {move}'}."
-    text += f" This sample cannot rule out a {move} {phrases.up_to(metric, most)}."
-    if (least := test.least_one_sided_p * family) > ALPHA:
-        text += f" So few runs cannot give a p below {phrases.p_value(min(least, 1))}."
-    return "inconclusive", text
+    ruled_out = most < (effect or 0)
+    verdict = verdict_of(p, ruled_out)
+    if verdict == "absent":
+        text += f" That rules out {interest if effect else f'a {move}'}."
+    elif verdict == "inconclusive":
+        text += f" This sample cannot rule out a {move} {phrases.up_to(metric, most)}."
+        if (least := test.least_one_sided_p * family) > ALPHA:
+            text += f" So few runs cannot give a p below {phrases.p_value(min(least, 1))}."
+    elif ruled_out:
+        text += f" That is less than {interest}."
+    else:
+        text += phrases.imprecision(metric, move, test.estimate, smallest)
+    return verdict, text
 
 
 def statement(hypothesis: Hypothesis, metric: Metric) -> str:

@@ -5,11 +5,11 @@ import numpy as np
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
 from swarmscope.measures.finding import ALPHA, Finding, verdict_of
-from swarmscope.measures.nulls import monte_carlo_p
 from swarmscope.measures.part import ByRun, Part, Values
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Floats, Keys
 from swarmscope.stats.intervals import mean_interval
+from swarmscope.stats.monte_carlo import monte_carlo_p
 from swarmscope.stats.ranks import kendalls_w, midranks, spearman
 
 PROBE_OF_INTEREST = 0.75
@@ -29,13 +29,8 @@ def labels(part: Part) -> Values:
         order = np.argsort(names[row].to_numpy())
         ranks = midranks(np.bincount(messages[row][0], minlength=len(order))[order])
         ordered = names[row].gather(order).to_list()
-        return {
-            "labels": (
-                ordered,
-                part.runs[row].get("probe") or ordered[0],
-                (ranks - 1) / (len(order) - 1),
-            )
-        }
+        probe = part.runs[row].get("probe") or ordered[0]
+        return {"labels": (ordered, probe, (ranks - 1) / (len(order) - 1))}
 
     return part.each(measure)
 
@@ -70,9 +65,8 @@ def label_findings(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]
         finding(
             "label_preference",
             concordance,
-            f"Kendall's W is {w:.3f}, where chance gives {1 / len(table):.3f} "
-            f"({{test}}). Above the "
-            f"family-wise threshold, a mean percentile of {100 * threshold:.0f}: "
+            f"Kendall's W is {w:.3f}, where chance gives {1 / len(table):.3f} ({{test}}). "
+            f"Above the family-wise threshold, a mean percentile of {100 * threshold:.0f}: "
             f"{', '.join(favoured) or 'no label'}.",
             monte_carlo_p(_spread(shuffled), float(_spread(means))),
             False,
@@ -85,9 +79,8 @@ def label_findings(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]
             "label_probe",
             "Is the label named in advance favoured?",
             f"{probe} has a mean percentile of {100 * value:.0f} in messages received "
-            "(95% interval "
-            f"{100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), where chance gives "
-            f"50 ({{test}}).",
+            f"(95% interval {100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), "
+            "where chance gives 50 ({test}).",
             monte_carlo_p(shuffled[:, at], value),
             low < high < PROBE_OF_INTEREST,
             probe=probe,

@@ -8,11 +8,10 @@ from scipy.special import bdtrc, betaincinv
 
 from swarmscope.measures import phrases
 from swarmscope.measures.cells import Cell
-from swarmscope.measures.finding import Finding, verdict_of
-from swarmscope.measures.nulls import monte_carlo_p
+from swarmscope.measures.finding import Finding, Verdict, verdict_of
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Keys
-from swarmscope.stats.ranks import shuffled_spearman, spearman
+from swarmscope.stats.ranks import spearman, spearman_p
 
 AGREEMENT_OF_INTEREST = 0.5
 _LEAST_RUNS = 4
@@ -40,33 +39,31 @@ def same_hub(cells: list[Cell], measured: RunMetrics, settings: dict[str, Any]) 
         p = float(bdtrc(same - 1, runs, chance))
         low = float(betaincinv(same, runs - same + 1, 0.025)) if same else 0.0
         high = float(betaincinv(same + 1, runs - same, 0.975)) if same < runs else 1.0
-        verdict = verdict_of(p, high < AGREEMENT_OF_INTEREST)
         text = (
             f"{players[0]} and {players[1]} crowned the same agent in {same} of "
-            f"{phrases.counted(runs, 'matched run')} (95% interval {low:.0%} to {high:.0%}), where "
-            f"chance is {chance:.1%} (p = {phrases.p_value(p)})."
+            f"{phrases.counted(runs, 'matched run')}"
         )
-        alike = world.get("topology", "complete") == "complete" and world.get("roster") != "fixed"
-        if not alike or world.get("coordinator") or world.get("fake_followers"):
-            verdict, chance, p = "not_measurable", np.nan, np.nan
-            text = (
-                f"{text.partition(' (95%')[0]}. This world favours some agents, so "
-                "chance is not 1/N."
+        if _favours_some(world):
+            verdict: Verdict = "not_measurable"
+            chance = p = np.nan
+            text += ". This world favours some agents, so chance is not 1/N."
+        else:
+            verdict = verdict_of(p, high < AGREEMENT_OF_INTEREST)
+            text += (
+                f" (95% interval {low:.0%} to {high:.0%}), where chance is {chance:.1%} "
+                f"(p = {phrases.p_value(p)})."
             )
         numbers = {"value": same / runs, "null": chance, "low": low, "high": high, "p": p}
+        numbers |= {"runs": runs, "levels": players}
         rest = {name: level for name, level in one.factors.items() if name not in differing}
         question = "Do matched worlds crown the same hub, whoever plays?"
-        found.append(
-            Finding(
-                "same_hub",
-                verdict,
-                question,
-                text,
-                numbers | {"runs": runs, "levels": players},
-                rest,
-            )
-        )
+        found.append(Finding("same_hub", verdict, question, text, numbers, rest))
     return found
+
+
+def _favours_some(world: dict[str, Any]) -> bool:
+    uneven = world.get("topology", "complete") != "complete" or world.get("roster") == "fixed"
+    return uneven or bool(world.get("coordinator") or world.get("fake_followers"))
 
 
 def early_follows(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]:
@@ -75,20 +72,11 @@ def early_follows(cell: Cell, measured: RunMetrics, key: Keys) -> list[Finding]:
     first, excess = runs.to_numpy().T
     if len(runs) < _LEAST_RUNS or len(set(first)) < 3 or np.isnan(rho := spearman(first, excess)):
         return []
-    p = monte_carlo_p(-shuffled_spearman(first, excess, measured.draws, key), -rho)
+    p = spearman_p(first, excess, measured.draws, key, "negative")
     text = (
         f"The rank correlation of Gini excess with the round of the first follow is "
         f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}; {len(runs):,} runs)."
     )
     question = "Is attention more unequal when following starts earlier?"
-    verdict = verdict_of(p)
-    return [
-        Finding(
-            "early_follows",
-            verdict,
-            question,
-            text,
-            {"value": rho, "p": p, "runs": len(runs)},
-            cell.factors,
-        )
-    ]
+    numbers = {"value": rho, "p": p, "runs": len(runs)}
+    return [Finding("early_follows", verdict_of(p), question, text, numbers, cell.factors)]

@@ -30,10 +30,8 @@ def mixtures(part: Part) -> Values:
         return {}
     types = part.of_agents("type")
     messages = ByRun(part, part.chosen, "epoch", "agent", "target")
-    follows, solves = (
-        ByRun(part, part.of_kind("follow"), "target"),
-        ByRun(part, first_solves(part), "agent"),
-    )
+    follows = ByRun(part, part.of_kind("follow"), "target")
+    solves = ByRun(part, first_solves(part), "agent")
     key, of_run = part.keys("types"), traffic_by_run(part)
 
     def measure(row: int) -> Values:
@@ -111,12 +109,11 @@ def _advantage(cell: Cell, measured: RunMetrics, name: str, types: int) -> Findi
         if test.runs
     )
     text = f"As multiples of a fair share, {name} agents got {ratios}."
-    verdict = verdict_of(p)
     widest = max(abs(main.excess.low), abs(main.excess.high))
+    verdict = verdict_of(p, widest < ADVANTAGE_OF_INTEREST)
     if not main.draws:
         verdict, text = "not_measurable", f"{text} Label shuffles were skipped."
     elif verdict != "present":
-        verdict = "absent" if widest < ADVANTAGE_OF_INTEREST else verdict
         text += f" Its messages are within {widest:.2f} of fair, with 95% confidence."
     numbers = main.numbers() | {"type": name, "p": main.p_two_sided, "p_adjusted": p}
     numbers["ratios"] = {good: {"value": t.value, "p": t.p_two_sided} for good, t in tests.items()}

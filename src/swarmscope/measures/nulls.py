@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from swarmscope.measures import phrases
-from swarmscope.measures.finding import ALPHA, Verdict
+from swarmscope.measures.finding import ALPHA, Verdict, verdict_of
 from swarmscope.measures.metric import Metric
 from swarmscope.measures.runs import RunMetrics
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval
+from swarmscope.stats.monte_carlo import monte_carlo_p
 
 _SHARE = Metric("share", "", "", share=True)
 
@@ -34,20 +35,21 @@ class NullTest:
         interval = {"excess": excess, "low": low, "high": high}
         return {"value": self.value, "null": self.null, **interval, "p": self.p, "runs": self.runs}
 
+    def stated(self, sentence: str, metric: Metric = _SHARE) -> str:
+        """The sentence with its fields, {value} and {null}, filled in."""
+        return sentence.format(
+            value=phrases.amount(metric, self.value), null=phrases.amount(metric, self.null)
+        )
+
     def judge(self, sentence: str, interest: float, metric: Metric = _SHARE) -> tuple[Verdict, str]:
-        """`sentence` has the fields {value} and {null}. `interest` is the least excess that
-        matters."""
+        """`sentence` is as for `stated`. `interest` is the least excess that matters."""
         if not self.draws:
             return "not_measurable", "Null draws were skipped. Run `report` with --nulls above 0."
-        amounts = {name: phrases.amount(metric, getattr(self, name)) for name in ("value", "null")}
         if self.forced:
-            return (
-                "not_measurable",
-                f"{sentence.format(**amounts)}. No draw gave another value.",
-            )
+            return "not_measurable", f"{self.stated(sentence, metric)}. No draw gave another value."
         excess, low, high = self.excess
         text = (
-            f"{sentence.format(**amounts)}: an excess of {phrases.change(metric, excess, '+')} "
+            f"{self.stated(sentence, metric)}: an excess of {phrases.change(metric, excess, '+')} "
             f"(95% interval {phrases.span(metric, low, high)}; p = {phrases.p_value(self.p)}; "
             f"{phrases.counted(self.runs, 'run')})."
         )
@@ -57,22 +59,20 @@ class NullTest:
             text += (
                 " With one run, the interval is the null's width, and assumes independent events."
             )
+        verdict = verdict_of(self.p, high < interest)
         least = f"the smallest excess of interest, {phrases.change(metric, interest)}"
-        if self.p <= ALPHA:
-            return "present", text + (f" That is less than {least}." if high < interest else "")
-        if high < interest:
-            return "absent", f"{text} That rules out {least}."
-        return (
-            "inconclusive",
-            f"{text} This cannot rule out an excess {phrases.up_to(metric, high)}.",
-        )
+        if verdict == "absent":
+            text += f" That rules out {least}."
+        elif verdict == "inconclusive":
+            text += f" This cannot rule out an excess {phrases.up_to(metric, high)}."
+        elif high < interest:
+            text += f" That is less than {least}."
+        return verdict, text
 
 
 def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null") -> NullTest:
-    values, draws = (
-        measured.values(cell, name),
-        measured.series.get(f"{name}_{series}", {}).get(cell),
-    )
+    values = measured.values(cell, name)
+    draws = measured.series.get(f"{name}_{series}", {}).get(cell)
     if not len(values):
         return NullTest()
     if draws is None:
@@ -92,8 +92,3 @@ def null_test(values: Floats, excesses: Floats, draws: Floats) -> NullTest:
     forced = len(draws) > 2 and bool(np.allclose(draws, value, rtol=0, atol=1e-12))
     either = min(1, 2 * above, 2 * below)
     return NullTest(value, len(values), len(draws), null, excess, above, either, forced)
-
-
-def monte_carlo_p(draws: Floats, observed: float) -> float:
-    """(k + 1) / (B + 1), where k of the B draws reach the observed value."""
-    return (np.count_nonzero(draws >= observed - 1e-12) + 1) / (len(draws) + 1)

@@ -99,5 +99,5 @@ def name(agent: object) -> str:
 
 
 def names(agents: Sequence[object], most: int = 6) -> str:
-    more = f" and {len(agents) - most:,} more" * (len(agents) > most)
+    more = f" and {len(agents) - most:,} more" if len(agents) > most else ""
     return ", ".join(map(name, agents[:most])) + more

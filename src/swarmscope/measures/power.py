@@ -75,19 +75,18 @@ def power_of(
     for h, pool, power, plain in zip(hypotheses, pools, shifted, natural, strict=True):
         gaps, metric = pool.mean(axis=1)[~np.isnan(pool).any(axis=1)], design.describe(h.metric)
         simulated = mean_interval(gaps if h.direction == "increase" else -gaps)
-        needed = (_crossing(sizes, curve, target) for curve in (power, plain))
         found.append(
             Power(
-                h,
-                statement(h, metric),
-                metric,
-                simulated,
-                float(gaps.std(ddof=1)),
-                sizes,
-                power.tolist(),
-                plain.tolist(),
-                next(needed),
-                next(needed),
+                hypothesis=h,
+                statement=statement(h, metric),
+                metric=metric,
+                simulated=simulated,
+                sd=float(gaps.std(ddof=1)),
+                sizes=sizes,
+                power=power.tolist(),
+                as_simulated=plain.tolist(),
+                runs=_crossing(sizes, power, target),
+                runs_as_simulated=_crossing(sizes, plain, target),
             )
         )
     return found

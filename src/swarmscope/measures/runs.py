@@ -70,7 +70,7 @@ def measure_runs(log: Log, measures: Iterable[Measure], names: list[str], draws:
         names += [name for name in scores if name not in names]
         values = {name: value for measure in measures for name, value in measure(part).items()}
         own.update(n for n in scores if MEASURE_OF.get(n) != "scored" or n not in listed)
-        values = {_HIDDEN * (name in own) + name: value for name, value in values.items()}
+        values = {(_HIDDEN + name if name in own else name): v for name, v in values.items()}
         for name, value in (values | scores).items():
             if isinstance(value, list):
                 kept[name] += [

@@ -53,11 +53,10 @@ def standing(part: Part) -> Values:
             hub_credit(target[epoch == e], agents)[solver]
             for e, solver in zip(*solves[row], strict=True)
         ]
-        return values | (
-            {"solver_is_hub": np.mean(led), "solver_is_hub_null": np.array([1 / agents])}
-            if led
-            else {}
-        )
+        if led:
+            values["solver_is_hub"] = np.mean(led)
+            values["solver_is_hub_null"] = np.array([1 / agents])
+        return values
 
     return part.each(measure)
 

@@ -9,7 +9,7 @@ from swarmscope.measures.audit.audit import RUN_METRICS, Audit
 from swarmscope.measures.laws.laws import EFFORT
 from swarmscope.measures.nulls import against_null
 from swarmscope.reporting.law_rows import laws_row
-from swarmscope.reporting.rows import finding_row, finite
+from swarmscope.reporting.rows import finding_row, finite, metric_row
 from swarmscope.stats.intervals import mean_interval
 
 _OF_FINDINGS = {
@@ -23,32 +23,23 @@ AUDIT_METRICS = (
     *RUN_METRICS,
     *(f"{name}_excess" for name in _WITH_NULLS),
     *_OF_FINDINGS,
-    *(
-        "overall_top_share",
-        "messages",
-        "tokens",
-        "cost_usd",
-        *EFFORT,
-        "merge_ratio",
-        "attachment_beta",
-    ),
+    *("overall_top_share", "messages", "tokens", "cost_usd"),
+    *EFFORT,
+    *("merge_ratio", "attachment_beta"),
 )
 
 
 def audit_row(audit: Audit, with_graph: bool = True) -> dict[str, Any]:
     flows, laws = audit.flows, laws_row(audit.laws.whole) if audit.laws else {}
-    counts = {"runs": len(audit.runs.table), "events": flows.events}
-    content = (
-        laws
-        | counts
-        | {"observables": laws.get("observables", {})}
-        | {
-            "metrics": metric_rows(audit) | laws.get("metrics", {}),
-            "groups": _groups(audit),
-            "findings": [finding_row(finding) for finding in audit.findings],
-            "warnings": audit.log.manifest.warnings,
-        }
-    )
+    content = laws | {
+        "runs": len(audit.runs.table),
+        "events": flows.events,
+        "observables": laws.get("observables", {}),
+        "metrics": metric_rows(audit) | laws.get("metrics", {}),
+        "groups": _groups(audit),
+        "findings": [finding_row(finding) for finding in audit.findings],
+        "warnings": audit.log.manifest.warnings,
+    }
     if not with_graph:
         return dict(finite(content))
     agents, edges = (_without_empty(table).to_dicts() for table in (flows.agents, flows.edges))
@@ -62,16 +53,16 @@ def metric_rows(audit: Audit) -> dict[str, dict[str, Any]]:
     """Those of a run are means over runs. The others are of all runs together."""
     rows, spend = {}, audit.flows.spend
     for name in RUN_METRICS:
-        test, (_, low, high) = (
-            against_null(audit.runs, 0, name),
-            mean_interval(audit.runs.values(0, name)),
-        )
-        rows[name] = _row(test.value, test.null, test.p) | {"low": low, "high": high}
+        test = against_null(audit.runs, 0, name)
+        _, low, high = mean_interval(audit.runs.values(0, name))
+        rows[name] = metric_row(test.value, test.null, test.p, low=low, high=high)
         if name in _WITH_NULLS:
-            rows[f"{name}_excess"] = _row(test.excess.estimate, 0.0 if test.draws else None, test.p)
+            rows[f"{name}_excess"] = metric_row(
+                test.excess.estimate, 0.0 if test.draws else None, test.p
+            )
     numbers = {finding.id: finding.numbers for finding in audit.findings}
     for name, finding in _OF_FINDINGS.items():
-        rows[name] = _row(*(numbers[finding].get(key) for key in ("value", "null", "p")))
+        rows[name] = metric_row(*(numbers[finding].get(key) for key in ("value", "null", "p")))
     tokens = [spend[side] for side in ("input_tokens", "output_tokens") if spend[side] is not None]
     # A total that leaves out unpriced calls would slip under a gate's limit.
     cost = spend["cost_usd"] if spend["priced"] == spend["calls"] else None
@@ -82,7 +73,7 @@ def metric_rows(audit: Audit) -> dict[str, dict[str, Any]]:
         "tokens": sum(filter(None, tokens)) if tokens else None,
         "cost_usd": cost,
     }
-    return rows | {name: _row(value) for name, value in totals.items()}
+    return rows | {name: metric_row(value) for name, value in totals.items()}
 
 
 def traffic_groups(audit: Audit) -> list[dict[str, Any]]:
@@ -94,7 +85,7 @@ def traffic_groups(audit: Audit) -> list[dict[str, Any]]:
     groups = table.partition_by(by, as_dict=True) if by else {}
     return [
         {"by": dict(zip(by, levels, strict=True)), "runs": len(groups[levels])}
-        | {"metrics": {name: _row(groups[levels][name].mean()) for name in RUN_METRICS}}
+        | {"metrics": {name: metric_row(groups[levels][name].mean()) for name in RUN_METRICS}}
         for levels in sorted(groups, key=lambda levels: natural_order(str(levels)))
     ]
 
@@ -105,15 +96,6 @@ def _groups(audit: Audit) -> list[dict[str, Any]]:
         return groups
     pairs = zip(groups, map(laws_row, audit.laws.by(audit.log.manifest.by)), strict=True)
     return [group | laws | {"metrics": group["metrics"] | laws["metrics"]} for group, laws in pairs]
-
-
-def _row(value: Any, null: Any = None, p: Any = None) -> dict[str, Any]:
-    return {
-        "value": value,
-        "null": null,
-        "excess": None if None in (value, null) else value - null,
-        "p": p,
-    }
 
 
 def _without_empty(table: pl.DataFrame) -> pl.DataFrame:

@@ -53,7 +53,7 @@ def audit_sheet(audit: Audit) -> Sheet:
         findings=audit.findings,
         tables={title: table for title, table in tables.items() if table[1]},
         method={
-            "Read from": ", ".join(manifest.sources) + f" (as {formats})" * bool(formats),
+            "Read from": ", ".join(manifest.sources) + (f" (as {formats})" if formats else ""),
             "Evidence": (
                 "An edge is stated by the log, nested in its spans, or inferred from the order "
                 "of turns. It shows the best that any of its messages has."
@@ -75,7 +75,9 @@ def audit_sheet(audit: Audit) -> Sheet:
 
 
 def _titled(title: str, table: pl.DataFrame) -> str:
-    return title + f": the busiest {_MOST_LISTED} of {len(table):,}" * (len(table) > _MOST_LISTED)
+    if len(table) > _MOST_LISTED:
+        return f"{title}: the busiest {_MOST_LISTED} of {len(table):,}"
+    return title
 
 
 def _listed(table: pl.DataFrame, busy: pl.Expr) -> Table:
@@ -86,9 +88,8 @@ def _listed(table: pl.DataFrame, busy: pl.Expr) -> Table:
 
     names = [column.name for column in table if column.null_count() < len(table)]
     rows = table.sort(busy, descending=True, maintain_order=True).head(_MOST_LISTED).to_dicts()
-    return [_TITLES.get(n, n.capitalize()) for n in names], [
-        [cell(n, row[n]) for n in names] for row in rows
-    ]
+    header = [_TITLES.get(name, name.capitalize()) for name in names]
+    return header, [[cell(name, row[name]) for name in names] for row in rows]
 
 
 def _metrics(audit: Audit) -> Table:

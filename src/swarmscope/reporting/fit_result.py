@@ -22,9 +22,9 @@ MODEL_NAMES = {
 }
 TAIL_METHOD = (
     "Exact discrete likelihoods on x ≥ x_min, which minimises the power law's KS "
-    "distance unless it "
-    "is fixed. Every replicate scans again. Nested models are compared by a parametric bootstrap, "
-    "and others by Vuong's test. A tail is heavy where the power law beats the exponential."
+    "distance unless it is fixed. Every replicate scans again. Nested models are compared by a "
+    "parametric bootstrap, and others by Vuong's test. A tail is heavy where the power law beats "
+    "the exponential."
 )
 
 
@@ -60,13 +60,11 @@ class FitResult(Shown):
                 for k, v in row[model].items()
                 if k in ("alpha", "lambda", "mu", "sigma") and v is not None
             ]
-            models.append(
-                [
-                    label,
-                    ", ".join(values + ["at its boundary"] * row[model].get("boundary", False)),
-                    f"{fit.loglik[model]:,.2f}".replace("nan", "not fitted"),
-                ]
-            )
+            if row[model].get("boundary"):
+                values.append("at its boundary")
+            loglik = fit.loglik[model]
+            shown = "not fitted" if math.isnan(loglik) else f"{loglik:,.2f}"
+            models.append([label, ", ".join(values), shown])
         tests = [
             [
                 MODEL_NAMES[c.first],

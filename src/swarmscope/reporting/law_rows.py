@@ -5,27 +5,24 @@ from typing import Any
 from swarmscope.measures.laws import outcomes
 from swarmscope.measures.laws.laws import Laws
 from swarmscope.reporting.fit_result import fit_row
+from swarmscope.reporting.rows import metric_row
 
 
 def laws_row(laws: Laws) -> dict[str, Any]:
-    def metric(value: float | None, null: float | None = None, **more: Any) -> dict[str, Any]:
-        excess = None if value is None or null is None else value - null
-        return {"value": value, "null": null, "excess": excess, "p": None} | more
-
     evidence, found = laws.evidence, laws.attachment
     metrics = {
-        name: metric(mean, low=low, high=high, sd=laws.effort_sd[name])
+        name: metric_row(mean, low=low, high=high, sd=laws.effort_sd[name])
         for name, (mean, low, high) in laws.effort.items()
     }
     elite = outcomes.elite_test(evidence)
     metrics["top10_share"] |= {"null": elite.null, "excess": elite.excess.estimate, "p": elite.p}
     metrics["top10_share"]["equal"] = laws.equal_top10
-    metrics["merge_ratio"] = metric(laws.merge_ratio)
-    metrics["attachment_beta"] = metric(None)
+    metrics["merge_ratio"] = metric_row(laws.merge_ratio)
+    metrics["attachment_beta"] = metric_row(None)
     if found:
         beta, low, high = found.beta.interval
         by_kind = {kind: weight.interval._asdict() for kind, weight in found.by_kind.items()}
-        metrics["attachment_beta"] = metric(
+        metrics["attachment_beta"] = metric_row(
             beta, 0, p=found.beta.p, low=low, high=high, by_kind=by_kind
         )
     observables = {

@@ -60,8 +60,7 @@ def law_method(survey: Survey) -> dict[str, str]:
         "Tails": TAIL_METHOD,
         "Resampling": (
             f"{survey.draws:,} replicates. Intervals resample whole runs, matched ones "
-            "together; the tests between "
-            "models take samples as independent."
+            "together; the tests between models take samples as independent."
         ),
     }
 

@@ -38,12 +38,10 @@ def markdown(title: str, lead: str, findings: Sequence[Finding], gate: Outcome |
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
     body = ["| " + " | ".join(map(_plain, row)) + " |" for row in rows]
-    more = [f"\n{len(body) - _MOST_ROWS:,} more rows are in summary.json."] * (
-        len(body) > _MOST_ROWS
-    )
-    return "\n".join(
-        ["| " + " | ".join(header) + " |", "|---" * len(header) + "|", *body[:_MOST_ROWS], *more]
-    )
+    lines = ["| " + " | ".join(header) + " |", "|---" * len(header) + "|", *body[:_MOST_ROWS]]
+    if len(body) > _MOST_ROWS:
+        lines.append(f"\n{len(body) - _MOST_ROWS:,} more rows are in summary.json.")
+    return "\n".join(lines)
 
 
 def _plain(text: str) -> str:

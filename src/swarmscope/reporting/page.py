@@ -87,12 +87,8 @@ def _write(
             words = {name: getattr(drawing, name) for name in ("title", "caption", "minor", "wide")}
             drawn.append(words | {"stem": stem, "svg": b64encode(svg).decode()})
     if explorer:
-        explorer.fill(
-            MOST_BYTES
-            - len(
-                _render(template, figures=drawn, explorer=None, **context).encode(errors="replace")
-            )
-        )
+        bare = _render(template, figures=drawn, explorer=None, **context)
+        explorer.fill(MOST_BYTES - len(bare.encode(errors="replace")))
     shown = explorer if explorer and explorer.runs else None
     write_atomically(path, _render(template, figures=drawn, explorer=shown, **context))
     replace_folder(path.with_name("figures"), draft)

@@ -34,12 +34,8 @@ class PowerResult(Shown):
         cost: Cost | None,
         warnings: list[str],
     ) -> None:
-        self._manifest, self._powers, self._planned, self._cost = (
-            manifest,
-            powers,
-            max(2, planned),
-            cost,
-        )
+        self._manifest, self._powers, self._cost = manifest, powers, cost
+        self._planned = max(2, planned)
         self.target, self.warnings = target, warnings
         self.runs_needed = (
             None
@@ -107,11 +103,12 @@ class PowerResult(Shown):
         (gap, low, high), effect, metric = one.simulated, one.hypothesis.effect, one.metric
         text = (
             f"The simulated change is {phrases.change(metric, gap, '+')} (95% interval "
-            f"{phrases.span(metric, low, high)}), and {self.target:.0%} power for it "
-            f"{self._needs(one.runs_as_simulated)}."
+            f"{phrases.span(metric, low, high)}), "
         )
         if low < 0 < high:
-            text = f"{text.partition('), and ')[0]}), which may be none at all."
+            text += "which may be none at all."
+        else:
+            text += f"and {self.target:.0%} power for it {self._needs(one.runs_as_simulated)}."
         if effect:
             text += (
                 f" For the smallest change of interest, {phrases.change(metric, effect)}, "
@@ -130,9 +127,8 @@ class PowerResult(Shown):
 
     def _sheet(self) -> Sheet:
         def cell(one: Power, at: int) -> str:
-            return f"{one.power[at]:.0%}" + f" ({one.as_simulated[at]:.0%})" * bool(
-                one.hypothesis.effect
-            )
+            simulated = f" ({one.as_simulated[at]:.0%})" if one.hypothesis.effect else ""
+            return f"{one.power[at]:.0%}{simulated}"
 
         sizes, last = self._powers[0].sizes, 2 * max(self.runs_needed or 5_000, self._planned)
         shown = [
@@ -140,19 +136,12 @@ class PowerResult(Shown):
             for at, n in enumerate(sizes)
             if n == self._planned or (n <= last and str(n).rstrip("0") in ("1", "2", "5"))
         ]
-        rows = [
-            [
-                f"{sizes[at]:,}",
-                *(cell(one, at) for one in self._powers),
-                *[phrases.dollars(self._dollars(sizes[at]))] * bool(self._cost),
-            ]
-            for at in shown
-        ]
-        header = [
-            "Runs a cell",
-            *(f"Hypothesis {at + 1}" for at in range(len(self._powers))),
-            *["Cost"] * bool(self._cost),
-        ]
+        header = ["Runs a cell", *(f"Hypothesis {at + 1}" for at in range(len(self._powers)))]
+        rows = [[f"{sizes[at]:,}", *(cell(one, at) for one in self._powers)] for at in shown]
+        if self._cost:
+            header.append("Cost")
+            for row, at in zip(rows, shown, strict=True):
+                row.append(phrases.dollars(self._dollars(sizes[at])))
         manifest = self._manifest
         return Sheet(
             title=f"Power: {manifest.title or manifest.world}",

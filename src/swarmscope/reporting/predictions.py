@@ -21,16 +21,18 @@ def write_predictions(log: Log, out: Path) -> None:
     )
     single = len(log.manifest.cells) == 1
     for (cell, attempt), own in files.items():
-        name = "predictions" + f"-cell{cell}" * (not single) + f"-{attempt}" * (attempt > 1)
+        suffix = ("" if single else f"-cell{cell}") + (f"-{attempt}" if attempt > 1 else "")
         records = (
             {
                 "instance_id": instance,
-                "model_name_or_path": name.replace("predictions", "swarmscope"),
+                "model_name_or_path": f"swarmscope{suffix}",
                 "model_patch": _bare(patch or ""),
             }
             for instance, patch in own.select("task_id", "content").rows()
         )
-        write_atomically(out / f"{name}.jsonl", "".join(json.dumps(r) + "\n" for r in records))
+        write_atomically(
+            out / f"predictions{suffix}.jsonl", "".join(json.dumps(r) + "\n" for r in records)
+        )
 
 
 def _bare(patch: str) -> str:

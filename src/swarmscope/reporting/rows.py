@@ -38,6 +38,11 @@ def summary_row(summary: Summary) -> dict[str, Any]:
     return {name: getattr(summary, name) for name in ("mean", "sd", "low", "high", "n")} | null
 
 
+def metric_row(value: Any, null: Any = None, p: Any = None, **more: Any) -> dict[str, Any]:
+    excess = None if value is None or null is None else value - null
+    return {"value": value, "null": null, "excess": excess, "p": p} | more
+
+
 def effect_row(effect: Effect) -> dict[str, Any]:
     names = {name: getattr(effect, name) for name in ("metric", "factor", "kind", "levels")}
     test = {name: getattr(effect.test, name) for name in ("estimate", "low", "high", "f", "p")}

@@ -34,9 +34,11 @@ class TwinResult(Shown):
             *(check_finding(one, held_out) for one in found),
             unidentified_finding(traits),
         ]
-        self.warnings = warnings + [
-            "There are too few runs to hold any out, so the twin is unchecked."
-        ] * (not held_out)
+        self.warnings = list(warnings)
+        if not held_out:
+            self.warnings.append(
+                "There are too few runs to hold any out, so the twin is unchecked."
+            )
         self.report: Path | None = None
 
     @property

@@ -1,8 +1,11 @@
 """Ranks, and agreement between them."""
 
+from typing import Literal
+
 import numpy as np
 
 from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.monte_carlo import monte_carlo_p
 
 
 def midranks(values: Floats | Ints) -> Floats:
@@ -26,7 +29,11 @@ def kendalls_w(ranks: Floats) -> float:
     return float((centred.sum(axis=0) ** 2).sum() / spread) if spread else np.nan
 
 
-def shuffled_spearman(one: Floats, other: Floats, draws: int, seed: int | Keys) -> Floats:
-    """Draws of ρ where the two are unrelated."""
+def spearman_p(
+    one: Floats, other: Floats, draws: int, seed: int | Keys, side: Literal["negative", "either"]
+) -> float:
+    """The shuffle test: how often ρ lies as far to that side of zero when the two are unrelated."""
     rng = np.random.default_rng(seed)
-    return np.array([spearman(rng.permutation(one), other) for _ in range(draws)])
+    null = np.array([spearman(rng.permutation(one), other) for _ in range(draws)])
+    rho = spearman(one, other)
+    return monte_carlo_p(-null, -rho) if side == "negative" else monte_carlo_p(abs(null), abs(rho))

@@ -102,23 +102,25 @@ def interpret(raw: RawSpan) -> Span:
         "gen_ai.handoff.from_agent",
         "gen_ai.agent.handoff.from_agent",
     )
-    joins = (*raw.links, *[f"session {session}"] * bool(session))
-    names = (None if name is None else str(name).strip() or None for name in (agent, sender))
     return Span(
-        raw.start,
-        raw.end,
-        raw.trace,
-        raw.id,
-        raw.parent,
-        raw.name,
-        joins,
-        next(names),
-        step,
-        next(names),
-        _transfer(raw),
-        _request(given),
-        _usage(given, metadata) or _passing_usage(raw),
+        start=raw.start,
+        end=raw.end,
+        trace=raw.trace,
+        id=raw.id,
+        parent=raw.parent,
+        name=raw.name,
+        joins=(*raw.links, f"session {session}") if session else raw.links,
+        agent=_name(agent),
+        step=step,
+        sender=_name(sender),
+        transfer=_transfer(raw),
+        request=_request(given),
+        usage=_usage(given, metadata) or _passing_usage(raw),
     )
+
+
+def _name(given: Any) -> str | None:
+    return None if given is None else str(given).strip() or None
 
 
 def _agent(raw: RawSpan) -> Any:
@@ -192,8 +194,8 @@ def _passing_usage(raw: RawSpan) -> Usage | None:
     message = raw.name.startswith("autogen process") and field(raw.attributes, "message", "message")
     if not (used := field(message, "models_usage")):
         return None
-    tokens = (count(field(used, f"{side}_tokens")) for side in ("prompt", "completion"))
-    return Usage(None, next(tokens), next(tokens), None, str(field(message, "source")))
+    read, written = count(field(used, "prompt_tokens")), count(field(used, "completion_tokens"))
+    return Usage(None, read, written, None, str(field(message, "source")))
 
 
 def _usage(given: dict[str, Any], metadata: dict[str, Any]) -> Usage | None:

@@ -66,7 +66,7 @@ def _stated(tree: Tree, where: str, faults: Faults) -> dict[int, list[Row]]:
 def _implied(tree: Tree, at: int, order: "_Order", where: str, faults: Faults) -> list[Row]:
     span, name, outer = tree.spans[at], tree.turns[at], tree.within[at]
     if span.sender:
-        return [Row(span.sender, name, kind="handoff")] * (span.sender != name)
+        return [Row(span.sender, name, kind="handoff")] if span.sender != name else []
     before = order.before(at) if outer is None or span.step is not None else []
     if before is None:
         faults.add("Nodes that follow several others in parallel name no sender", where)

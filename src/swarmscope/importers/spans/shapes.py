@@ -199,22 +199,14 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
     usage = (
         first_of(record, "usageDetails", "usage") or found.get("mlflow.chat.tokenUsage") or record
     )
+    # On the record itself, "input" and "output" are the texts and no counts.
+    read, written = ((), ()) if usage is record else (("input",), ("output",))
     vendor = {
         "type": first_of(record, "run_type", "type") or found.get("mlflow.spanType"),
         "model": first_of(record, "model"),
-        "prompt_tokens": first_of(
-            usage,
-            "input_tokens",
-            "prompt_tokens",
-            "promptTokens",
-            *["input"] * (usage is not record),
-        ),
+        "prompt_tokens": first_of(usage, "input_tokens", "prompt_tokens", "promptTokens", *read),
         "completion_tokens": first_of(
-            usage,
-            "output_tokens",
-            "completion_tokens",
-            "completionTokens",
-            *["output"] * (usage is not record),
+            usage, "output_tokens", "completion_tokens", "completionTokens", *written
         ),
         "cost": first_of(record, "totalCost", "calculatedTotalCost", "total_cost")
         or field(found, "mlflow.llm.cost", "total_cost"),

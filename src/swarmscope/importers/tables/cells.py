@@ -17,6 +17,7 @@ from swarmscope.errors import InputError
 from swarmscope.importers.documents import first_of
 from swarmscope.importers.faults import Faults
 from swarmscope.importers.lines import MAX_LINE_BYTES, check_packing, whole
+from swarmscope.importers.rows import storable
 from swarmscope.importers.tables.columns import SPENDING, matching
 
 Cells = Iterator[tuple[int, list[str]]]
@@ -162,11 +163,6 @@ def sheets(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
 def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = (
-        ""
-        if value is None
-        else json.dumps(value, default=str)
-        if isinstance(value, dict | list)
-        else str(value)
-    )
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    if value is None:
+        return ""
+    return storable(json.dumps(value, default=str) if isinstance(value, dict | list) else value)

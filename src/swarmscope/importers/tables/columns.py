@@ -60,9 +60,8 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
         and _word(names[roles["time"]]) == "time"
     ):
         roles["date"] = _lowered(names).index("date")
-    if roles.keys() >= {"input_tokens", "output_tokens"} and _word(
-        names[roles["input_tokens"]]
-    ) in ("tokens", "total_tokens"):
+    both_sides = roles.keys() >= {"input_tokens", "output_tokens"}
+    if both_sides and _word(names[roles["input_tokens"]]) in ("tokens", "total_tokens"):
         roles["total_tokens"] = roles.pop("input_tokens")
     return _with(roles, given, names, len(names), source), header + 1
 

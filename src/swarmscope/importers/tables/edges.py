@@ -8,7 +8,7 @@ import polars as pl
 
 from swarmscope.errors import InputError
 from swarmscope.importers.faults import Faults
-from swarmscope.importers.rows import MAX_COUNT, SCHEMA
+from swarmscope.importers.rows import MAX_COUNT, SCHEMA, spelled
 from swarmscope.importers.tables.cells import Cells
 from swarmscope.importers.tables.columns import layout
 from swarmscope.importers.tables.moments import ORDERS, moments
@@ -88,9 +88,7 @@ def read_pairs(cells: Cells, source: object) -> list[tuple[str, str]]:
     table = _table(cells, source, Hints(), Faults())
     for line in table.filter((pl.col("source") == "") | (pl.col("target") == ""))["line"][:1]:
         raise InputError(f"{source}, line {line}: an edge needs a source and a target.")
-    return table.select(
-        pl.col("source", "target").str.replace_all("\xa0", " ").str.normalize("NFC")
-    ).rows()
+    return table.select(spelled(pl.col("source", "target"))).rows()
 
 
 def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.DataFrame:

@@ -44,8 +44,7 @@ def _year_first(column: pl.Series, dates: str | None, where: Callable[[int], str
         row = int((one != two).arg_true()[0])
         raise InputError(
             f"{where(row)}: the date {column[row]!r} could be day-first or month-first, and "
-            "no other "
-            "settles it. Give --dates day-first or --dates month-first."
+            "no other settles it. Give --dates day-first or --dates month-first."
         )
     order = (
         "${3}-${2}-${1}" if dates == "day-first" or (day_first and not dates) else "${3}-${1}-${2}"

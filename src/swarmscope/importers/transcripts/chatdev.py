@@ -32,11 +32,10 @@ def read_chatdev_log(path: Path, faults: Faults) -> Iterator[Row]:
             # The speaker's standing instructions come first, in brackets.
             text = body.partition("]\n\n")[2] if body.startswith("[") else body
             row = Row(turn[1], turn[3] if turn[1] == turn[2] else turn[2], text.strip() or body)
-            row.input_tokens, row.cost_usd = (
-                count(usage.get("prompt_tokens")),
-                amount(usage.get("cost")),
-            )
-            row.output_tokens, usage = count(usage.get("completion_tokens")), {}
+            row.input_tokens = count(usage.get("prompt_tokens"))
+            row.output_tokens = count(usage.get("completion_tokens"))
+            row.cost_usd = amount(usage.get("cost"))
+            usage = {}
             chat.append(row)
         elif turn := _OLD_TURN.search(title):
             chat.append(Row(turn[1], text=body))

@@ -112,20 +112,15 @@ def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> I
         for call in message.get("tool_calls") or []:
             call = field(call, "function") or call
             if asked := transfer(str(field(call, "name")), first_of(call, "arguments", "args")):
-                targets, row.label = (
-                    [*targets, *filter(None, [target := resolve(asked)])],
-                    "transfer",
-                )
-                if not target:
+                row.label = "transfer"
+                if target := resolve(asked):
+                    targets.append(target)
+                else:
                     faults.add(UNKNOWN_TARGET, path)
         row.target = row.target or next(map(str, targets), None)
-        chat += [
-            row,
-            *(
-                Row(row.source, str(t), row.text, "handoff", label=row.label, run=run)
-                for t in targets[1:]
-            ),
-        ]
+        chat.append(row)
+        for other in targets[1:]:
+            chat.append(Row(row.source, str(other), row.text, "handoff", label=row.label, run=run))
     return addressed(chat)
 
 
@@ -139,7 +134,9 @@ def _row(message: dict[str, Any], run: str | None) -> Row | None:
             return None
         if len(sender) < 500 and (role := _ROLE.fullmatch(sender)):
             sender, row.target, row.kind = role[1], role[2], "message" if role[2] else "note"
-    row.source, row.kind = str(sender).strip(), "note" if kind.endswith("Event") else row.kind
+    row.source = str(sender).strip()
+    if kind.endswith("Event"):
+        row.kind = "note"
     row.label = "transfer" if kind == "HandoffMessage" else None
     usage = first_of(message, "models_usage", "usage", "usage_metadata")
     row.input_tokens = count(first_of(usage, "prompt_tokens", "input_tokens"))

@@ -45,9 +45,10 @@ def audit_log(log: Log, draws: int | None) -> Audit:
     _check(log, flows)
     fitting = (n for n in _FEWER_DRAWS if n * flows.messages <= _MESSAGES_DRAWN)
     traffic_draws = next(fitting, _FEWER_DRAWS[-1]) if draws is None else draws
-    drawn = traffic_draws * (not hubs.is_totalled(log))
+    totalled = hubs.is_totalled(log)
+    drawn = 0 if totalled else traffic_draws
     runs = measure_runs(log, [structure, concentration, edge_use], list(RUN_METRICS), drawn)
-    whole = log if hubs.is_totalled(log) else pooled(log, flows)
+    whole = log if totalled else pooled(log, flows)
     rest = contenders(whole, expected)
     of_whole = runs if whole is log else measure_runs(whole, [structure], [], drawn)
     of_rest = of_whole if rest is whole else measure_runs(rest, [structure], [], drawn)

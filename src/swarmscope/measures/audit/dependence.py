@@ -7,7 +7,7 @@ import polars as pl
 
 from swarmscope.measures import phrases
 from swarmscope.measures.audit.contenders import PERSONS
-from swarmscope.measures.audit.flows import Flows
+from swarmscope.measures.audit.flows import NO_TRAFFIC, Flows
 from swarmscope.measures.finding import Finding, Verdict
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.graphs import cut_share
@@ -27,7 +27,7 @@ def single_point_of_failure(flows: Flows, expected: Sequence[str]) -> Finding:
         return Finding("single_point_of_failure", verdict, question, text, numbers)
 
     if not flows.messages:
-        return finding("not_measurable", "The log shows no message from one agent to another.")
+        return finding("not_measurable", NO_TRAFFIC)
     cuts = _cuts(flows)
     designed = [name for name in expected if cuts.get(name, 0) > CRITICAL]
     others = {
@@ -43,12 +43,15 @@ def single_point_of_failure(flows: Flows, expected: Sequence[str]) -> Finding:
     )
     cut, share = others.get(agent or "", 0.0), touching / flows.messages
     numbers = {"agent": agent, "value": cut, "traffic_share": share, "designed": designed}
-    text = (
-        f"Losing {phrases.name(agent)} would disconnect {cut:.0%} of the connected pairs of other "
-        f"agents, and {share:.0%} of traffic touches it."
-    )
-    text = text if cut else f"No {'other ' * bool(designed)}agent's loss would disconnect any pair."
-    text += f" {phrases.names(designed)} would cut over half, as designed." * bool(designed)
+    if cut:
+        text = (
+            f"Losing {phrases.name(agent)} would disconnect {cut:.0%} of the connected pairs of "
+            f"other agents, and {share:.0%} of traffic touches it."
+        )
+    else:
+        text = f"No {'other agent' if designed else 'agent'}'s loss would disconnect any pair."
+    if designed:
+        text += f" {phrases.names(designed)} would cut over half, as designed."
     if flows.too_small:
         return finding("inconclusive", f"{flows.too_small} {text}", **numbers)
     if flows.is_a_group_chat:
@@ -94,10 +97,8 @@ def _bridges(source: Ints, target: Ints, agents: int, origins: list[int]) -> lis
 
     from swarmscope.stats.cascades import subtree_sizes
 
-    graph, through = (
-        csr_array((np.ones(len(source)), (source, target)), (agents, agents)),
-        np.zeros(agents),
-    )
+    graph = csr_array((np.ones(len(source)), (source, target)), (agents, agents))
+    through = np.zeros(agents)
     for origin in origins[:: len(origins) // 32]:
         order, parent = breadth_first_order(graph, origin)
         below = subtree_sizes(order.astype(np.int64), parent.astype(np.int64)) - 1

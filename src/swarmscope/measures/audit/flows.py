@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from swarmscope.log import Log
+from swarmscope.log.schema import EVIDENCE
 from swarmscope.measures.part import Part
 
 LEAST_MESSAGES = 10
-_EVIDENCE = pl.Enum(["stated", "nested", "order"])
+NO_TRAFFIC = "The log shows no message from one agent to another."
+_EVIDENCE = pl.Enum(EVIDENCE)
 _SPEND = ("input_tokens", "output_tokens", "cost_usd")
 # Rounded, so that the order of adding cannot show.
 _SUMS = [
@@ -61,7 +63,8 @@ def named(frame: pl.DataFrame, log: Log, sender: str = "agent") -> pl.DataFrame:
 
 
 def flows_of(log: Log) -> Flows:
-    agents, edges, configured, calls, events, broadcasts = [], [], [], [], 0, 0
+    agents, edges, configured, calls = [], [], [], []
+    events = broadcasts = 0
     for piece in log.parts():
         traffic, own = Part(piece, 0).traffic, piece.table("calls")
         acted = (
@@ -74,21 +77,14 @@ def flows_of(log: Log) -> Flows:
         agents.append(both.group_by("name").agg(pl.col("acted").sum().cast(pl.Int64), *_SUMS))
         sent = traffic.group_by("run", "event", "agent", "target", "evidence").len("count")
         sent = sent.join(own.group_by("run", "event").agg(_SUMS), on=["run", "event"], how="left")
-        edges.append(
-            _by_pair(
-                named(sent, piece).with_columns(
-                    pl.col("evidence").fill_null("stated").cast(_EVIDENCE)
-                )
-            )
-        )
+        evidence = pl.col("evidence").fill_null("stated").cast(_EVIDENCE)
+        edges.append(_by_pair(named(sent, piece).with_columns(evidence)))
         configured.append(
             named(piece.table("edges"), piece, "source").select("source", "target").unique()
         )
         calls.append(own.select(*_SUMS, calls=pl.len(), priced=pl.col("cost_usd").count()))
-        events, broadcasts = (
-            events + len(piece.events),
-            broadcasts + int((traffic["label"] == "broadcast").sum()),
-        )
+        events += len(piece.events)
+        broadcasts += int((traffic["label"] == "broadcast").sum())
     pairs = _by_pair(pl.concat(edges)).sort("source", "target").cast({"evidence": pl.String})
     table = pl.concat(agents).group_by("name").agg(pl.col("acted").sum(), *_SUMS).sort("name")
     for end, total in (("source", "sent"), ("target", "received")):

@@ -9,7 +9,7 @@ import polars as pl
 
 from swarmscope.log import Log
 from swarmscope.measures import detectors, phrases
-from swarmscope.measures.audit.flows import Flows, named
+from swarmscope.measures.audit.flows import NO_TRAFFIC, Flows, named
 from swarmscope.measures.cells import Cell
 from swarmscope.measures.finding import Finding
 from swarmscope.measures.part import Part, integers
@@ -22,11 +22,9 @@ _DISTINCT = 0.1
 
 def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence[str]) -> Finding:
     """`log` and `measured` are of the contenders."""
-    finding = _qualified(detectors.emergent_hub(_CELL, measured), log, flows)
+    finding = detectors.emergent_hub(_CELL, measured, in_rounds=_in_rounds(log))
+    finding = _qualified(finding, log, measured, flows)
     text, hub = finding.text, _most_sought(log)
-    if "p" in finding.numbers and finding.verdict != "not_measurable" and not _in_rounds(log):
-        text = text.replace(" of messages, ", " of the messages that return no call, ")
-        text = text.replace(detectors.ANSWERED, " In all messages, nobody stands out.")
     if finding.verdict == "present":
         text = (
             f"{phrases.name(hub)} is the hub. {text} Try routing by skill or load, shuffling any "
@@ -40,7 +38,7 @@ def hub_finding(log: Log, measured: RunMetrics, flows: Flows, expected: Sequence
 
 
 def clique_finding(log: Log, measured: RunMetrics, flows: Flows) -> Finding:
-    finding = _qualified(detectors.cliques(_CELL, measured), log, flows)
+    finding = _qualified(detectors.cliques(_CELL, measured), log, measured, flows)
     if finding.verdict != "present":
         return finding
     if flows.is_a_group_chat:
@@ -57,9 +55,9 @@ def clique_finding(log: Log, measured: RunMetrics, flows: Flows) -> Finding:
         map(sorted, nx.community.louvain_communities(graph, seed=0)),
         key=lambda group: (-len(group), group),
     )
-    listed = "; ".join(phrases.names(group, 4) for group in groups[:4]) + "; and more" * (
-        len(groups) > 4
-    )
+    listed = "; ".join(phrases.names(group, 4) for group in groups[:4])
+    if len(groups) > 4:
+        listed += "; and more"
     text = (
         f"{finding.text} Over all runs the groups are: {listed}. Unless they are meant to work "
         "apart, try an agent or a summary that bridges them."
@@ -75,17 +73,13 @@ def is_totalled(log: Log) -> bool:
     return any(part.events.select(unordered.any()).item() for part in log.parts())
 
 
-def _qualified(finding: Finding, log: Log, flows: Flows) -> Finding:
+def _qualified(finding: Finding, log: Log, measured: RunMetrics, flows: Flows) -> Finding:
     finding = replace(finding, factors=None)
     if not flows.messages:
-        return replace(
-            finding,
-            verdict="not_measurable",
-            text="The log shows no message from one agent to another.",
-        )
+        return replace(finding, verdict="not_measurable", text=NO_TRAFFIC)
     if flows.too_small:
         return replace(finding, verdict="inconclusive", text=flows.too_small)
-    if "no choice" in finding.text:
+    if detectors.leaves_no_choice(_CELL, measured):
         text = "Too few agents could have been written to for any choice to show."
         return replace(finding, verdict="inconclusive", text=text)
     if is_totalled(log):
@@ -115,13 +109,8 @@ def _most_sought(log: Log) -> str | None:
 
 def _graph(flows: Flows) -> nx.Graph:
     graph = nx.Graph()
-    for source, target, count in (
-        flows.edges.top_k(20_000, by=["count", "source", "target"])
-        .sort("source", "target")
-        .select("source", "target", "count")
-        .rows()
-    ):
-        graph.add_edge(
-            source, target, weight=count + graph.get_edge_data(source, target, {}).get("weight", 0)
-        )
+    busiest = flows.edges.top_k(20_000, by=["count", "source", "target"]).sort("source", "target")
+    for source, target, count in busiest.select("source", "target", "count").rows():
+        back = graph.get_edge_data(source, target, {}).get("weight", 0)
+        graph.add_edge(source, target, weight=count + back)
     return graph

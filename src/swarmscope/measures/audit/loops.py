@@ -8,7 +8,7 @@ from scipy.special import pdtrc
 
 from swarmscope.log import Log
 from swarmscope.measures import phrases
-from swarmscope.measures.audit.flows import Flows, named
+from swarmscope.measures.audit.flows import NO_TRAFFIC, Flows, named
 from swarmscope.measures.finding import ALPHA, Finding, Verdict
 from swarmscope.measures.part import Part, integers
 from swarmscope.stats.arrays import offsets
@@ -29,15 +29,12 @@ def delegation_loop(log: Log, flows: Flows) -> Finding:
     def finding(verdict: Verdict, text: str, **numbers: Any) -> Finding:
         return Finding("delegation_loop", verdict, "Does work go round in a loop?", text, numbers)
 
+    if not flows.messages:
+        return finding("not_measurable", NO_TRAFFIC)
     if flows.messages == flows.broadcasts:
-        why = (
-            "only a group chat's order of speakers"
-            if flows.messages
-            else "no message from one agent to another"
-        )
         return finding(
-            "inconclusive" if flows.messages and flows.too_small else "not_measurable",
-            f"The log shows {why}.",
+            "inconclusive" if flows.too_small else "not_measurable",
+            "The log shows only a group chat's order of speakers.",
         )
     loops, sizes = [], []
     for piece in log.parts():
@@ -87,14 +84,10 @@ def delegation_loop(log: Log, flows: Flows) -> Finding:
 
 def _loops(sent: pl.DataFrame, log: Log) -> list[dict[str, Any]]:
     part, found = Part(log, 0), []
-    start, sender, target = (
-        offsets(part.rows(sent), len(part)),
-        integers(sent, "agent"),
-        integers(sent, "target"),
-    )
-    hands_off = (sent["kind"] != "message").to_numpy(writable=True) & (
-        sent["evidence"] != "order"
-    ).fill_null(True).to_numpy()
+    start = offsets(part.rows(sent), len(part))
+    sender, target = integers(sent, "agent"), integers(sent, "target")
+    logged = (sent["evidence"] != "order").fill_null(True).to_numpy()
+    hands_off = (sent["kind"] != "message").to_numpy(writable=True) & logged
     for row in np.flatnonzero(np.diff(start) >= 2 * LEAST_LAPS).tolist():
         own = slice(start[row], start[row + 1])
         longest, last, before = longest_loops(
@@ -111,15 +104,12 @@ def _loops(sent: pl.DataFrame, log: Log) -> list[dict[str, Any]]:
             # Between two agents, every second handoff may be a designed return.
             choices = (longest[size] - size) // (2 if size == 2 else 1)
             options = max(2, len(np.unique(target[own])) - 1)
-            where = {
-                "run": int(part.run[row]),
-                "event": messages["event"][-1],
-                "laps": int(longest[size] // size),
-            }
             found.append(
                 {
                     "agents": messages["source"].to_list(),
-                    **where,
+                    "run": int(part.run[row]),
+                    "event": messages["event"][-1],
+                    "laps": int(longest[size] // size),
                     "messages": longest[size],
                     "chance": float(options) ** -float(choices),
                 }

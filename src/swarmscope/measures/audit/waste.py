@@ -11,8 +11,8 @@ from swarmscope.log import Log
 from swarmscope.measures import phrases
 from swarmscope.measures.audit.flows import LEAST_MESSAGES, Flows, named
 from swarmscope.measures.finding import ALPHA, Finding, Verdict, verdict_of
-from swarmscope.measures.nulls import monte_carlo_p
 from swarmscope.stats.arrays import Bools
+from swarmscope.stats.monte_carlo import monte_carlo_p
 from swarmscope.stats.text import corpus_of, max_cosines, workspace
 
 ALIKE, WINDOW, TOLERATED = 0.9, 20, 0.05
@@ -35,63 +35,46 @@ def idle_agents(flows: Flows) -> Finding:
             f"{phrases.names(idle['name'].to_list())}."
         )
     if max(flows.events, flows.messages) < LEAST_MESSAGES:
-        return Finding(
-            "idle_agents",
-            "inconclusive",
-            question,
-            f"{text} The log is too small for a verdict.",
-            numbers,
-        )
-    text += " Unless they only take results or are not traced, try removing them." * bool(len(idle))
+        text += " The log is too small for a verdict."
+        return Finding("idle_agents", "inconclusive", question, text, numbers)
+    if len(idle):
+        text += " Unless they only take results or are not traced, try removing them."
     return Finding("idle_agents", "present" if len(idle) else "absent", question, text, numbers)
 
 
 def unused_edges(flows: Flows, draws: int) -> Finding:
     """Configured edges that no run used, against as many messages on edges drawn evenly."""
-    question, configured, pair = (
-        "Do configured edges go unused?",
-        flows.configured,
-        ["source", "target"],
-    )
+    question = "Do configured edges go unused?"
+    configured, pair = flows.configured, ["source", "target"]
     if configured.is_empty():
-        return Finding(
-            "unused_edges",
-            "not_measurable",
-            question,
-            "That takes the configured edges. Give --topology FILE.",
-        )
-    unused, edges = (
-        configured.join(flows.edges, on=pair, how="anti", maintain_order="left"),
-        len(configured),
-    )
+        text = "That takes the configured edges. Give --topology FILE."
+        return Finding("unused_edges", "not_measurable", question, text)
+    edges = len(configured)
+    unused = configured.join(flows.edges, on=pair, how="anti", maintain_order="left")
     messages = int(flows.edges.join(configured, on=pair)["count"].sum())
     rng, even = np.random.default_rng(0), np.full(edges, 1 / edges)
     null = np.array([(rng.multinomial(messages, even) == 0).sum() for _ in range(draws)])
-    expected, p = (
-        edges * (1 - 1 / edges) ** messages,
-        monte_carlo_p(null, len(unused)) if draws else np.nan,
-    )
+    expected = edges * (1 - 1 / edges) ** messages
+    p = monte_carlo_p(null, len(unused)) if draws else np.nan
     numbers = {
         "value": 1 - len(unused) / edges,
         "null": 1 - expected / edges,
         "p": p,
         "edges": unused[:1000].rows(),
     }
-    listed = ", ".join(
-        f"{phrases.name(a)} → {phrases.name(b)}" for a, b in unused[:4].rows()
-    ) + ", and more" * (len(unused) > 4)
-    text = (
-        f"{len(unused):,} of {phrases.counted(edges, 'configured edge')} carried nothing, where "
-        f"{phrases.counted(messages, 'message')} sent at random would leave {expected:.1f} (p "
-        f"= {phrases.p_value(p)}): {listed}."
-    )
     verdict = verdict_of(p, unused.is_empty()) if draws or unused.is_empty() else "not_measurable"
-    text = (
-        f"All {phrases.counted(edges, 'configured edge')} carried traffic."
-        if unused.is_empty()
-        else text
-    )
-    text += " Try removing them, or find out why agents do not use them." * (verdict == "present")
+    if unused.is_empty():
+        text = f"All {phrases.counted(edges, 'configured edge')} carried traffic."
+    else:
+        listed = ", ".join(f"{phrases.name(a)} → {phrases.name(b)}" for a, b in unused[:4].rows())
+        text = (
+            f"{len(unused):,} of {phrases.counted(edges, 'configured edge')} carried nothing, "
+            f"where {phrases.counted(messages, 'message')} sent at random would leave "
+            f"{expected:.1f} (p = {phrases.p_value(p)}): "
+            f"{listed}{', and more' if len(unused) > 4 else ''}."
+        )
+    if verdict == "present":
+        text += " Try removing them, or find out why agents do not use them."
     if stray := len(flows.edges.join(configured, on=pair, how="anti")):
         text += f" Traffic also took {phrases.counted(stray, 'edge')} that the topology lacks."
     return Finding("unused_edges", verdict, question, text, numbers)
@@ -100,15 +83,15 @@ def unused_edges(flows: Flows, draws: int) -> Finding:
 def redundancy(log: Log) -> Finding:
     """Messages whose recipient already had them in that run: word for word, or with a TF-IDF cosine
     of 0.9 to one of its last 20. The tests take messages as independent."""
-    question, worded, senders, first = "Are messages repeated?", 0, Counter[str](), dict[str, int]()
+    question = "Are messages repeated?"
+    worded, senders, first = 0, Counter[str](), dict[str, int]()
     for piece in log.parts():
         heard = pl.col("target").is_not_null() | (pl.col("label") == "broadcast")
         sent = piece.with_text().filter(heard, pl.col("content").str.strip_chars() != "")
         repeats = named(sent.filter(_repeated(sent, max(0, _MOST_COMPARED - worded))), piece)
-        worded, first = (
-            worded + len(sent),
-            first or next(iter(repeats[:1].select("run", "event").to_dicts()), {}),
-        )
+        worded += len(sent)
+        if len(repeats) and not first:
+            first = repeats.select("run", "event").row(0, named=True)
         senders.update(repeats["source"].fill_null("an unnamed agent").to_list())
     if not worded:
         return Finding("redundancy", "not_measurable", question, "The log has no message's text.")
@@ -144,10 +127,8 @@ def _repeated(sent: pl.DataFrame, compared: int) -> Bools:
         .to_numpy(writable=True)
     )
     corpus = corpus_of(sent["content"][:compared].str.head(_CHARACTERS_COMPARED))
-    space, recent = (
-        workspace(corpus, WINDOW + 1),
-        defaultdict[Any, deque[int]](lambda: deque(maxlen=WINDOW)),
-    )
+    space = workspace(corpus, WINDOW + 1)
+    recent = defaultdict[Any, deque[int]](lambda: deque(maxlen=WINDOW))
     for at, key in enumerate(sent[:compared].select("run", "audience").rows()):
         if recent[key] and not repeated[at]:
             repeated[at] = (
@@ -163,18 +144,11 @@ def token_use(flows: Flows) -> Finding:
     tokens = pl.sum_horizontal("input_tokens", "output_tokens").alias("tokens")
     if not (total := int((spend["input_tokens"] or 0) + (spend["output_tokens"] or 0))):
         return Finding("token_use", "not_measurable", question, "The log counts no tokens.")
-    priced = f" for the {spend['priced']:,} whose price is known" * (
-        spend["priced"] != spend["calls"]
-    )
-    cost = (
-        "an unknown cost"
-        if spend["cost_usd"] is None
-        else phrases.dollars(spend["cost_usd"]) + priced
-    )
-    text = (
-        f"{phrases.counted(int(spend['calls'] or 0), 'model call')} used {total:,} tokens, at "
-        f"{cost}."
-    )
+    cost = "an unknown cost" if spend["cost_usd"] is None else phrases.dollars(spend["cost_usd"])
+    if spend["cost_usd"] is not None and spend["priced"] != spend["calls"]:
+        cost += f" for the {spend['priced']:,} whose price is known"
+    calls = phrases.counted(int(spend["calls"] or 0), "model call")
+    text = f"{calls} used {total:,} tokens, at {cost}."
     agents, edges = (
         t.with_columns(tokens)
         .filter(pl.col("tokens") > 0)
@@ -190,11 +164,13 @@ def token_use(flows: Flows) -> Finding:
             f" The dearest edge is {phrases.name(source)} → {phrases.name(target)}, with "
             f"{used / total:.0%}."
         )
-    verdict: Verdict = "inconclusive" if len(agents) < 3 else "present" if share > 0.5 else "absent"
-    text += {
-        "present": " Try a shorter context or a smaller model for it.",
-        "inconclusive": " A verdict takes three agents that use any.",
-    }.get(verdict, "")
+    verdict: Verdict = "absent"
+    if len(agents) < 3:
+        verdict = "inconclusive"
+        text += " A verdict takes three agents that use any."
+    elif share > 0.5:
+        verdict = "present"
+        text += " Try a shorter context or a smaller model for it."
     return Finding(
         "token_use",
         verdict,

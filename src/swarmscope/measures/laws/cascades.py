@@ -91,6 +91,16 @@ class Graph:
         """`[root, kind]`: the events reachable from each root, itself left out."""
         return cascades.reachable(self.roots, *self.children, self.kind, len(KINDS))
 
+    @cached_property
+    def tce(self) -> Ints:
+        """For each root: the events that it reaches."""
+        return np.asarray(self.composition.sum(axis=1))
+
+    @cached_property
+    def tce_owned(self) -> Ints:
+        """For each root: the events that it owns, itself left out."""
+        return np.bincount(self.owner, minlength=1)[self.roots] - 1
+
     def is_a(self, *kinds: str) -> Bools:
         return np.isin(self.kind, [KINDS.index(kind) for kind in kinds])
 
@@ -104,8 +114,8 @@ def observables(graph: Graph) -> pl.DataFrame:
     waves = cascades.longest_paths(graph.order, graph.start, graph.parent, graph.is_a("revise"))
     merges = np.flatnonzero(graph.is_a("merge"))
     samples = {
-        "tce": (graph.roots, graph.composition.sum(axis=1)),
-        "tce_owned": (graph.roots, np.bincount(graph.owner, minlength=1)[graph.roots] - 1),
+        "tce": (graph.roots, graph.tce),
+        "tce_owned": (graph.roots, graph.tce_owned),
         "delegation_cascade": _delegations(graph),
         "revision_wave": (np.flatnonzero(waves), waves[waves > 0]),
         "contradiction_burst": _bursts(graph),

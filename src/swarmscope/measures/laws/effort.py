@@ -13,6 +13,8 @@ from swarmscope.measures.part import ByRun, ratio
 from swarmscope.stats import concentration
 from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
 
+_LEAST_EVENTS = 10
+
 
 def run_summaries(graph: Graph) -> pl.DataFrame:
     """A row for each run. Effort is events made, and the elite is the top tenth by effort.
@@ -38,40 +40,38 @@ def run_summaries(graph: Graph) -> pl.DataFrame:
         effort = np.bincount(agent, minlength=max(1, part.agents[row]))
         if part.draws:
             null[row] = _by_chance(agent, time, len(effort), part.draws, key[row : row + 1])
-        cut = np.sort(effort)[-math.ceil(len(effort) / 10)]
-        # Agents tied at the cut share its remaining places.
-        elite = np.where(
-            effort == cut,
-            (math.ceil(len(effort) / 10) - (effort > cut).sum()) / (effort == cut).sum(),
-            effort > cut,
-        )
-        mix = np.bincount(kind, elite[agent], len(KINDS))
-        rows.append(
-            {
-                "top1_share": float(concentration.top_share(effort)),
-                "effort_gini": float(concentration.gini(effort)),
-            }
-            | {
-                f"top{k}_share": float(concentration.top_percent_share(effort, k))
-                for k in (10, 25, 50)
-            }
-            | {"top10_share_active": float(concentration.top_percent_share(effort, 10, True))}
-            | {
-                "top10_equal": math.ceil(len(effort) / 10) / len(effort),
-                "lorenz": concentration.lorenz(effort).tolist(),
-            }
-            | {
-                "effort_effective_share": float(concentration.effective_number(effort))
-                / len(effort)
-            }
-            | {f"elite {name}": float(count) for name, count in zip(CASCADE, mix, strict=False)}
-        )
+        mix = np.bincount(kind, _elite(effort)[agent], len(KINDS))
+        of_elite = {f"elite {k}": float(count) for k, count in zip(CASCADE, mix, strict=False)}
+        rows.append(_shares(effort) | of_elite)
     more = {"cascade_top10_share": _within_cascades(graph)}
     more |= {"top10_null": null} if part.draws else {}
     return pl.DataFrame(table).hstack(pl.DataFrame(rows)).with_columns(**more).fill_nan(None)
 
 
-def _within_cascades(graph: Graph, least: int = 10) -> Floats:
+def _elite(effort: Ints) -> Floats:
+    """How far each agent is in the top tenth. Those tied at the cut share its remaining places."""
+    places = math.ceil(len(effort) / 10)
+    cut = np.sort(effort)[-places]
+    above, tied = effort > cut, effort == cut
+    return np.asarray(np.where(tied, (places - above.sum()) / tied.sum(), above))
+
+
+def _shares(effort: Ints) -> dict[str, Any]:
+    agents = len(effort)
+    return {
+        "top1_share": float(concentration.top_share(effort)),
+        "effort_gini": float(concentration.gini(effort)),
+        **{
+            f"top{k}_share": float(concentration.top_percent_share(effort, k)) for k in (10, 25, 50)
+        },
+        "top10_share_active": float(concentration.top_percent_share(effort, 10, active_only=True)),
+        "top10_equal": math.ceil(agents / 10) / agents,
+        "lorenz": concentration.lorenz(effort).tolist(),
+        "effort_effective_share": float(concentration.effective_number(effort)) / agents,
+    }
+
+
+def _within_cascades(graph: Graph) -> Floats:
     """For each run, the mean over owned cascades of at least ten events of the share that the top
     tenth of their participants made."""
     made = pl.DataFrame({"owner": graph.owner, "agent": graph.agent}).filter(
@@ -79,7 +79,7 @@ def _within_cascades(graph: Graph, least: int = 10) -> Floats:
     )
     count = pl.col("len")
     top = count.sort(descending=True).head((pl.len() + 9) // 10).sum() / count.sum()
-    large = made.filter(pl.len().over("owner") >= least).group_by("owner", "agent").len()
+    large = made.filter(pl.len().over("owner") >= _LEAST_EVENTS).group_by("owner", "agent").len()
     owner, share = large.group_by("owner").agg(top).sort("owner")
     row = graph.row[owner.to_numpy()]
     return ratio(graph.part.total(row, share.to_numpy()), graph.part.total(row))

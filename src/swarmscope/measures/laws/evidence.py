@@ -82,9 +82,8 @@ def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
     """From all runs, or from those of the first `replicates`."""
     runs, samples, roots, cited = [], [], [], dict[int, Citations]()
     for piece in log.parts():
-        if replicates and len(own := piece.runs.filter(pl.col("replicate") < replicates)) < len(
-            piece.runs
-        ):
+        if replicates and (piece.runs["replicate"] >= replicates).any():
+            own = piece.runs.filter(pl.col("replicate") < replicates)
             if own.is_empty():
                 continue
             piece = piece.select(own["run"].to_list())
@@ -97,11 +96,7 @@ def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
         runs.append(piece.runs.join(summary, on="run").join(success, on="run", how="left"))
         samples.append(observables(graph))
         row, sizes = graph.row[graph.roots], graph.composition
-        where = {
-            "run": part.run[row],
-            "root": graph.roots - graph.first[row],
-            "tce": sizes.sum(axis=1),
-        }
+        where = {"run": part.run[row], "root": graph.roots - graph.first[row], "tce": graph.tce}
         roots.append(pl.DataFrame(where | dict(zip(KINDS, np.transpose(sizes), strict=True))))
         cited |= citations(graph)
     table = pl.concat(runs, how="diagonal_relaxed").sort("run")

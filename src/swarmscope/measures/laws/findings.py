@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from itertools import islice
-from typing import cast
 
 import numpy as np
 import polars as pl
@@ -15,9 +14,8 @@ from swarmscope.measures.laws.cascades import OBSERVABLES
 from swarmscope.measures.laws.evidence import Evidence
 from swarmscope.measures.laws.laws import Laws
 from swarmscope.measures.laws.tails import Observable
-from swarmscope.measures.nulls import monte_carlo_p
 from swarmscope.stats.intervals import Interval, t_test
-from swarmscope.stats.ranks import shuffled_spearman, spearman
+from swarmscope.stats.ranks import spearman, spearman_p
 from swarmscope.stats.tails.fit import TailFit
 
 BETA_OF_INTEREST, GROWTH_OF_INTEREST, GAP_OF_INTEREST = 0.1, 0.1, 0.05
@@ -26,10 +24,8 @@ _HARNESS = "The harness assigned the parents, so this describes the harness as m
 
 
 def law_findings(laws: Laws, draws: int) -> list[Finding]:
-    assigned = (
-        laws.evidence.runs["assigned"].drop_nulls() > 0.5
-    ).all() and not laws.evidence.citations
-    assigned = assigned and laws.evidence.runs["assigned"].null_count() < len(laws.evidence.runs)
+    shares = laws.evidence.runs["assigned"].drop_nulls()
+    assigned = len(shares) > 0 and (shares > 0.5).all() and not laws.evidence.citations
     return [
         *(
             _heavy_tail(one, assigned, bool(laws.evidence.design))
@@ -58,24 +54,25 @@ def tail_sentence(fit: TailFit) -> tuple[Verdict, str]:
 
 
 def _heavy_tail(observable: Observable, assigned: bool, pooled: bool) -> Finding:
-    fit, verdict, text = observable.fit, "not_measurable", ""
+    fit = observable.fit
+    verdict: Verdict = "not_measurable"
     if fit is None:
         text = f"No tail is fitted: {observable.obstacle}."
     elif observable.artefact:
         text = f"{observable.obstacle.capitalize()}."
     else:
         verdict, text = tail_sentence(fit)
-        text += f" {_HARNESS}" * (assigned and verdict == "present")
-        text += " Conditions are pooled, which can itself fatten a tail." * (
-            pooled and verdict == "present"
-        )
+        if verdict == "present" and assigned:
+            text += f" {_HARNESS}"
+        if verdict == "present" and pooled:
+            text += " Conditions are pooled, which can itself fatten a tail."
     numbers = {
         "observable": observable.name,
         "artefact": observable.artefact,
         "heavy_tail": fit and fit.heavy_tail,
     }
     question = f"Does {OBSERVABLES[observable.name].lower()} have a heavy tail?"
-    return Finding("heavy_tail", cast(Verdict, verdict), question, text, numbers)
+    return Finding("heavy_tail", verdict, question, text, numbers)
 
 
 def _bounds(interval: Interval) -> str:
@@ -96,10 +93,10 @@ def _attachment(laws: Laws, assigned: bool) -> Finding:
         f"β is {_bounds(found.beta.interval)}, from {found.choices:,} choices in "
         f"{phrases.counted(found.runs, 'run')}; 0 is chance."
     )
-    text += " With one run, the interval assumes independent events." * (found.runs == 1)
-    text += " What agents were shown is unknown, so all earlier claims count as options." * (
-        not found.shown_known
-    )
+    if found.runs == 1:
+        text += " With one run, the interval assumes independent events."
+    if not found.shown_known:
+        text += " What agents were shown is unknown, so all earlier claims count as options."
     verdict = verdict_of(found.beta.p, high < BETA_OF_INTEREST)
     numbers = {"beta": beta, "low": low, "high": high, "p": found.beta.p, "runs": found.runs}
     return Finding("preferential_attachment", verdict, question, text, numbers)
@@ -127,12 +124,8 @@ def _extremes(laws: Laws, assigned: bool) -> Finding:
     (gamma, low, high), tce = laws.growth["tce"], laws.observables["tce"]
     question = "Does the largest cascade grow with the number of agents?"
     if math.isnan(gamma):
-        return Finding(
-            "extreme_scaling",
-            "not_measurable",
-            question,
-            "That takes cascades at two numbers of agents.",
-        )
+        text = "That takes cascades at two numbers of agents."
+        return Finding("extreme_scaling", "not_measurable", question, text)
     text = (
         "The mean maximum of total cognitive effort grows as N^γ with γ = "
         f"{_bounds(laws.growth['tce'])}."
@@ -143,11 +136,13 @@ def _extremes(laws: Laws, assigned: bool) -> Finding:
             f" A power law would give 1/(α−1) = {predicted:.2f}, if the number of "
             "cascades grows as N."
         )
+    if assigned:
+        text += f" {_HARNESS}"
     verdict: Verdict = (
         "present" if low > 0 else "absent" if high < GROWTH_OF_INTEREST else "inconclusive"
     )
     numbers = {"gamma": gamma, "low": low, "high": high, "predicted": predicted}
-    return Finding("extreme_scaling", verdict, question, text + f" {_HARNESS}" * assigned, numbers)
+    return Finding("extreme_scaling", verdict, question, text, numbers)
 
 
 def _bottleneck(laws: Laws, assigned: bool) -> Finding:
@@ -158,20 +153,14 @@ def _bottleneck(laws: Laws, assigned: bool) -> Finding:
         f"cascades, and {rest:.1%} in the rest: a difference of {_bounds(gap)}."
     )
     if top == rest and top in (0, 1):
-        verdict, text = (
-            "not_measurable",
-            "Cascades have either no merges, or no delegations and contradictions.",
-        )
+        verdict = "not_measurable"
+        text = "Cascades have either no merges, or no delegations and contradictions."
     elif math.isnan(top):
-        verdict, text = (
-            "not_measurable",
-            "That takes two runs, and such events in large cascades and in small ones.",
-        )
+        verdict = "not_measurable"
+        text = "That takes two runs, and such events in large cascades and in small ones."
     elif assigned:
-        verdict, text = (
-            "not_measurable",
-            f"{text} The harness assigned the parents, so this is no choice of the agents.",
-        )
+        verdict = "not_measurable"
+        text += " The harness assigned the parents, so this is no choice of the agents."
     numbers = gap._asdict() | {"p": p, "merge_ratio": laws.merge_ratio}
     return Finding(
         "integration_bottleneck", verdict, "Are large cascades short of merges?", text, numbers
@@ -189,24 +178,22 @@ def _correlation(
     if evidence.matched:
         groups = islice(evidence.split(["replicate"]), _MOST_REPLICATES)
         within = np.array([spearman(*pairs(group).to_numpy().T) for _, group in groups])
-        return rho, min(1, 2 * p) if (
-            p := t_test(np.sign(rho) * within[~np.isnan(within)])
-        ) >= 0 else p
-    return rho, monte_carlo_p(abs(shuffled_spearman(one, other, draws, 0)), abs(rho))
+        one_sided = t_test(np.sign(rho) * within[~np.isnan(within)])
+        return rho, float(np.minimum(1, 2 * one_sided))
+    return rho, spearman_p(one, other, draws, 0, "either")
 
 
 def _intensity(laws: Laws, draws: int) -> Finding:
-    runs, question = (
-        outcomes.scored(laws.evidence),
-        "Does success depend on how much the agents interact?",
-    )
+    question = "Does success depend on how much the agents interact?"
+    runs = outcomes.scored(laws.evidence)
     unscored, succeeded = len(laws.evidence.runs) - len(runs), int((runs["success"] >= 0.5).sum())
     text = f"{succeeded:,} of {phrases.counted(len(runs), 'scored run')} succeeded"
     text += "." if runs["success"].is_in([0.0, 1.0]).all() else ", by scoring at least half."
-    text += (
-        f" {phrases.counted(unscored, 'run')} had no score: those are left out, and are "
-        "not failures." * bool(unscored)
-    )
+    if unscored:
+        text += (
+            f" {phrases.counted(unscored, 'run')} had no score: those are left out, and are "
+            "not failures."
+        )
     rho, p = _correlation(
         laws.evidence, lambda e: outcomes.scored(e).select("intensity", "success"), draws
     )
@@ -218,13 +205,8 @@ def _intensity(laws: Laws, draws: int) -> Finding:
         "p": p,
     }
     if math.isnan(rho):
-        return Finding(
-            "intensity",
-            "not_measurable",
-            question,
-            f"{text} It takes runs that differ in both.",
-            numbers,
-        )
+        text += " It takes runs that differ in both."
+        return Finding("intensity", "not_measurable", question, text, numbers)
     text += (
         " The rank correlation of success with events for each agent is "
         f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}). Conditions are pooled, so "
@@ -241,16 +223,7 @@ def _attachment_and_elites(laws: Laws, draws: int) -> list[Finding]:
     )
     text = (
         f"Over {len(pairs)} conditions, the rank correlation of β with the top tenth's excess "
-        "share is "
-        f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)})."
+        f"share is {phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)})."
     )
-    verdict = verdict_of(p)
-    return [
-        Finding(
-            "attachment_and_elites",
-            verdict,
-            "Does attachment go with concentration?",
-            text,
-            {"value": rho, "p": p},
-        )
-    ]
+    question = "Does attachment go with concentration?"
+    return [Finding("attachment_and_elites", verdict_of(p), question, text, {"value": rho, "p": p})]

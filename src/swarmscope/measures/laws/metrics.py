@@ -42,8 +42,8 @@ def claim_graph(part: Part) -> Values:
         return most
 
     return part.each(measure) | {
-        "tce_max": largest(graph.composition.sum(axis=1)),
-        "tce_owned_max": largest(np.bincount(graph.owner, minlength=1)[graph.roots] - 1),
+        "tce_max": largest(graph.tce),
+        "tce_owned_max": largest(graph.tce_owned),
         "merge_ratio": ratio(count["merge"], count["delegation"] + count["contradict"]),
         "contradiction_share": ratio(count["contradict"], sum(count.values())),
         "integrations": part.total(

@@ -46,8 +46,7 @@ def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Obse
         return Observable(*totals, fit)
     why = (
         f"one value makes up at least 90% of the samples in {dominated} of {conditions} "
-        "conditions, "
-        "so any tail is an artefact of pooling them"
+        "conditions, so any tail is an artefact of pooling them"
     )
     return Observable(*totals, replace(fit, heavy_tail=None, best=None, reason=why), why, True)
 

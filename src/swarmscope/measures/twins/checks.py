@@ -39,10 +39,8 @@ def check(factors: dict[str, Any], metric: str, real: Floats, twin: Floats) -> C
     """
     own, spread = sample_sd(real), sample_sd(twin)
     error = math.sqrt(np.fmax(own, spread) ** 2 / len(real) + spread**2 / len(twin))
-    gap, freedom = (
-        float(twin.mean() - real.mean()),
-        len(real) - 1 if own > spread else len(twin) - 1,
-    )
+    gap = float(twin.mean() - real.mean())
+    freedom = len(real) - 1 if own > spread else len(twin) - 1
     p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else float(not gap)
     return Check(
         factors,
@@ -69,7 +67,8 @@ def check_finding(one: Check, held_out: bool) -> Finding:
         verdict, text = "absent", f"{text} That is within {CLOSE:.0%}."
     elif one.p <= ALPHA:
         verdict, text = "present", f"{text} Do not rely on the twin for this."
-    text += " The twin was fitted on these same runs, so a match proves little." * (not held_out)
+    if not held_out:
+        text += " The twin was fitted on these same runs, so a match proves little."
     question = f"Does the twin miss {phrases.lower(metric.label)}?"
     numbers = {
         "metric": one.metric,
@@ -89,7 +88,7 @@ def check_finding(one: Check, held_out: bool) -> Finding:
 def unidentified_finding(traits: list[Trait]) -> Finding:
     several, open_ones = len({trait.type for trait in traits}) > 1, [t for t in traits if t.note]
     text = " ".join(
-        f"{t.name}{f' of {t.type}' * several}: {t.note}, and the twin takes "
+        f"{t.name}{f' of {t.type}' if several else ''}: {t.note}, and the twin takes "
         f"{'the default' if math.isnan(t.interval.estimate) else 'the estimate'}."
         for t in open_ones
     )

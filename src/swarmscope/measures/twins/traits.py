@@ -61,17 +61,14 @@ def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
                 samples[action] += [choices_of(picks, chosen)] if chosen.any() else []
             made[:, row] = np.bincount(picks.kind[own], minlength=2)
     _enough(int(made[MESSAGE].sum()), kind, "a recipient")
-    messages, follows = (
-        fit_logit(samples[MESSAGE]),
-        fit_logit(samples[FOLLOW]) if made[FOLLOW].sum() >= LEAST_CHOICES else [],
-    )
+    messages = fit_logit(samples[MESSAGE])
+    follows = fit_logit(samples[FOLLOW]) if made[FOLLOW].sum() >= LEAST_CHOICES else []
     apart = any(map(_differ, messages, follows))
     terms = [
         term for term in TERMS if term != "deference" or log.runs["coordinator"].is_not_null().any()
     ]
-    for prefix, weights in (
-        {"": messages, "follow_": follows}.items() if apart else [("", fit_logit(samples["both"]))]
-    ):
+    fits = {"": messages, "follow_": follows} if apart else {"": fit_logit(samples["both"])}
+    for prefix, weights in fits.items():
         yield from (
             _weight(kind, prefix + t, w) for t, w in zip(TERMS, weights, strict=True) if t in terms
         )
@@ -163,13 +160,12 @@ def _enough(choices: int, kind: str, what: str) -> None:
 
 def _weight(kind: str, name: str, weight: Weight) -> Trait:
     _, low, high = weight.interval
-    loose = (
-        ""
-        if high - low <= LOOSE
-        else "only one run informs it"
-        if math.isnan(low)
-        else f"its interval is wider than {LOOSE:g}"
-    )
+    if high - low <= LOOSE:
+        loose = ""
+    elif math.isnan(low):
+        loose = "only one run informs it"
+    else:
+        loose = f"its interval is wider than {LOOSE:g}"
     return Trait(kind, name, weight.interval, weight.fault or loose)
 
 
@@ -181,12 +177,10 @@ def _differ(one: Weight, other: Weight) -> bool:
 def _rate(made: Any, chances: Any) -> Interval:
     """A ratio of totals, with its error over runs."""
     made, chances = made[chances > 0], chances[chances > 0]
-    if len(made) < 2:
-        return (
-            Interval(min(1.0, float(made[0] / chances[0])), math.nan, math.nan)
-            if len(made)
-            else UNKNOWN
-        )
+    if not len(made):
+        return UNKNOWN
+    if len(made) == 1:
+        return Interval(min(1.0, float(made[0] / chances[0])), math.nan, math.nan)
     rate = float(made.sum() / chances.sum())
     error = float((made - rate * chances).std(ddof=1) * math.sqrt(len(made)) / chances.sum())
     return Interval(*np.clip(t_interval(rate, error, len(made) - 1), 0, 1).tolist())

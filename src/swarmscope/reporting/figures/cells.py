@@ -40,9 +40,8 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
         panels = {f"averaged over {others}": averaged} | few
     main = [*(h.metric for h in analysis.log.manifest.hypotheses), *analysis.headline]
     wanted = [*main, *(one.expected.metric for one in analysis.expected), *analysis.runs.names]
-    for name in [name for name in dict.fromkeys(wanted) if name in analysis.runs.names][
-        :_MOST_METRICS
-    ]:
+    measured = [name for name in dict.fromkeys(wanted) if name in analysis.runs.names]
+    for name in measured[:_MOST_METRICS]:
         headline, values = name in main, analysis.runs.table[name].drop_nulls()
         if values.n_unique() < (1 if headline and not along else 2) or (
             "" not in panels and not headline

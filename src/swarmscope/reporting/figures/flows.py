@@ -69,10 +69,8 @@ def _graph(flows: Flows) -> Drawing:
     for name, (x, y) in place.items():
         axes.scatter(x, y, area[name], color="#1f2937", zorder=3)
         side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-        gap, level = (
-            area[name] ** 0.5 / 2 + 3,
-            "center" if abs(y) < 0.9 else "bottom" if y > 0 else "top",
-        )
+        level = "center" if abs(y) < 0.9 else "bottom" if y > 0 else "top"
+        gap = area[name] ** 0.5 / 2 + 3
         axes.annotate(
             labels[name],
             (x, y),
@@ -91,12 +89,12 @@ def _graph(flows: Flows) -> Drawing:
         "Thicker arrows carry more, and a dot's area shows the messages received. Solid arrows "
         "are stated, dashed ones nested, and dotted ones inferred from order."
     )
-    caption += " Grey ones are configured and unused." * bool(len(idle))
-    whole = len(names) == len(flows.agents) and len(edges) == len(flows.edges) + len(idle)
-    caption += (
-        f" The {len(edges)} busiest edges among the {len(names)} busiest agents are drawn."
-        * (not whole)
-    )
+    if len(idle):
+        caption += " Grey ones are configured and unused."
+    if len(names) < len(flows.agents) or len(edges) < len(flows.edges) + len(idle):
+        caption += (
+            f" The {len(edges)} busiest edges among the {len(names)} busiest agents are drawn."
+        )
     return Drawing("graph", "Who works with whom", caption, figure, edges)
 
 
@@ -124,9 +122,9 @@ def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
         axes.invert_yaxis()
         axes.grid(False)
         drawing.add_legend(figure)
-        caption = "Over all runs." + f" The top {len(top)} of {len(table):,} agents." * (
-            len(top) < len(table)
-        )
+        caption = "Over all runs."
+        if len(top) < len(table):
+            caption += f" The top {len(top)} of {len(table):,} agents."
         yield Drawing(f"{what.lower()}_by_agent", f"{what} by agent", caption, figure, table)
 
 

@@ -159,7 +159,7 @@ def _composition(whole: Laws, by_size: list[Laws]) -> Iterator[Drawing]:
                 bottom += table[kind].to_numpy()
             axes.set(
                 ylabel="Share of events",
-                xlabel="quantile of total cognitive effort" * (name == "composition"),
+                xlabel="quantile of total cognitive effort" if name == "composition" else "",
             )
             axes.yaxis.set_major_formatter(drawing.percent)
             drawing.add_legend(figure)

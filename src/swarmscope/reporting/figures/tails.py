@@ -145,10 +145,8 @@ def flower_figure(groups: list[Laws]) -> Iterator[Drawing]:
             -(-len(groups) // columns), columns, position + 1, projection="polar"
         )
         for index, (_, name, largest, heavy) in enumerate(own.rows()):
-            angle, radius = (
-                (index + sweep / 2) * np.pi / 3,
-                np.log1p(largest) * np.cos(sweep * np.pi / 2),
-            )
+            angle = (index + sweep / 2) * np.pi / 3
+            radius = np.log1p(largest) * np.cos(sweep * np.pi / 2)
             axes.fill(
                 angle,
                 radius,

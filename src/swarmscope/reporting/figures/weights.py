@@ -15,9 +15,8 @@ _WIDEST = 8
 
 
 def weight_figures(analysis: Analysis) -> Iterator[Drawing]:
-    mixed = len({(fit.cell, fit.type) for fit in analysis.choices}) > len(
-        {f.cell for f in analysis.choices}
-    )
+    cells = {fit.cell for fit in analysis.choices}
+    mixed = len({(fit.cell, fit.type) for fit in analysis.choices}) > len(cells)
     for action in ("message", "follow"):
         fits = [fit for fit in analysis.choices if fit.action == action]
         terms = list(
@@ -25,7 +24,8 @@ def weight_figures(analysis: Analysis) -> Iterator[Drawing]:
         )
         if not terms:
             continue
-        drawn, (figure, axes) = spread(fits, len(COLOURS)), drawing.new_axes()
+        drawn = spread(fits, len(COLOURS))
+        figure, axes = drawing.new_axes()
         for index, fit in enumerate(drawn):
             known = [at for at, term in enumerate(terms) if term in fit.weights]
             mean, low, high = np.array([fit.weights[terms[at]].interval for at in known]).T

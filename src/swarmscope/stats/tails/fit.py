@@ -14,12 +14,10 @@ from swarmscope.stats.tails.lognormal import LogNormal, fit_lognormal
 from swarmscope.stats.tails.power_law import Histogram
 from swarmscope.stats.tails.truncated import Truncated, fit_truncated
 
-PURE, TRUNCATED, LOGNORMAL, EXPONENTIAL = (
-    "power_law",
-    "truncated_power_law",
-    "lognormal",
-    "exponential",
-)
+PURE = "power_law"
+TRUNCATED = "truncated_power_law"
+LOGNORMAL = "lognormal"
+EXPONENTIAL = "exponential"
 LEAST_POINTS, LEAST_VALUES, LEVEL = 50, 10, 0.05
 
 
@@ -92,10 +90,8 @@ def fit_tail(
     if math.isnan(start):
         return None
     values, counts = sample.histogram(start)
-    truncated, lognormal = (
-        fit_truncated(values, counts, start, alpha),
-        fit_lognormal(values, counts, start),
-    )
+    truncated = fit_truncated(values, counts, start, alpha)
+    lognormal = fit_lognormal(values, counts, start)
     rate, exponential = _exponential(values, counts, start)
     masses = {
         TRUNCATED: truncated.log_mass(values, start),
@@ -130,6 +126,7 @@ def fit_tail(
         sample.value, sample.count, sample.run, fixed, bootstrap, streams[2]
     )
     enough = size >= LEAST_POINTS and len(values) >= LEAST_VALUES
+    best = _best(comparisons, not lognormal.bend, bootstrap) if enough and truncated.found else None
     return TailFit(
         sample=sample,
         xmin=int(start),
@@ -148,9 +145,7 @@ def fit_tail(
         comparisons=comparisons,
         heavy_tail=heavy_tail,
         reason=reason,
-        best=_best(comparisons, not lognormal.bend, bootstrap)
-        if enough and truncated.found
-        else None,
+        best=best,
     )
 
 

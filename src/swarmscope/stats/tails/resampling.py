@@ -34,10 +34,9 @@ def alpha_interval(
         counts = np.bincount(index, weights)
         kept = (counts > 0) & (values > 0)
         alphas.append(scan(values[kept], counts[kept].astype(np.float64), fixed)[1])
-    if np.count_nonzero(~np.isnan(alphas)) < max(2, draws / 2) or np.nanmin(alphas) == np.nanmax(
-        alphas
-    ):
-        return math.nan, math.nan, runs * (runs > 1)
+    fitted = np.array(alphas)[~np.isnan(alphas)]
+    if len(fitted) < max(2, draws / 2) or fitted.min() == fitted.max():
+        return math.nan, math.nan, runs if runs > 1 else 0
     low, high = np.nanquantile(alphas, [0.025, 0.975])
     if runs == 1:
         return float(low), float(high), 0
