@@ -5,7 +5,7 @@ import pytest
 import swarmscope
 from swarmscope import InputError
 from tests.support.provider import completion, obliging
-from tests.support.studies import assert_same_logs, hidden_code
+from tests.support.studies import assert_same_logs, hidden_code, relay
 
 STUDY = hidden_code(3, agents=6, epochs=1, rounds_per_epoch=3, max_tokens=100)
 PRICE, A_CALL = (10, 100), (200 * 10 + 10 * 100) / 1e6
@@ -115,3 +115,18 @@ def test_a_resumed_study_remembers_that_the_server_bills_high(play, provider):
     provider.answer = lambda request: completion(request.action(), usage=usage)
     for _ in range(3):
         assert play(out="out", model="openrouter/x", price=(1, 1), budget=0.03).cost_usd == 0.02
+
+
+def test_a_model_with_two_prices_keeps_its_cost_on_resume(run, provider):
+    members = [{"model": "openai/x", "name": f"at {p}", "price": [p, p]} for p in (10, 0)]
+    study = relay(2, messages=8) | {"population": members}
+    costs = [run(study, base_url=provider.url, out="out").to_dict()["cost_usd"] for _ in range(2)]
+    assert costs[0] > 0 and costs[1] == pytest.approx(costs[0])
+
+
+def test_cells_share_their_connections(run, provider):
+    ports, accept = [], provider.get_request
+    provider.get_request = lambda: (ports.append(one := accept()), one)[1]
+    study = relay(1, {"temperature": [0.1, 0.2, 0.3, 0.4]}, messages=2)
+    run(study, model="openai/x", base_url=provider.url, concurrency=1)
+    assert len(ports) == 1

@@ -6,6 +6,7 @@ import pytest
 import swarmscope
 from swarmscope import InputError
 from swarmscope.study.workers import cluster as cluster_module
+from swarmscope.study.workers.desk import Desk
 from tests.support.cluster import DaskCluster
 from tests.support.provider import closed_url, completion, failure, obliging
 from tests.support.studies import assert_same_logs, claims, hidden_code, relay
@@ -125,3 +126,20 @@ def test_without_dask_the_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"swarmscope\[cluster\]"):
         run(relay(), cluster=closed_url())
+
+
+def test_a_lost_connection_pauses_and_never_passes_for_a_complete_study(play, cluster, monkeypatch):
+    take = Desk._take
+
+    def cutting_off(desk, number, *request):
+        """A run that the desk does not know is told that its line is closed."""
+        take(desk, -1 if number == 2 else number, *request)
+
+    for fault in (cutting_off, lambda *_: 1 / 0):
+        monkeypatch.setattr(Desk, "_take", fault)
+        assert play(cluster=cluster).status == "paused"
+
+
+def test_a_killed_local_process_pauses(run):
+    Path("fatal.py").write_text("import os\ndef agent(view, rng):\n    os._exit(9)\n")
+    assert "died" in run(relay(policy="fatal:agent"), jobs=2).to_dict()["pause_reason"]

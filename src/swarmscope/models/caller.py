@@ -1,6 +1,7 @@
 """Getting a reply: from the journal if it is there, and else live, with retries."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable
 from itertools import count
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from swarmscope.errors import InputError, Paused
 from swarmscope.models.asker import Asker
-from swarmscope.models.endpoint import Endpoint
+from swarmscope.models.endpoint import Endpoint, share_connections
 from swarmscope.models.failures import Temporary
 from swarmscope.models.gate import Gate
 from swarmscope.models.journal import Charge, Journal
@@ -33,7 +34,12 @@ class Caller(Asker):
         super().__init__(concurrency)
         self.journal, self.gate, self._live = journal, Gate(concurrency, budget), live
         self._endpoints = list(endpoints)
-        by_model = {endpoint.model: endpoint for endpoint in self._endpoints}
+        share_connections(self._endpoints)
+        # A charge names only its model, so one with two prices keeps what was journaled.
+        prices = Counter(
+            model for model, _ in {(e.model, e.options.price) for e in self._endpoints}
+        )
+        by_model = {e.model: e for e in self._endpoints if prices[e.model] == 1}
         for charge in journal.charges:
             if charge.model in by_model and not charge.billed:
                 charge = replace(

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar
@@ -152,6 +152,14 @@ class Endpoint(ABC):
     def _hide_key(self, text: str) -> str:
         key = self.key()
         return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+def share_connections(endpoints: Iterable[Endpoint]) -> None:
+    """Each cell has its own endpoints, whose open sockets would otherwise add up."""
+    idle: dict[object, list[Any]] = {}
+    for one in endpoints:
+        alike = one.provider, one.url, one._key_variable, one.options.timeout
+        one._idle = idle.setdefault(alike, one._idle)
 
 
 @cache

@@ -114,7 +114,8 @@ class Execution:
             for batch in batches:
                 pending.add(future := pool.submit(self._model_run, *batch))
                 future.add_done_callback(ended.put)
-            while pending:
+            # After a pause, other runs may still finish from the journal alone.
+            while pending and isinstance(gate.stopped, Paused | None):
                 with suppress(Empty):
                     pending.remove(future := ended.get(timeout=_WAKE_SECONDS))
                     done += filter(None, [future.result()])
@@ -143,7 +144,7 @@ class Execution:
             step = (not self.meter.stage) / cell.world.rounds
             played = self.workers.play(cell, batch, self.caller, lambda: self.meter.advance(step))
         except Paused:
-            # The gate holds the reason. Other runs may still finish from the journal alone.
+            # The gate holds the reason.
             return None
         self.meter.finished += not self.meter.stage
         return played

@@ -59,9 +59,9 @@ class Cluster(Workers):
 
     def play(self, cell: Cell, run: Batch, caller: Caller, on_round: Callable[[], None]) -> Played:
         serving = self._desk.serving(int(run.run[0]), cell, caller, on_round)
-        with self._room, self._pausing(caller), serving:
+        with self._room, self._pausing(caller), serving as served:
             task = self._submit(remote.play, cell, run, self._desk.name, self._concurrency)
-            outcome: tuple[Played, int, set[str]] = self._result(task, caller)
+            outcome: tuple[Played, int, set[str]] = self._result(task, served.may_be_dropped)
         played, invalid, warnings = outcome
         caller.count("invalid", invalid)
         caller.warnings |= warnings
@@ -77,12 +77,16 @@ class Cluster(Workers):
             packed = _with_own_code(cell)
         return self._client.submit(remote.perform, work, __version__, packed, *more, pure=False)
 
-    def _result(self, task: distributed.Future, caller: Caller | None = None) -> Any:
+    def _result(
+        self, task: distributed.Future, droppable: Callable[[], bool] = lambda: False
+    ) -> Any:
         ended = threading.Event()
         task.add_done_callback(lambda _: ended.set())
         while not ended.wait(_WAKE_SECONDS):
-            if caller and caller.gate.stopped and not caller.pool.busy and not ended.wait(1):
-                raise Paused(str(caller.gate.stopped))
+            if droppable() and not ended.wait(1) and droppable():
+                raise Paused("The study has stopped.")
+            if self._desk.failure:
+                raise OSError(self._desk.failure)
             if self._client.status != "running":
                 raise OSError("the connection is closed")
             self._check_staff()
@@ -99,8 +103,8 @@ class Cluster(Workers):
     def _pausing(self, caller: Caller | None = None) -> Iterator[None]:
         try:
             yield
-        except (OSError, CancelledError, RuntimeError, distributed.KilledWorker) as error:
-            why = str(error)
+        except (Paused, OSError, CancelledError, RuntimeError, distributed.KilledWorker) as error:
+            why = str(error).rstrip(".")
             if isinstance(error, distributed.KilledWorker):
                 why = "workers died of the same task again and again, perhaps for lack of memory"
             pause = Paused(f"The cluster at {self._address} cannot go on: {why}.")

@@ -44,6 +44,13 @@ class _Run:
         self.answers.pop(key, None)
         return self._once(key, request, work)
 
+    def may_be_dropped(self) -> bool:
+        """Whether the study has stopped, with no call or tool left to journal."""
+        answers = [answer for _, answer in list(self.answers.values())]
+        return bool(self.caller.gate.stopped) and all(
+            one.done() and (one.exception() or one.result() is not None) for one in answers
+        )
+
     def _once(self, key: CallKey, request: bytes, work: Callable[[], Any]) -> Future[Any]:
         if key not in self.answers:
             self.answers[key] = hash(request), (answer := Future[Any]())
@@ -57,15 +64,16 @@ class Desk:
     def __init__(self, client: distributed.Client) -> None:
         self.name, self._client = f"swarmscope-{uuid.uuid4().hex}", client
         self._requests, self._runs = distributed.Queue(self.name, client), dict[int, _Run]()
+        self.failure = ""
         threading.Thread(target=self._serve, name="swarmscope-desk", daemon=True).start()
 
     @contextmanager
     def serving(
         self, number: int, cell: Cell, caller: Caller, on_round: Callable[[], None]
-    ) -> Iterator[None]:
+    ) -> Iterator[_Run]:
         self._runs[number] = run = _Run(cell, caller, on_round)
         try:
-            yield
+            yield run
         finally:
             del self._runs[number]
             for inbox in list(run.inboxes.values()):
@@ -79,10 +87,11 @@ class Desk:
             self._requests.put(b"")
 
     def _serve(self) -> None:
-        # Whoever waits for a run notices a lost scheduler, and says so.
-        with suppress(Exception):
+        try:
             while letter := self._requests.get():
                 self._take(*pickle.loads(letter))
+        except Exception as error:
+            self.failure = f"a request was lost ({error})"
 
     def _take(self, number: int, inbox: str, ticket: int, verb: str, arguments: Any) -> None:
         if not (run := self._runs.get(number)):
@@ -99,7 +108,17 @@ class Desk:
                 answer = getattr(run, verb)(*arguments)
             except Diverged as error:
                 (answer := Future[Any]()).set_exception(error)
-            answer.add_done_callback(partial(_post, run.caller, run.inboxes[inbox], ticket))
+            answer.add_done_callback(partial(self._post, run.caller, run.inboxes[inbox], ticket))
+
+    def _post(
+        self, caller: Caller, inbox: distributed.Queue, ticket: int, answer: Future[Any]
+    ) -> None:
+        if (error := answer.exception()) and not isinstance(error, Paused):
+            caller.gate.stop(error)
+        try:
+            inbox.put(pickle.dumps((ticket, bool(error), str(error) if error else answer.result())))
+        except Exception as lost:
+            self.failure = f"an answer was lost ({lost})"
 
 
 def _fulfil(answer: Future[Any], work: Callable[[], Any]) -> None:
@@ -107,10 +126,3 @@ def _fulfil(answer: Future[Any], work: Callable[[], Any]) -> None:
         answer.set_result(work())
     except Exception as error:
         answer.set_exception(error)
-
-
-def _post(caller: Caller, inbox: distributed.Queue, ticket: int, answer: Future[Any]) -> None:
-    if (error := answer.exception()) and not isinstance(error, Paused):
-        caller.gate.stop(error)
-    with suppress(Exception):
-        inbox.put(pickle.dumps((ticket, bool(error), str(error) if error else answer.result())))

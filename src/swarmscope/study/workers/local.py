@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import TypeVar
 
 from swarmscope.engine.contracts import Batch
+from swarmscope.errors import Paused
 from swarmscope.models.caller import Caller
 from swarmscope.study.batches import Played, play_batch
 from swarmscope.study.plan import Cell
@@ -32,7 +34,10 @@ class Workers:
 
         setup = {"initializer": _prepare, "initargs": (sys.path[:], str(Path.cwd()))}
         pool = Parallel(self.slots, return_as="generator", batch_size=1, max_nbytes=None, **setup)
-        yield from pool(delayed(work)(*batch) for batch in batches)
+        try:
+            yield from pool(delayed(work)(*batch) for batch in batches)
+        except BrokenExecutor:
+            raise Paused("A process died, perhaps for lack of memory. Lower --jobs.") from None
 
     def play(self, cell: Cell, run: Batch, caller: Caller, on_round: Callable[[], None]) -> Played:
         return play_batch(cell, run, caller, on_round)

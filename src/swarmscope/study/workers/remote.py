@@ -21,6 +21,8 @@ from swarmscope.study.batches import Played, play_batch
 from swarmscope.study.plan import Cell
 from swarmscope.version import __version__
 
+_CUT_OFF = "A worker lost its connection."
+
 
 def perform(work: Callable[..., Any], version: str, cell: bytes, *arguments: Any) -> Any:
     if version != __version__:
@@ -88,7 +90,7 @@ class _Remote(Asker):
     def _request(self, verb: str, *arguments: Any) -> Any:
         with self._lock:
             if self._ended:
-                raise Paused("The run has ended.")
+                raise Paused(_CUT_OFF)
             self._waiting[ticket := next(self._tickets)] = answer = Future[Any]()
         self._desk.put(pickle.dumps((self._run, self._inbox.name, ticket, verb, arguments)))
         return answer.result()
@@ -103,4 +105,4 @@ class _Remote(Asker):
             with self._lock:
                 self._ended = True
             for waiting in self._waiting.values():
-                waiting.set_exception(Paused("The run has ended."))
+                waiting.set_exception(Paused(_CUT_OFF))
