@@ -53,7 +53,7 @@ class Survey:
     log: Log
     evidence: Evidence
     draws: int
-    _measured: dict[tuple[str, ...], list[Laws]] = field(default_factory=dict)
+    _measured: dict[tuple[str | int, ...], list[Laws]] = field(default_factory=dict)
 
     @property
     def whole(self) -> Laws:
@@ -61,11 +61,14 @@ class Survey:
 
     def by(self, names: Sequence[str], resampled: bool = True) -> list[Laws]:
         """For each combination of these run attributes."""
-        if tuple(names) not in self._measured:
-            xmin, draws = self.log.manifest.xmin, self.draws * (resampled or not names)
-            groups = self.evidence.split(names)
-            self._measured[tuple(names)] = [_measure(*group, xmin, draws) for group in groups]
-        return self._measured[tuple(names)]
+        draws = self.draws if resampled or not names else 0
+        # Intervals that are already there do no harm.
+        if found := self._measured.get((*names, self.draws)) or self._measured.get((*names, draws)):
+            return found
+        xmin = self.log.manifest.xmin
+        found = [_measure(*group, xmin, draws) for group in self.evidence.split(names)]
+        self._measured[(*names, draws)] = found
+        return found
 
     def varied(self, *names: str) -> list[str]:
         return [name for name in names if name in self.evidence.design]
