@@ -33,9 +33,9 @@ def benchmarks():
 
     def our_scan():
         """From the raw values, as the peer starts."""
-        return [
-            scan(*(1.0 * x for x in np.unique(data, return_counts=True)), 0.0) for _ in range(20)
-        ]
+        for _ in range(20):
+            tally = np.bincount(data)
+            scan(1.0 * np.flatnonzero(tally), 1.0 * tally[tally > 0], 0.0)
 
     def their_scan():
         with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):

@@ -88,8 +88,10 @@ def _trace(
 ) -> tuple[Ints, Floats, Ints, Ints]:
     kind, round, agent, target, value = events
     agents, words = turn.shape[1], (turn.shape[1] + 63) // 64
-    ties = np.zeros((4, agents, words), np.int64)
-    now, before, partners, following = ties[0], ties[1], ties[2], ties[3]
+    # Side by side, so that a pair's four ties cost one read from memory.
+    ties = np.zeros((agents, words, 4), np.int64)
+    now, before, partners, following = ties[..., 0], ties[..., 1], ties[..., 2], ties[..., 3]
+    cleared = 0
     followers, most = np.zeros(agents, np.int64), 0
     table, leaders = np.empty((len(kind), 6), np.int64), np.empty((len(kind), 2))
     room = 0
@@ -104,7 +106,9 @@ def _trace(
             continue
         if round[event] != round[settled]:
             # Only now does the last round's work become something that agents could know.
-            before[:] = 0
+            for past in range(cleared, settled):
+                if kind[past] == MESSAGE:
+                    before[target[past], agent[past] >> 6] = 0
             for past in range(settled, event):
                 a, b = agent[past], target[past]
                 if kind[past] == FOLLOW:
@@ -117,7 +121,7 @@ def _trace(
                     if memory:
                         put(partners, a, b)
                         put(partners, b, a)
-            settled = event
+            cleared, settled = settled, event
         me, taken = agent[event], following if kind[event] == FOLLOW else now
         at, slot, chosen, options, leading = turn[round[event], me], NOTHING, 0, 0, 0
         shown = name_start[at + 1] - name_start[at] if at != NOTHING else 0

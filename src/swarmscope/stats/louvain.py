@@ -5,6 +5,9 @@ import numpy as np
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.random import shuffle
 
+# A large graph's last few moves would each take a pass over all its edges.
+_SETTLED = 200
+
 
 @compiled
 def modularities(sender: Ints, targets: Ints, period: Ints, agents: int, stream: Keys) -> Floats:
@@ -59,7 +62,7 @@ def _search(
 def _move_nodes(
     ends: Ints, edges: int, nodes: int, volume: int, neighbour: Ints, space: Ints, stream: Keys
 ) -> bool:
-    """Put each node in the neighbouring community that gains most, until none gains."""
+    """Put each node in the neighbouring community that gains most, until almost none gains."""
     degree, total, community, order = space[0], space[1], space[2], space[3, :nodes]
     start, links, met = space[4], space[5], space[6]
     start[:] = 0
@@ -74,9 +77,9 @@ def _move_nodes(
             start[ends[side, edge]] -= 1
             neighbour[start[ends[side, edge]]] = ends[1 - side, edge]
     shuffle(stream, order)
-    improved, moved = False, True
-    while moved:
-        moved = False
+    improved, moved = False, nodes
+    while moved > nodes // _SETTLED:
+        moved = 0
         for node in order:
             count, own = 0, community[node]
             for at in range(start[node], start[node + 1]):
@@ -93,6 +96,6 @@ def _move_nodes(
                 links[met[at]] = 0
             total[best] += degree[node]
             community[node] = best
-            moved |= best != own
-        improved |= moved
+            moved += best != own
+        improved |= moved > 0
     return improved
