@@ -128,7 +128,7 @@
       const line = `M${x} ${y}Q${(x + u) / 2 - dy * 18} ${(y + v) / 2 + dx * 18} ${ex} ${ey}`;
       const head = `M${ex} ${ey}l${-7 * dx - 4 * dy} ${-7 * dy + 4 * dx}l${6 * dy} ${-6 * dx}z`;
       const chosen = key === edge, near = edge ? chosen : agent === null || agent === from || agent === to;
-      const opacity = near ? Math.max(chosen || busiest.length < 30 ? 0.8 : 0.12, (count / most) ** 2) : 0.05;
+      const opacity = near ? Math.max(chosen || busiest.length < 30 ? 0.8 : agent === null ? 0.12 : 0.35, (count / most) ** 2) : 0.05;
       // Tab passes over a crowd of edges, until an agent is chosen.
       const tabindex = near && (agent !== null || busiest.length <= 30) ? 0 : -1;
       return pressable(`${name(from)} to ${name(to)}: ${count}`, chosen, () => choose(null, chosen ? null : key, null), { class: "edge", opacity, tabindex },
