@@ -20,7 +20,7 @@ CLEAN = "source,target\nNA,007\n007,Zoë Q\nZoë Q,#1\n"
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").replace(",", "\t").encode("utf-16"),
         CLEAN.replace("\n", "\r").encode("cp1252"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("ë", "e\u0308").encode(),
         (
             "sep=;\nWho wrote, and to whom\n\nTo Agent; Note ;From Agent;\n007;x;NA;\n;;;\n Zoë "
