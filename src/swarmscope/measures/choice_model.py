@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from swarmscope.measures.choices import TERMS
 from swarmscope.measures.runs import RunMetrics
-from swarmscope.stats.choice import Weight, fit_logit
+from swarmscope.stats.choice import Weight, expected_picks, fit_logit
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ def fit_choices(measured: RunMetrics) -> list[ChoiceFit]:
         for kind, action in sorted(groups, key=lambda group: (group[0], group[1] != "message")):
             runs = [sample[kind, action] for sample in samples if (kind, action) in sample]
             weights = dict(zip(TERMS, fit_logit(runs), strict=True))
-            if not any(run.features[:, TERMS.index("deference")].any() for run in runs):
+            offered = np.sum([expected_picks(run) @ run.features for run in runs], axis=0)
+            if not offered[TERMS.index("deference")]:
                 del weights["deference"]
             choices = sum(len(run.chosen) for run in runs)
             fits.append(ChoiceFit(cell, kind, action, weights, choices, len(runs)))

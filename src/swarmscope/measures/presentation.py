@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from swarmscope.measures.choices import FLAGS, FOLLOW, MESSAGE, TERMS, Picks, Rosters
+from swarmscope.measures.choices import FOLLOW, MESSAGE, Picks, Rosters
 from swarmscope.measures.part import Part, Values, known_mean
-from swarmscope.stats.arrays import Bools, Keys
-from swarmscope.stats.choice import Choices
+from swarmscope.stats.arrays import Keys
 
 ACTIONS = {"message": MESSAGE, "follow": FOLLOW}
 _SLOTS_DRAWN = 100
@@ -36,7 +35,7 @@ def presentation(part: Part) -> Values:
         if fitted:
             of_agent = types[row].to_numpy()
             values["choices"] = {
-                (name, action): choices_of(picks, own)
+                (name, action): picks.choices(own)
                 for name in np.unique(of_agent)
                 for action, kind in ACTIONS.items()
                 if (own := (picks.kind == kind) & (of_agent == name)[picks.agent]).any()
@@ -80,16 +79,3 @@ def _primacy(picks: Picks, draws: int, key: Keys) -> Values:
         ]
         values["primacy_share_draws"] = np.concatenate([h.sum(axis=1) for h in hits]) / len(slot)
     return values
-
-
-def choices_of(picks: Picks, own: Bools) -> Choices:
-    sizes = np.diff(picks.start)
-    codes = picks.codes[np.repeat(own, sizes)]
-    distinct = np.unique(codes)
-    flags = [distinct >> bit & 1 for bit in range(len(TERMS) - 1)]
-    return Choices(
-        start=np.concatenate([[0], np.cumsum(sizes[own])]),
-        option=np.searchsorted(distinct, codes).astype(np.int32),
-        chosen=np.searchsorted(distinct, picks.chosen[own]),
-        features=np.column_stack([*flags, np.log1p(distinct // FLAGS / 10)]),
-    )

@@ -14,7 +14,6 @@ from swarmscope.measures.choices import FOLLOW, MESSAGE, TERMS, Rosters
 from swarmscope.measures.laws.attachment import citations, fit_beta
 from swarmscope.measures.laws.cascades import Graph
 from swarmscope.measures.part import Part, ratio
-from swarmscope.measures.presentation import choices_of
 from swarmscope.stats.choice import Choices, Weight, fit_logit
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
 
@@ -58,7 +57,7 @@ def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
                 (FOLLOW, own & (picks.kind == FOLLOW)),
                 ("both", own),
             ):
-                samples[action] += [choices_of(picks, chosen)] if chosen.any() else []
+                samples[action] += [picks.choices(chosen)] if chosen.any() else []
             made[:, row] = np.bincount(picks.kind[own], minlength=2)
     _enough(int(made[MESSAGE].sum()), kind, "a recipient")
     messages = fit_logit(samples[MESSAGE])
