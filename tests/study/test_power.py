@@ -52,6 +52,13 @@ def test_a_twin_can_play(run):
     study |= {"hypotheses": [shown | {"direction": "increase"}]}
     result = power(study, twin=twin.out, simulations=40)
     assert result.runs_needed <= 8 and result.to_dict()["extrapolation"]
+    weaker = power(study, twin=twin.out, simulations=40, set={"social_proof": 0.5})
+    assert weaker.runs_needed is None or weaker.runs_needed > 2 * result.runs_needed
+
+
+def test_a_price_without_a_model_is_refused():
+    with pytest.raises(InputError, match="Give --model"):
+        power("density", price=(1, 2))
 
 
 def test_a_study_without_a_hypothesis_is_refused():

@@ -96,3 +96,26 @@ def test_a_twin_of_a_model_runs_without_it(run, provider):
 def test_a_log_that_cannot_give_a_twin_is_refused(run, study, cause):
     with pytest.raises(InputError, match=cause):
         twin(run(study), out="twin")
+
+
+def test_cells_that_share_their_seeds_do_not_narrow_an_interval(run):
+    alone = twin(run(hidden_code(4, agents=8, epochs=1))).weights
+    # Uniform agents take no notice of the counts, so the second cell repeats the first.
+    both = hidden_code(4, {"popularity": ["hidden", "shown"]}, agents=8, epochs=1)
+    rates = [
+        w.filter(name="follow_rate").select("low", "high").row(0)
+        for w in (alone, twin(run(both)).weights)
+    ]
+    assert rates[0] == pytest.approx(rates[1])
+    one = twin(run(both, runs=1)).weights
+    assert one["low"].is_null().all() and not one["identified"].any()
+
+
+@pytest.mark.parametrize(
+    ("counts", "sizes", "at_40"), [((2, None), [8, 12], [2, 38]), ((4, 4), [8], [20, 20])]
+)
+def test_a_twin_of_a_mixture_plays_at_another_size(run, counts, sizes, at_40):
+    population = [{"name": name, "count": count} for name, count in zip("za", counts, strict=True)]
+    fitted = twin(run(hidden_code(4, {"agents": sizes}, epochs=1) | {"population": population}))
+    agents = run(fitted.study, runs=1, set={"agents": 40}).log.agents
+    assert [len(agents.filter(type=f"twin of {name}")) for name in "za"] == at_40

@@ -1,7 +1,7 @@
 """`power`: how many runs a study needs, and what they would cost."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ def power(
     draws = _NULL_DRAWS if any(name.endswith("_excess") for name in metrics) else 0
     turns = sum(cell.world.turns for cell in given.cells)
     simulations = simulations or min(10_000, max(30, _TURNS // turns // (4 if draws else 1)))
-    scripted, warnings = _scripted(given, twin)
+    scripted, warnings = _scripted(given, twin, changes)
     plan = Plan(scripted.model_copy(update={"runs": simulations}), given.inputs)
     if plan.endpoints or any(obstacle(h, plan.factors, metrics) for h in hypotheses):
         raise InputError(
@@ -97,6 +97,8 @@ def _cost(source: Source, changes: dict[str, Any]) -> Cost | None:
     """From dry runs of one and of two runs a cell, since calibration is paid for once."""
     plans = [planned(source, changes, [], {"runs": runs}) for runs in (1, 2)]
     if not plans[0].endpoints:
+        if "price" in changes:
+            raise InputError("--price is a model's, and the study has none. Give --model too.")
         return None
     one, two = (estimate(plan).cost_usd for plan in plans)
     models = ", ".join(dict.fromkeys(endpoint.model for endpoint in plans[0].endpoints))
@@ -107,12 +109,16 @@ def _cost(source: Source, changes: dict[str, Any]) -> Cost | None:
     return Cost(models, 2 * one - two, two - one)
 
 
-def _scripted(plan: Plan, twin: str | os.PathLike[str] | None) -> tuple[Study, list[str]]:
-    """The study with no model in it, and what to say of that."""
+def _scripted(
+    plan: Plan, twin: str | os.PathLike[str] | None, asked: Iterable[str]
+) -> tuple[Study, list[str]]:
+    """The study with no model in it, and what to say of that. Of its weights, only those `asked`
+    for by --set stay."""
     study = plan.study
     if twin is None and not plan.endpoints:
         return study, []
     own = {*plan.world.settings_type.model_fields} - {"judge", "tools"}
+    own |= {*plan.world.weights_type.model_fields} & {*asked}
     changes: dict[str, Any] = {
         "settings": {key: value for key, value in study.settings.items() if key in own}
     }

@@ -108,7 +108,7 @@ class TwinResult(Shown):
             method={
                 "Fit": (
                     "Conditional logits over what each agent was shown, pooled over cells, with "
-                    "intervals by run. Rates are moves made over chances to make them."
+                    "intervals by replicate. Rates are moves made over chances to make them."
                 ),
                 "Check": (
                     "A twin is fitted on each half of the replicates and played on new seeds, "

@@ -1,6 +1,6 @@
 """The conditional logit: P(choose i) ∝ exp(weights · features of i), over the options offered."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +67,18 @@ def fit_logit(runs: Sequence[Choices]) -> list[Weight]:
                 p = float(stdtr(freedom, -weights[term] / error[term]))
             fits.append(Weight(t_interval(float(weights[term]), float(error[term]), freedom), p))
     return fits
+
+
+def joined(several: Iterable[Choices]) -> Choices:
+    """As one run's choices, for runs that are not independent."""
+    start, option, chosen, features, copies = zip(*several, strict=True)
+    ends = np.cumsum(np.concatenate([[0], *map(np.diff, start)]))
+    table, row = np.unique(np.concatenate(features), axis=0, return_inverse=True)
+    rows = np.split(row.ravel().astype(np.int32), np.cumsum([len(own) for own in features]))
+    options, picks = (
+        np.concatenate([rows[at][own] for at, own in enumerate(some)]) for some in (option, chosen)
+    )
+    return Choices(ends, options, picks.astype(np.int64), table, np.concatenate(copies))
 
 
 def expected_picks(choices: Choices) -> Floats:

@@ -34,17 +34,17 @@ def twin_study(log: Log, traits: Sequence[Trait], source: str) -> dict[str, Any]
     over their options or weights is dropped."""
     manifest, study = log.manifest, log.manifest.study
     own = WORLDS[manifest.world].settings_type.model_fields.keys() - _OF_MODELS
-    names = {kind: f"twin of {kind}" for kind in dict.fromkeys(trait.type for trait in traits)}
+    fitted = {trait.type for trait in traits}
+    names = {kind: f"twin of {kind}" for kind in manifest.agent_types if kind in fitted}
     factors = {name: levels for name, levels in study["factors"].items() if name in own}
     if player := _player_factor(log):
         played = [_player(log, player, level) for level in manifest.factors[player]]
         factors["policy"] = [names[kind] for kind in played if kind in names]
-    counted = len(names) > 1 and not player and any(m.get("count") for m in study["population"])
-    first = log.agents.filter(pl.col("run") == log.runs["run"][0])["type"]
-    population = []
-    for kind, name in names.items():
-        count = {"count": int((first == kind).sum())} if counted else {}
-        population.append({"name": name, **count, **_weights(traits, kind)})
+    counts = _counts(log) if len(names) > 1 and not player else {}
+    population = [
+        {"name": name, "count": counts.get(kind), **_weights(traits, kind)}
+        for kind, name in names.items()
+    ]
     return {
         "title": f"Twin of: {manifest.title or manifest.world}",
         "twin_of": source,
@@ -94,6 +94,12 @@ def _checks(log: Log, cell: Cell, real: pl.DataFrame, twin: pl.DataFrame) -> Ite
         seen, simulated = (table[metric].drop_nulls().to_numpy() for table in (means, twin))
         if len(seen) and len(simulated) > 1:
             yield check(cell.factors, metric, seen, simulated)
+
+
+def _counts(log: Log) -> dict[str, int | None]:
+    """The study's own counts. Equal ones need no stating, and then fit any number of agents."""
+    stated = [member.get("count") for member in log.manifest.study["population"]]
+    return dict(zip(log.manifest.agent_types, stated, strict=True)) if len({*stated}) > 1 else {}
 
 
 def _weights(traits: Sequence[Trait], kind: str) -> dict[str, float]:

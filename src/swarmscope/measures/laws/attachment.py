@@ -16,7 +16,7 @@ from swarmscope.log.schema import CASCADE, CLAIMS
 from swarmscope.measures.laws.cascades import KINDS, Graph
 from swarmscope.measures.part import integers
 from swarmscope.stats.arrays import Bools, Ints, compiled
-from swarmscope.stats.choice import Choices, Weight, expected_picks, fit_logit
+from swarmscope.stats.choice import Choices, Weight, expected_picks, fit_logit, joined
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _choices(
 
 
 def fit_beta(runs: Iterable[Citations]) -> Weight:
-    return fit_logit([_joined(run.by_kind.values()) for run in runs])[0]
+    return fit_logit([joined(run.by_kind.values()) for run in runs])[0]
 
 
 def fit_attachment(replicates: list[list[Citations]]) -> Attachment | None:
@@ -167,7 +167,7 @@ def fit_attachment(replicates: list[list[Citations]]) -> Attachment | None:
         own = (
             [c for run in one for k, c in run.by_kind.items() if k in kinds] for one in replicates
         )
-        return [_joined(some) for some in own if some]
+        return [joined(some) for some in own if some]
 
     pooled, kinds = choices(*KINDS), [k for k in CASCADE if any(k in run.by_kind for run in runs)]
     routing = pl.concat(
@@ -191,15 +191,3 @@ def fit_attachment(replicates: list[list[Citations]]) -> Attachment | None:
         .sort("activity")
         .with_columns(ratio=pl.col("picks") / pl.col("expected")),
     )
-
-
-def _joined(kinds: Iterable[Choices]) -> Choices:
-    start, option, chosen, features, copies = zip(*kinds, strict=True)
-    ends = np.cumsum(np.concatenate([[0], *map(np.diff, start)]))
-    table = np.unique(np.concatenate(features))
-    rows = [np.searchsorted(table, own[:, 0]).astype(np.int32) for own in features]
-    options, picks = (
-        np.concatenate([row[x] for row, x in zip(rows, some, strict=True)])
-        for some in (option, chosen)
-    )
-    return Choices(ends, options, picks.astype(np.int64), table[:, None], np.concatenate(copies))

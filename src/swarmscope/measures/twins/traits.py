@@ -11,13 +11,14 @@ import polars as pl
 from swarmscope.errors import InputError
 from swarmscope.log import Log, Manifest, Origin
 from swarmscope.measures.choices import FOLLOW, MESSAGE, TERMS, Rosters
-from swarmscope.measures.laws.attachment import citations, fit_beta
+from swarmscope.measures.laws.attachment import citations
 from swarmscope.measures.laws.cascades import Graph
 from swarmscope.measures.part import Part, ratio
-from swarmscope.stats.choice import Choices, Weight, fit_logit
+from swarmscope.stats.choice import Choices, Weight, fit_logit, joined
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
 
 LEAST_CHOICES, LOOSE = 30, 2.0
+_ALONE = "only one replicate informs it"
 _MOVES = {
     "propose": "propose",
     "revise": "revise",
@@ -38,16 +39,27 @@ class Trait(NamedTuple):
 
 
 def fit_traits(log: Log) -> list[Trait]:
-    """Each type's runs are pooled over cells. A log with too few choices is refused."""
+    """Each type's runs are pooled over cells. A log with too few choices is refused.
+
+    Cells share their seeds, so intervals are over replicates.
+    """
     fit = _hidden_code if log.manifest.world == "hidden_code" else _claims
-    return [trait for kind in log.agents["type"].unique().sort() for trait in fit(log, kind)]
+    traits = [trait for kind in log.agents["type"].unique().sort() for trait in fit(log, kind)]
+    if log.runs["replicate"].n_unique() > 1 or len(log.runs) == 1:
+        return traits
+    return [
+        one._replace(
+            interval=UNKNOWN._replace(estimate=one.interval.estimate), note=one.note or _ALONE
+        )
+        for one in traits
+    ]
 
 
 def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
     """Follows share the messages' weights, unless the two clearly differ."""
     part = Part(log, 0)
     rosters, types = Rosters(part), part.of_agents("type")
-    samples: dict[object, list[Choices]] = defaultdict(list)
+    samples: dict[object, dict[int, Choices]] = defaultdict(dict)
     made = np.zeros((2, len(part)))
     for row in range(len(part)):
         if picks := rosters.picks(row, with_options=True):
@@ -57,16 +69,17 @@ def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
                 (FOLLOW, own & (picks.kind == FOLLOW)),
                 ("both", own),
             ):
-                samples[action] += [picks.choices(chosen)] if chosen.any() else []
+                if chosen.any():
+                    samples[action][int(part.run[row])] = picks.choices(chosen)
             made[:, row] = np.bincount(picks.kind[own], minlength=2)
     _enough(int(made[MESSAGE].sum()), kind, "a recipient")
-    messages = fit_logit(samples[MESSAGE])
-    follows = fit_logit(samples[FOLLOW]) if made[FOLLOW].sum() >= LEAST_CHOICES else []
+    messages = _fit(log, samples[MESSAGE])
+    follows = _fit(log, samples[FOLLOW]) if made[FOLLOW].sum() >= LEAST_CHOICES else []
     apart = any(map(_differ, messages, follows))
     terms = [
         term for term in TERMS if term != "deference" or log.runs["coordinator"].is_not_null().any()
     ]
-    fits = {"": messages, "follow_": follows} if apart else {"": fit_logit(samples["both"])}
+    fits = {"": messages, "follow_": follows} if apart else {"": _fit(log, samples["both"])}
     for prefix, weights in fits.items():
         yield from (
             _weight(kind, prefix + t, w) for t, w in zip(TERMS, weights, strict=True) if t in terms
@@ -76,7 +89,7 @@ def _hidden_code(log: Log, kind: str) -> Iterator[Trait]:
         yield Trait(
             kind,
             name,
-            _rate(made[action], part.total(part.rows(chances), chances[name].to_numpy())),
+            _rate(log, made[action], part.total(part.rows(chances), chances[name].to_numpy())),
         )
 
 
@@ -119,7 +132,9 @@ def _claims(log: Log, kind: str) -> Iterator[Trait]:
         Manifest(), tables | {"parents": links.with_columns(origin=pl.when("own").then("origin"))}
     )
     _enough(int(links["own"].sum()), kind, "a claim to build on")
-    yield _weight(kind, "beta", fit_beta(citations(Graph(Part(theirs, 0))).values()))
+    cited = citations(Graph(Part(theirs, 0)))
+    (beta,) = _fit(log, {run: joined(one.by_kind.values()) for run, one in cited.items()})
+    yield _weight(kind, "beta", beta)
     open_turns = (
         log.table("shown")
         .filter(pl.col("items").list.len() > 1, kind="claims")
@@ -143,7 +158,7 @@ def _claims(log: Log, kind: str) -> Iterator[Trait]:
         yield Trait(
             kind,
             f"{name}_rate",
-            _rate(count, turns),
+            _rate(log, count, turns),
             "" if turns.any() else "no turn showed two claims",
         )
     yield Trait(kind, "error_rate", UNKNOWN, "a log does not say which statements were miscopied")
@@ -157,12 +172,19 @@ def _enough(choices: int, kind: str, what: str) -> None:
         )
 
 
+def _fit(log: Log, by_run: dict[int, Choices]) -> list[Weight]:
+    replicates = log.runs.filter(pl.col("run").is_in(by_run)).group_by("replicate").agg("run")
+    return fit_logit(
+        [joined(map(by_run.__getitem__, runs)) for runs in replicates.sort("replicate")["run"]]
+    )
+
+
 def _weight(kind: str, name: str, weight: Weight) -> Trait:
     _, low, high = weight.interval
     if high - low <= LOOSE:
         loose = ""
     elif math.isnan(low):
-        loose = "only one run informs it"
+        loose = _ALONE
     else:
         loose = f"its interval is wider than {LOOSE:g}"
     return Trait(kind, name, weight.interval, weight.fault or loose)
@@ -173,8 +195,9 @@ def _differ(one: Weight, other: Weight) -> bool:
     return one.interval.low > other.interval.high or other.interval.low > one.interval.high
 
 
-def _rate(made: Any, chances: Any) -> Interval:
-    """A ratio of totals, with its error over runs."""
+def _rate(log: Log, made: Any, chances: Any) -> Interval:
+    """A ratio of the runs' totals, with its error over replicates."""
+    made, chances = (np.bincount(log.runs["replicate"], by_run) for by_run in (made, chances))
     made, chances = made[chances > 0], chances[chances > 0]
     if not len(made):
         return UNKNOWN
