@@ -53,7 +53,10 @@ def test_a_twin_can_play(run):
     result = power(study, twin=twin.out, simulations=40)
     assert result.runs_needed <= 8 and result.to_dict()["extrapolation"]
     weaker = power(study, twin=twin.out, simulations=40, set={"social_proof": 0.5})
-    assert weaker.runs_needed is None or weaker.runs_needed > 2 * result.runs_needed
+    less, more = (
+        one.to_dict()["hypotheses"][0]["simulated"]["estimate"] for one in (weaker, result)
+    )
+    assert 0 < less < more / 4
 
 
 def test_a_price_without_a_model_is_refused():
