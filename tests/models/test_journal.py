@@ -100,6 +100,12 @@ def test_replay_notices_a_missing_reply(play):
     assert "journal lacks a reply" in swarmscope.replay(out).differences[0]
 
 
+def test_replay_does_not_verify_a_study_with_nothing_in_it(play):
+    paused = play(price=(1, 1), budget=0)
+    with pytest.raises(swarmscope.InputError, match="nothing to replay"):
+        swarmscope.replay(paused.out)
+
+
 def test_replay_notices_an_edited_event(run):
     out = run(STUDY).out
     file = out / "log/events/000001.parquet"

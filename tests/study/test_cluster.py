@@ -1,3 +1,4 @@
+import socket
 import sys
 from pathlib import Path
 
@@ -120,6 +121,14 @@ def test_an_unreachable_scheduler_is_named_and_nothing_is_written(cli):
     address = closed_url().replace("http", "tcp").removesuffix("/v1")
     failed = cli("run", "density", "--cluster", address, "--out", "out", code=2)
     assert f"no Dask scheduler answers at '{address}'" in failed.stderr and not Path("out").exists()
+    assert "object at" not in failed.stderr
+
+
+def test_a_port_of_another_program_is_refused(cli):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for scheme, cause in (("http", "web address"), ("tcp", "no reply")):
+            address = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
+            assert cause in cli("run", "density", "--cluster", address, code=2).stderr
 
 
 def test_without_dask_the_extra_is_named(run, monkeypatch):

@@ -103,6 +103,7 @@ def test_a_model_is_called_only_for_the_changed_rounds(run, provider):
         (-1, {}, "round"),
         (0, {"remove": "hub"}, "no hub before round 0"),
         (2, {"remove": "hubb"}, "Did you mean 'hub'"),
+        (2, {"remove": "ann"}, r"Choose from: hub, random\.$"),
         (2, {"set": {"agents": 9}}, "agents"),
         (2, {"set": {"popularty": "hidden"}}, "Did you mean 'popularity'"),
         (2, {"out": "original/inside"}, "in the original"),

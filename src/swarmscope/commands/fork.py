@@ -51,7 +51,7 @@ def fork(
     assert log.folder
     original, manifest = ResultFolder(log.folder.parent.resolve()), log.manifest
     if what := _unforkable(manifest):
-        raise InputError(f"{folder}: is {what}. Only a complete study can be forked.")
+        raise InputError(f"{folder}: is {what}. A fork takes a complete result of `run`.")
     before = original.plan()
     change = {
         "round": round,

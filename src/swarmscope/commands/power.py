@@ -124,7 +124,7 @@ def _scripted(
     }
     if twin is None:
         warning = (
-            "Scripted agents with their default weights stood in for the models. A twin of a "
+            "Scripted agents stood in for the models. A twin of a "
             "pilot is a better guide: give --twin."
         )
         return study.model_copy(update=changes | {"population": [Member()]}), [warning]

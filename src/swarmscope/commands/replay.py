@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from swarmscope.errors import Diverged
+from swarmscope.errors import Diverged, InputError
 from swarmscope.log import Log, Manifest
 from swarmscope.log.compare import differences
 from swarmscope.log.writer import Encoded
@@ -71,4 +71,6 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
     except Diverged as error:
         found.append(str(error))
     checked = len(log.runs) - len(unchecked)
+    if not (found or checked or calls.replayed):
+        raise InputError(f"{folder}: was paused before any run or call, so has nothing to replay.")
     return ReplayResult("differs" if found else "identical", checked, calls, found[:10])

@@ -53,10 +53,11 @@ class Change:
             return np.asarray(((~gone).cumsum(axis=1) > pick[:, None]).argmax(axis=1))
         names = np.array(game.names()).reshape(gone.shape)
         if not (named := names == name).any(axis=1).all():
+            in_every_run = sorted(set.intersection(*map(set, names.tolist())))
             hint = (
                 "Names differ between runs: use hub or random."
                 if named.any()
-                else suggest(name, ["hub", "random", *names[0, :40].tolist()])
+                else suggest(name, ["hub", "random", *in_every_run[:40]])
             )
             raise InputError(f"--remove: a run has no agent '{name}'. {hint}")
         return np.asarray(named.argmax(axis=1))

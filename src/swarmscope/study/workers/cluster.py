@@ -1,10 +1,11 @@
 """Playing on a Dask cluster. Dask starts a dead worker's tasks again elsewhere."""
 
+import asyncio
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -30,14 +31,22 @@ _MOST_RUNS = 256
 class Cluster(Workers):
     def __init__(self, address: str, concurrency: int) -> None:
         self._address, self._concurrency = address, concurrency
+        if address.lower().startswith(("http:", "https:")):
+            raise InputError(
+                f"--cluster: '{address}' is a web address, perhaps the dashboard's. Give the "
+                "tcp:// address that `dask scheduler` prints."
+            )
         try:
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(asyncio.run, _greet(address)).result()
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
+            cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no reply"
             raise InputError(
                 f"--cluster: no Dask scheduler answers at '{address}' "
-                f"({error.__cause__ or error}). "
+                f"({cause}). "
                 "Start one with `dask scheduler`, and give its tcp:// address."
             ) from None
         super().__init__(max(2, sum(self._client.nthreads().values())))
@@ -111,6 +120,13 @@ class Cluster(Workers):
             if caller:
                 caller.gate.stop(pause)
             raise pause from None
+
+
+async def _greet(address: str) -> None:
+    """Dask's client waits for ever on a port that accepts the connection and then says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    connecting = distributed.comm.connect(address, CONNECT_SECONDS, **security)
+    await (await asyncio.wait_for(connecting, CONNECT_SECONDS + 1)).close()
 
 
 def _with_own_code(cell: Cell) -> bytes:
