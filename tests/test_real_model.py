@@ -51,23 +51,15 @@ def test_twenty_real_agents_act_validly_and_the_report_states_their_primacy(cli)
 
 
 def test_eight_real_agents_make_claims_and_replay(cli):
-    study = [
-        "elites",
-        "--runs",
-        1,
-        "--set",
-        "agents=8",
-        "--set",
-        "topology=ring",
-        "--set",
-        "task=qa",
-    ]
-    study += ["--set", "rounds=2", "--set", "max_characters=60", "--set", "max_tokens=128"]
+    # The model may pass. It proposes on 3 turns in 10 of this task, and on under 1 in 10 of `qa`.
+    study = ["elites", "--runs", 1, "--set", "agents=8", "--set", "topology=ring"]
+    study += ["--set", "task=planning", "--set", "rounds=3"]
+    study += ["--set", "max_characters=60", "--set", "max_tokens=128"]
     with local_model.serving() as url:
         model = ["--model", "openai/smol", "--base-url", url, "--concurrency", 4]
         played = cli("run", *study, *model, "--out", "real", "--no-report", "--json").json
     events = swarmscope.Log.open("real").events
     print(dict(events["kind"].value_counts().rows()))
-    assert (played["status"], played["turns"]) == ("complete", 8 * 2 + 4)
+    assert (played["status"], played["turns"]) == ("complete", 8 * 3 + 4)
     assert len(events.filter(kind="propose")) and len(events.filter(kind="violation")) <= 6
     assert cli("replay", "real", "--json").json["status"] == "identical"
