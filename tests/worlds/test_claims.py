@@ -316,3 +316,12 @@ def test_a_dry_run_on_prose_bounds_the_cost_of_long_claims_and_counts_dti(run, p
     assert (
         run(claims(1, task="own.jsonl", integration="dti"), dry_run=True, **options).calls > 6 * 160
     )
+
+
+def test_a_society_that_only_passes_is_summarised_as_idle(run, provider):
+    provider.answer = lambda request: completion('{"move": {"action": "pass"}, "text": "0"}')
+    study = claims(1, agents=8, rounds=2) | {"title": "Who works?"}
+    result = run(study, model="openai/m", base_url=provider.url)
+    assert set(result.log.events["kind"]) == {"answer"}
+    summary = (result.out / "summary.md").read_text("utf-8")
+    assert "Who works? 1 run" in summary and "The log has no agent at work." in summary

@@ -14,7 +14,8 @@ _MOST_ROWS = 40
 
 def markdown(title: str, lead: str, findings: Sequence[Finding], gate: Outcome | None) -> str:
     verdict = "" if gate is None else ": gate passed" if gate.passed else ": gate failed"
-    blocks = [f"## swarmscope{verdict}", _plain(f"{title}. {lead}")]
+    stop = "" if title.endswith((".", "?", "!")) else "."
+    blocks = [f"## swarmscope{verdict}", _plain(f"{title}{stop} {lead}")]
     if gate:
         rows = ([c.rule, "failed" if c.failed else "passed", c.text] for c in gate.checks)
         blocks.append(_table(["Rule", "Result", "Why"], rows))

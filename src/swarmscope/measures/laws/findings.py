@@ -105,7 +105,7 @@ def _attachment(laws: Laws, assigned: bool) -> Finding:
 def _elites(laws: Laws, assigned: bool) -> Finding:
     question, test = "Does an elite do the work?", outcomes.elite_test(laws.evidence)
     if not test.runs:
-        return Finding("elites", "not_measurable", question, "No event names its agent.")
+        return Finding("elites", "not_measurable", question, "The log has no agent at work.")
     sentence = "The top tenth of agents made {value} of events, where chance gives {null}"
     verdict, text = test.judge(sentence, ELITE_OF_INTEREST)
     if not test.draws:
