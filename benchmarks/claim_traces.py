@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import compare
+from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.importers.reading import Reading
 from swarmscope.log import Log, Manifest
-from swarmscope.measures.laws.cascades import Graph, observables
-from swarmscope.measures.part import Part
+from swarmscope.topics.cascades.graph import EventGraph, observables
 
 TRACES, RUNS = Path(__file__).parents[2] / "shared/data/claim-traces", 3500
 
@@ -28,8 +28,10 @@ def benchmarks():
             inner.chmod(0o755)
 
         def ours():
-            parts = (Part(Log(Manifest(), tables), 0) for tables in Reading().parts([Path(folder)]))
-            assert sum(observables(Graph(part))["run"].n_unique() for part in parts) == RUNS
+            parts = (
+                RunArrays(Log(Manifest(), tables), 0) for tables in Reading().parts([Path(folder)])
+            )
+            assert sum(observables(EventGraph(part))["run"].n_unique() for part in parts) == RUNS
 
         def baseline():
             for file in Path(folder).rglob("events.jsonl*"):

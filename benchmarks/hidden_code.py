@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.timing import compare
 from swarmscope.engine.inputs import Inputs
 from swarmscope.log.writer import LogWriter, encode
-from swarmscope.study.batches import play_batch, scripted_batches
+from swarmscope.study.execution.batches import play_batch, scripted_batches
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import read_study
 

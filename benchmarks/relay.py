@@ -6,10 +6,10 @@ from pathlib import Path
 import swarmscope
 from benchmarks import plain_relay
 from benchmarks.timing import compare
+from swarmscope.analysis.pipeline import measure
 from swarmscope.engine.inputs import Inputs
 from swarmscope.log.writer import LogWriter, encode
-from swarmscope.measures.analysis import measure
-from swarmscope.study.batches import play_batch, scripted_batches
+from swarmscope.study.execution.batches import play_batch, scripted_batches
 from swarmscope.study.overrides import overridden
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import read_study

@@ -8,11 +8,11 @@ import numpy as np
 import swarmscope
 from benchmarks import plain_reply_null as plain
 from benchmarks.timing import compare
-from swarmscope.measures.traffic import traffic_of
 from swarmscope.stats.concentration import top_share
 from swarmscope.stats.graphs import received
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import matching_probability, simulate
+from swarmscope.topics.traffic.null_input import traffic_of
 
 DRAWS, AGENTS = 1000, 20
 

@@ -14,6 +14,7 @@ from tests.support.provider import Provider
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.support.browser"]
 SHARED = Path(__file__).parents[2] / "shared"
 
 

@@ -10,21 +10,21 @@ from swarmscope.errors import Diverged, IllegalAction, InputError, Paused
 from swarmscope.version import __version__
 
 if TYPE_CHECKING:
-    from swarmscope.commands.audit import audit
-    from swarmscope.commands.catalog import catalog as list
-    from swarmscope.commands.catalog import init
-    from swarmscope.commands.fit import fit
-    from swarmscope.commands.fork import fork
-    from swarmscope.commands.power import power
-    from swarmscope.commands.replay import replay
-    from swarmscope.commands.report import report
-    from swarmscope.commands.run import run
-    from swarmscope.commands.twin import twin
+    from swarmscope.api.audit import audit
+    from swarmscope.api.catalog import catalog as list
+    from swarmscope.api.catalog import init
+    from swarmscope.api.fit import fit
+    from swarmscope.api.fork import fork
+    from swarmscope.api.power import power
+    from swarmscope.api.replay import replay
+    from swarmscope.api.report import report
+    from swarmscope.api.run import run
+    from swarmscope.api.twin import twin
     from swarmscope.engine.plain import PlainWorld, Run
     from swarmscope.live.dti import DTI
     from swarmscope.live.monitor import Monitor
     from swarmscope.log import Log
-    from swarmscope.reporting.result import RunResult
+    from swarmscope.results.run import RunResult
 
 # Imported on first use, so that `swarmscope --help` loads no numerical library.
 _LAZY = {
@@ -33,17 +33,17 @@ _LAZY = {
     "Monitor": "live.monitor:Monitor",
     "PlainWorld": "engine.plain:PlainWorld",
     "Run": "engine.plain:Run",
-    "RunResult": "reporting.result:RunResult",
-    "audit": "commands.audit:audit",
-    "fit": "commands.fit:fit",
-    "fork": "commands.fork:fork",
-    "init": "commands.catalog:init",
-    "list": "commands.catalog:catalog",
-    "power": "commands.power:power",
-    "replay": "commands.replay:replay",
-    "report": "commands.report:report",
-    "run": "commands.run:run",
-    "twin": "commands.twin:twin",
+    "RunResult": "results.run:RunResult",
+    "audit": "api.audit:audit",
+    "fit": "api.fit:fit",
+    "fork": "api.fork:fork",
+    "init": "api.catalog:init",
+    "list": "api.catalog:catalog",
+    "power": "api.power:power",
+    "replay": "api.replay:replay",
+    "report": "api.report:report",
+    "run": "api.run:run",
+    "twin": "api.twin:twin",
 }
 
 __all__ = [

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from swarmscope.commands.audit import audit
+from swarmscope.api.audit import audit
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError
 from swarmscope.log import Log
 from swarmscope.log.compare import differences
 from swarmscope.log.log import joined
-from swarmscope.reporting.gate import Gate
-from swarmscope.study.batches import play_batch, play_plainly, scripted_batches
-from swarmscope.study.pilots import calibrate
+from swarmscope.results.ci_gate import Gate
+from swarmscope.study.execution.batches import play_batch, play_plainly, scripted_batches
+from swarmscope.study.execution.pilots import calibrate
 from swarmscope.study.plan import Plan
-from swarmscope.study.reading import plain
+from swarmscope.study.reading import to_jsonable
 from swarmscope.study.spec import Study, validated
 
 __all__ = ["assert_gate", "check_world"]
@@ -54,7 +54,7 @@ def check_world(
     `world` and `policy` are a class and a function, or their names as a study gives them.
     """
     content = {"world": world, "runs": runs, "settings": settings or {}}
-    study = validated(Study, plain(content | {"population": [{"policy": policy}]}))
+    study = validated(Study, to_jsonable(content | {"population": [{"policy": policy}]}))
     plan = Plan(study, Inputs(Path()))
     first = _play(plan, runs)
     stored = Plan(

@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 from benchmarks import plain_reply_null as plain
-from swarmscope.measures.traffic import traffic_of
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import (
     ELSEWHERE,
@@ -19,6 +18,7 @@ from swarmscope.stats.reply_null import (
     reply_rate,
     simulate,
 )
+from swarmscope.topics.traffic.null_input import traffic_of
 
 NO_EDGES = [np.empty(0, np.int64)] * 2
 pytestmark = pytest.mark.parametrize("agents", [12, 63, 70])

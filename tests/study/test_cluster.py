@@ -6,8 +6,8 @@ import pytest
 
 import swarmscope
 from swarmscope import InputError
-from swarmscope.study.workers import cluster as cluster_module
-from swarmscope.study.workers.desk import Desk
+from swarmscope.study.execution.workers import cluster as cluster_module
+from swarmscope.study.execution.workers.broker import CallBroker
 from tests.support.cluster import DaskCluster
 from tests.support.provider import closed_url, completion, failure, obliging
 from tests.support.studies import assert_same_logs, claims, hidden_code, relay
@@ -138,14 +138,14 @@ def test_without_dask_the_extra_is_named(run, monkeypatch):
 
 
 def test_a_lost_connection_pauses_and_never_passes_for_a_complete_study(play, cluster, monkeypatch):
-    take = Desk._take
+    take = CallBroker._take
 
     def cutting_off(desk, number, *request):
         """A run that the desk does not know is told that its line is closed."""
         take(desk, -1 if number == 2 else number, *request)
 
     for fault in (cutting_off, lambda *_: 1 / 0):
-        monkeypatch.setattr(Desk, "_take", fault)
+        monkeypatch.setattr(CallBroker, "_take", fault)
         assert play(cluster=cluster).status == "paused"
 
 

@@ -1,6 +1,6 @@
 import re
 
-from swarmscope.study import progress
+from swarmscope.study.execution import progress
 from tests.support.studies import relay
 
 STATUS = r"\d/2 runs · [1-9]\d* calls · cost \$0\.00\d+ · \d:\d\d:\d\d left"

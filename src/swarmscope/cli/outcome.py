@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from typing import Any, NoReturn
 
 from swarmscope.errors import Diverged, InputError, Paused
-from swarmscope.reporting.terminal import printable, show
+from swarmscope.render.terminal import printable, show
 
 DONE, FAILED, BAD_INPUT, PAUSED = range(4)
 

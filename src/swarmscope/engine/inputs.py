@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from swarmscope import plugins
 from swarmscope.errors import InputError
-from swarmscope.files import natural_order, read_text
+from swarmscope.io.files import natural_order, read_text
 
 Files = dict[str, str]
 Parsed = TypeVar("Parsed")

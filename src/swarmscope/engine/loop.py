@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from swarmscope.engine.change import Change
 from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World, everyone
+from swarmscope.engine.fork import Change
 from swarmscope.engine.services import Services
 from swarmscope.errors import IllegalAction
 from swarmscope.log import Origin, Recorder

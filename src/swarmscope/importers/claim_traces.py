@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from swarmscope.errors import InputError
-from swarmscope.files import parse_json, read_text
 from swarmscope.importers.faults import Faults
 from swarmscope.importers.lines import head, records
+from swarmscope.io.files import parse_json, read_text
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Bools, Ints
 

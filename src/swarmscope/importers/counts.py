@@ -11,7 +11,14 @@ import numpy as np
 import polars as pl
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.files import UNREADABLE, open_binary, parse_json, read_text, suffix_of, unreadable
+from swarmscope.io.files import (
+    UNREADABLE,
+    open_binary,
+    parse_json,
+    read_text,
+    suffix_of,
+    unreadable,
+)
 from swarmscope.stats.tails.fit import Sample
 
 LARGEST_COUNT = 10**15

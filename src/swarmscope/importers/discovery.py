@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from swarmscope.errors import InputError
-from swarmscope.files import natural_order, suffix_of
 from swarmscope.importers import claim_traces
 from swarmscope.importers.faults import Faults
+from swarmscope.io.files import natural_order, suffix_of
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".log", ".pb", ".binpb", ".bin", ".otlp", ".txt"}
 _SUFFIXES |= {".csv", ".tsv", ".edges", ".edgelist", ".parquet", ".xlsx"}

@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from swarmscope.errors import InputError
-from swarmscope.files import suffix_of
 from swarmscope.importers.faults import Faults
 from swarmscope.importers.lines import TORN, decoded, head, text_lines, whole
+from swarmscope.io.files import suffix_of
 
 _LONGEST_LITERAL = 4 * 2**20
 _OPENING = re.compile(r"""(?m)^[ \t]*(\{\s*["'}]|\[\s*(\{|\[|\]\s*$))""")

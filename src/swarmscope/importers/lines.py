@@ -10,8 +10,8 @@ from typing import TypeVar
 import msgspec
 
 from swarmscope.errors import InputError
-from swarmscope.files import UNREADABLE, open_binary, unreadable
 from swarmscope.importers.faults import Faults
+from swarmscope.io.files import UNREADABLE, open_binary, unreadable
 
 MAX_LINE_BYTES, MAX_WHOLE_BYTES, MAX_UNPACKED_BYTES = 64 * 2**20, 2**30, 16 * 2**30
 MAX_PACKING, _TRIAL_BYTES = 200, 256 * 2**20

@@ -32,7 +32,7 @@ class DTI:
     ) -> "DTI":
         """From a log, or a result folder, of runs without integration. Outcomes play no part."""
         from swarmscope.log import Log
-        from swarmscope.measures.laws.deficit import fit_deficit
+        from swarmscope.topics.cascades.dti_calibration import fit_deficit
 
         if beta_c is not None and not 0 < beta_c <= 10:
             raise InputError(f"beta_c must be above 0 and up to 10, not {beta_c}.")

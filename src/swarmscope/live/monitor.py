@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from swarmscope.document.finding import Finding
 from swarmscope.errors import InputError
 from swarmscope.importers.reading import Reading, read_topology
 from swarmscope.importers.rows import Row, checked, frame_of
@@ -16,8 +17,7 @@ from swarmscope.live.cascades import Cascade
 from swarmscope.live.dti import DTI
 from swarmscope.log import Manifest
 from swarmscope.log.log import joined
-from swarmscope.measures.audit.audit import audit_log
-from swarmscope.measures.finding import Finding
+from swarmscope.topics.profiles import audit_log
 
 _LOG = logging.getLogger("swarmscope")
 _FIRST_CHECK, _FAULTS_LOGGED, _RUNS_STEERED = 32, 10, 1_000

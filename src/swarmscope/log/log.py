@@ -7,8 +7,8 @@ import polars as pl
 from pydantic import ValidationError
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.files import parse_json, read_text
-from swarmscope.log.manifest import Manifest, Part
+from swarmscope.io.files import parse_json, read_text
+from swarmscope.log.manifest import Manifest, PartInfo
 from swarmscope.log.schema import FORMAT_VERSION, TABLES, conform
 
 Tables = Mapping[str, pl.DataFrame]
@@ -92,10 +92,10 @@ class Log:
             tables[name] = tables[name].filter(pl.col("run").is_in(list(runs)))
         return Log(self.manifest.model_copy(update={"parts": []}), tables)
 
-    def _of(self, parts: list[Part]) -> "Log":
+    def _of(self, parts: list[PartInfo]) -> "Log":
         return Log(self.manifest.model_copy(update={"parts": parts}), folder=self.folder)
 
-    def _read(self, name: str, part: Part) -> pl.DataFrame:
+    def _read(self, name: str, part: PartInfo) -> pl.DataFrame:
         assert self.folder
         file = self.folder / name / f"{part.name}.parquet"
         try:

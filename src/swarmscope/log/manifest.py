@@ -37,7 +37,7 @@ class Expectation(BaseModel):
     source: str = ""
 
 
-class Part(BaseModel):
+class PartInfo(BaseModel):
     """One file in each table's folder, holding whole runs."""
 
     name: str = Field(pattern=r"^[0-9]+$")
@@ -82,4 +82,4 @@ class Manifest(BaseModel):
     turns: int = 0
     cost_usd: float | None = 0.0
     warnings: list[str] = []
-    parts: list[Part] = []
+    parts: list[PartInfo] = []

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from swarmscope.files import write_atomically
+from swarmscope.io.files import write_atomically
 from swarmscope.log.log import Log, Tables, concatenate
-from swarmscope.log.manifest import Manifest, Part
+from swarmscope.log.manifest import Manifest, PartInfo
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class LogWriter:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._draft = folder.with_name(f".{folder.name}.draft")
-        self._parts: list[Part] = []
+        self._parts: list[PartInfo] = []
         self.discard()
 
     @property
@@ -47,7 +47,9 @@ class LogWriter:
             (self._draft / table / f"{name}.parquet").write_bytes(data)
         tables = sorted(encoded.files)
         self._parts.append(
-            Part(name=name, tables=tables, first_run=min(runs), last_run=max(runs), runs=len(runs))
+            PartInfo(
+                name=name, tables=tables, first_run=min(runs), last_run=max(runs), runs=len(runs)
+            )
         )
 
     def preview(self, manifest: Manifest) -> Log:

@@ -11,8 +11,8 @@ from swarmscope.errors import InputError, Paused
 from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint, share_connections
 from swarmscope.models.failures import Temporary
-from swarmscope.models.gate import Gate
 from swarmscope.models.journal import Charge, Journal
+from swarmscope.models.limits import CallLimiter
 from swarmscope.models.messages import CallKey, Reply, Usage
 from swarmscope.models.prices import cost_of, worst_cost, worst_usage
 
@@ -32,7 +32,7 @@ class Caller(Asker):
         live: bool = True,
     ) -> None:
         super().__init__(concurrency)
-        self.journal, self.gate, self._live = journal, Gate(concurrency, budget), live
+        self.journal, self.limiter, self._live = journal, CallLimiter(concurrency, budget), live
         self._endpoints = list(endpoints)
         share_connections(self._endpoints)
         # A charge names only its model, so one with two prices keeps what was journaled.
@@ -46,10 +46,10 @@ class Caller(Asker):
                     charge, usd=_estimate(by_model[charge.model], charge.usage, charge.usd)
                 )
             if budget is not None and charge.bound and charge.model in by_model:
-                self.gate.learn(
+                self.limiter.learn(
                     charge.model, charge.usd, worst_cost(by_model[charge.model], charge.bound)
                 )
-            self.gate.charge(charge)
+            self.limiter.charge(charge)
 
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
         try:
@@ -59,14 +59,14 @@ class Caller(Asker):
             if self._live:
                 return self._persist(key, endpoint, request)
         except BaseException as error:
-            self.gate.stop(error)
+            self.limiter.stop(error)
             raise
         raise Paused(f"The journal has no reply for {key}.")
 
     def recall(self, key: CallKey, request: bytes) -> str | None:
         if reply := self.journal.serve(key, request):
             return reply.text
-        if not self._live or self.gate.stopped:
+        if not self._live or self.limiter.stopped:
             raise Paused(f"The journal has no reply for {key}.")
         return None
 
@@ -74,21 +74,21 @@ class Caller(Asker):
         self.journal.record(key, request, Reply(text=text, cost_usd=0, billed=True))
 
     def cost_warnings(self) -> list[str]:
-        if self.gate.spent is None:
+        if self.limiter.spent is None:
             return ["The cost is unknown. Give --price IN,OUT in dollars per million tokens."]
         listed = (e for e in self._endpoints if not e.options.price and e.provider != "openrouter")
         elsewhere = (e for e in listed if not e.hosted and cost_of(e, worst_usage(e, b"")))
         warnings = [
             f"The cost takes {model} at its provider's list price, though another "
             "address served it."
-            for model in sorted({endpoint.model for endpoint in elsewhere if self.gate.spent})
+            for model in sorted({endpoint.model for endpoint in elsewhere if self.limiter.spent})
         ]
-        if self.gate.overspent:
+        if self.limiter.overspent:
             warnings.append("The cost is above the budget, which was lowered or billed past.")
-        if self.gate.assumed_calls:
+        if self.limiter.assumed_calls:
             warnings.append(
                 f"The cost is an upper bound: calls that were cut off or reported no usage "
-                f"({self.gate.assumed_calls:,}) count at their worst case."
+                f"({self.limiter.assumed_calls:,}) count at their worst case."
             )
         return warnings
 
@@ -117,7 +117,7 @@ class Caller(Asker):
         raise AssertionError
 
     def _send(self, key: CallKey, endpoint: Endpoint, request: bytes, worst: Charge) -> Reply:
-        held, charge = self.gate.enter(worst), None
+        held, charge = self.limiter.enter(worst), None
         try:
             self.journal.reserve(key, held)
             charge = held
@@ -125,18 +125,18 @@ class Caller(Asker):
                 reply = _priced(endpoint.send(request), endpoint)
             except (Temporary, Paused, InputError) as failure:
                 if isinstance(failure, Temporary):
-                    self.gate.slow_down(failure.retry_after or 0)
+                    self.limiter.slow_down(failure.retry_after or 0)
                 else:
-                    self.gate.stop(failure)
+                    self.limiter.stop(failure)
                 if not (isinstance(failure, Temporary) and failure.unanswered):
                     self.journal.release(key)
                     charge = None
                 raise
             self.journal.record(key, request, reply)
             charge = held.settled(reply)
-            self.gate.learn(endpoint.model, reply.cost_usd, worst.usd)
+            self.limiter.learn(endpoint.model, reply.cost_usd, worst.usd)
         finally:
-            self.gate.leave(held, charge)
+            self.limiter.leave(held, charge)
         self.count("live")
         return reply
 
@@ -144,7 +144,7 @@ class Caller(Asker):
         if (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
             raise Paused(f"{failure} It asks for a wait of {failure.retry_after:.0f} s.") from None
         backoff = min(FIRST_BACKOFF * 2 ** (tries - 1), LONGEST_BACKOFF)
-        self.gate.sleep(backoff * random.uniform(0.5, 1))
+        self.limiter.sleep(backoff * random.uniform(0.5, 1))
 
 
 def _priced(reply: Reply, endpoint: Endpoint) -> Reply:

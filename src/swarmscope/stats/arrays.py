@@ -1,4 +1,4 @@
-"""Array types, and the decorator for the loops that do not vectorise."""
+"""Array types, small array helpers, and the decorator for loops that do not vectorise."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -26,3 +26,23 @@ def compiled(function: Function) -> Function:
 def offsets(group: Ints, groups: int) -> Ints:
     """Where each group starts in an array sorted by group, with the length at the end."""
     return np.concatenate([[0], np.cumsum(np.bincount(group, minlength=groups))])
+
+
+def ratio(top: Any, bottom: Any) -> Floats:
+    """NaN where there is nothing to divide by."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom > 0, np.divide(top, bottom), np.nan)
+
+
+def known_mean(values: Floats) -> Floats:
+    """The mean along the last axis of the values that are not NaN."""
+    known = ~np.isnan(values)
+    return ratio(np.where(known, values, 0).sum(axis=-1), known.sum(axis=-1))
+
+
+def tally(group: Ints, member: Ints, members: int) -> Ints:
+    """`[group, member]` counts, with a row for each group that occurs."""
+    present, row = np.unique(group, return_inverse=True)
+    return np.bincount(row * members + member, minlength=len(present) * members).reshape(
+        -1, members
+    )

@@ -2,11 +2,11 @@
 
 from swarmscope.errors import InputError, suggest
 from swarmscope.log import Hypothesis
-from swarmscope.measures.expectations import VALUED_FINDINGS
-from swarmscope.measures.hypotheses import obstacle
 from swarmscope.models.prices import cost_of, worst_usage
 from swarmscope.study.plan import Plan
 from swarmscope.study.spec import Study
+from swarmscope.topics.comparisons.hypotheses import obstacle
+from swarmscope.topics.comparisons.published import VALUED_FINDINGS
 
 
 def check_plan(plan: Plan, as_written: Study) -> None:

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import Diverged, InputError
-from swarmscope.files import write_atomically
+from swarmscope.io.files import write_atomically
 from swarmscope.log import Log
 from swarmscope.log.schema import FORMAT_VERSION
-from swarmscope.study.plan import Plan, digest
+from swarmscope.study.plan import Plan, content_hash
 from swarmscope.study.spec import Study, validated
 
 _OUTPUTS = (
@@ -59,7 +59,9 @@ class ResultFolder:
         identity = plan.identity()
         if not self._record.exists():
             self.refuse_strangers()
-        elif (stored := self._read())["study_hash"] != digest(identity) and self._holds_work():
+        elif (stored := self._read())["study_hash"] != content_hash(
+            identity
+        ) and self._holds_work():
             raise InputError(
                 f"{self.path}: holds a different study ({_changes(stored['identity'], identity)}). "
                 "Choose another --out, or run that study again to resume it."
@@ -112,7 +114,7 @@ class ResultFolder:
             raise InputError(f"{self.path}: has no {self._record.name}, so it cannot be rebuilt.")
         stored = self._read()
         plan = Plan(validated(Study, stored["study"]), self.inputs())
-        if digest(plan.identity()) != stored["study_hash"]:
+        if content_hash(plan.identity()) != stored["study_hash"]:
             changes = _changes(stored["identity"], plan.identity())
             raise Diverged(f"{self._record}: the study no longer matches its hash ({changes}).")
         return plan

@@ -12,8 +12,8 @@ from importlib.metadata import version
 from itertools import product
 from typing import Any
 
-from swarmscope.engine.change import Change
 from swarmscope.engine.contracts import World
+from swarmscope.engine.fork import Change
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.plain import PlainWorld, adapt
 from swarmscope.errors import InputError, suggest
@@ -110,7 +110,7 @@ class Plan:
             if isinstance(value, list | tuple):
                 return [by_content(item) for item in value]
             kept = isinstance(value, str) and value in contents
-            return f"files {digest(contents[value])[:16]}" if kept else value
+            return f"files {content_hash(contents[value])[:16]}" if kept else value
 
         study["factors"] = by_content(study["factors"])
         study["settings"] = {key: by_content(value) for key, value in study["settings"].items()}
@@ -127,13 +127,13 @@ class Plan:
             world_version=self.world.version,
             seed=study.seed,
             study=study.model_dump(mode="json", exclude_none=True),
-            study_hash=digest(self.identity()),
+            study_hash=content_hash(self.identity()),
             settings={k: v for k, v in first.settings.items() if k not in self.factors},
             factors=self.factors,
             cells=[cell.factors for cell in self.cells],
             runs_per_cell=study.runs,
             hypotheses=study.hypotheses,
-            hypotheses_hash=digest([h.model_dump(mode="json") for h in study.hypotheses]),
+            hypotheses_hash=content_hash([h.model_dump(mode="json") for h in study.hypotheses]),
             expected=study.expected,
             words=study.words,
             metrics=list(self.world.metrics),
@@ -230,7 +230,7 @@ class Plan:
         return warnings
 
 
-def digest(content: Any) -> str:
+def content_hash(content: Any) -> str:
     return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

@@ -15,7 +15,7 @@ import yaml
 from swarmscope import plugins
 from swarmscope.engine.topologies.custom import as_table
 from swarmscope.errors import InputError, suggest
-from swarmscope.files import parse_json, read_text
+from swarmscope.io.files import parse_json, read_text
 from swarmscope.study.spec import Study, validated
 
 BUNDLED = {file.stem: file for file in sorted((Path(__file__).parent / "bundled").glob("*.toml"))}
@@ -23,7 +23,7 @@ MAX_VALUES, MAX_DEPTH = 2_000_000, 20
 
 
 @dataclass(frozen=True)
-class Source:
+class StudyFile:
     """A study, what to call it in messages, and the folder that its paths start from."""
 
     study: Study
@@ -31,7 +31,7 @@ class Source:
     folder: Path
 
 
-def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Source:
+def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> StudyFile:
     if isinstance(study, Mapping):
         name, folder, content = "study", Path(), study
     elif (path := Path(study)).is_file():
@@ -47,12 +47,12 @@ def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> Source:
     try:
         if not isinstance(content, Mapping):
             raise InputError("a study must be a table of keys, starting with 'world'.")
-        return Source(validated(Study, plain(content)), name, folder)
+        return StudyFile(validated(Study, to_jsonable(content)), name, folder)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def plain(value: Any) -> Any:
+def to_jsonable(value: Any) -> Any:
     """The value as JSON can hold it: paths, graphs and functions become what a file would say."""
     return _plain(value, "", 0, count())
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
-from swarmscope.files import natural_order, parse_json
 from swarmscope.importers.tables.cells import delimited
 from swarmscope.importers.tables.edges import read_pairs
+from swarmscope.io.files import natural_order, parse_json
 from swarmscope.stats.arrays import Ints
 
 

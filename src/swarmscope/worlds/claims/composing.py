@@ -14,7 +14,7 @@ RELAYED = 24
 """The most statements that a claim passes on for other subtasks."""
 
 
-class Desk(NamedTuple):
+class TurnInputs(NamedTuple):
     """A row for each turn: the slots that its subtask and then its home subtask need, and its
     evidence."""
 
@@ -31,7 +31,7 @@ def compose(
     kind: Ints,
     cites: Ints,
     board: Board,
-    desk: Desk,
+    desk: TurnInputs,
     length: Ints,
     room: int,
     error_rate: float,

@@ -10,7 +10,7 @@ from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.models.messages import TOOL_STEP, CallKey
 from swarmscope.stats.arrays import Ints, Keys, offsets
-from swarmscope.worlds.claims import labels, words
+from swarmscope.worlds.claims import codec, labels
 from swarmscope.worlds.claims.board import empty_board, post, visible
 from swarmscope.worlds.claims.composing import RELAYED
 from swarmscope.worlds.claims.settings import ClaimsSettings
@@ -147,12 +147,12 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def view(self, turns: Turns, views: ClaimViews, turn: int) -> ClaimsView:
-        return words.view(self, turns, views, turn)
+        return codec.view(self, turns, views, turn)
 
     def encode(
         self, turns: Turns, views: ClaimViews, turn: int, action: Any, into: Actions
     ) -> None:
-        words.encode(self, turns, views, turn, action, into)
+        codec.encode(self, turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
         self._log_shown(turns, views)

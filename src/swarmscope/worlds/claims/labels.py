@@ -9,6 +9,7 @@ from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING
 from swarmscope.models.messages import JUDGE_STEP, CallKey
 from swarmscope.stats.arrays import Ints
+from swarmscope.worlds.claims.codec import said
 from swarmscope.worlds.claims.prompt import judge_prompt
 from swarmscope.worlds.claims.views import (
     CONTRADICT,
@@ -18,7 +19,6 @@ from swarmscope.worlds.claims.views import (
     REVISE,
     UNLABELLED,
 )
-from swarmscope.worlds.claims.words import said
 
 if TYPE_CHECKING:
     from swarmscope.worlds.claims.game import ClaimsGame

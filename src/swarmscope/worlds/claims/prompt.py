@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
+from swarmscope.worlds.claims.codec import MOVES, Action
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.views import Claim, ClaimsView
-from swarmscope.worlds.claims.words import MOVES, Action
 
 _MOST_IDS_IN_A_SCHEMA = 100
 _MEANINGS = {

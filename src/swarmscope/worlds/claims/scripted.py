@@ -9,7 +9,7 @@ from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.random import next_uniform, uniform
 from swarmscope.worlds.claims.board import Board
-from swarmscope.worlds.claims.composing import Desk, compose
+from swarmscope.worlds.claims.composing import TurnInputs, compose
 from swarmscope.worlds.claims.game import ClaimsGame
 from swarmscope.worlds.claims.settings import ClaimWeights
 from swarmscope.worlds.claims.views import (
@@ -37,7 +37,7 @@ class Reasoner:
             [work.needed[row, p] for p in (problem, work.problem[row, work.home[node]])]
         )
         statements = work.statements
-        desk = Desk(
+        desk = TurnInputs(
             node, needed, work.held_slot[node], work.held[node], statements.slots, statements.stride
         )
 
@@ -90,7 +90,9 @@ def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
 
 
 @compiled
-def _choose(kind: Ints, shown: Ints, board: Board, desk: Desk, beta: float, key: Keys) -> Ints:
+def _choose(
+    kind: Ints, shown: Ints, board: Board, desk: TurnInputs, beta: float, key: Keys
+) -> Ints:
     """The claims that each turn cites. `kind` is settled in place.
 
     Whether to cite is decided before the pick, and a merge's next pick only by those before it, so

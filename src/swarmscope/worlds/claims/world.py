@@ -11,9 +11,9 @@ from swarmscope.engine.topologies import Topology
 from swarmscope.errors import InputError
 from swarmscope.live.dti import DTI
 from swarmscope.log import Log, Origin, Recorder
-from swarmscope.measures.laws.deficit import fit_deficit
 from swarmscope.models.messages import Prompt
 from swarmscope.plugins import bare_name, is_plugin
+from swarmscope.topics.cascades.dti_calibration import fit_deficit
 from swarmscope.worlds.claims.board import LEAST_TOKENS
 from swarmscope.worlds.claims.game import ClaimsGame, Tool
 from swarmscope.worlds.claims.integration import Control, Integration, Trigger

@@ -9,7 +9,7 @@ from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.random import uniform
-from swarmscope.worlds.hidden_code import words
+from swarmscope.worlds.hidden_code import codec
 from swarmscope.worlds.hidden_code.ids import draw_ids
 from swarmscope.worlds.hidden_code.rosters import draw_rosters, in_fixed_order
 from swarmscope.worlds.hidden_code.scoreboard import Scoreboard
@@ -123,10 +123,10 @@ class CodeGame(Game[CodeViews]):
         }
 
     def view(self, turns: Turns, views: CodeViews, turn: int) -> CodeView:
-        return words.view(self, turns, views, turn)
+        return codec.view(self, turns, views, turn)
 
     def encode(self, turns: Turns, views: CodeViews, turn: int, action: Any, into: Actions) -> None:
-        words.encode(self, turns, views, turn, action, into)
+        codec.encode(self, turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: CodeViews, actions: Actions) -> None:
         self._log_rosters(turns, views)

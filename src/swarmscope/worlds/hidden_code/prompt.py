@@ -3,9 +3,9 @@
 from typing import Any
 
 from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
+from swarmscope.worlds.hidden_code.codec import Action
 from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeView, Message
-from swarmscope.worlds.hidden_code.words import Action
 
 _MOST_IDS_IN_A_SCHEMA = 200
 

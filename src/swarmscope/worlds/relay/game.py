@@ -10,7 +10,7 @@ from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints, compiled
 from swarmscope.stats.random import uniform
-from swarmscope.worlds.relay.deck import Deck
+from swarmscope.worlds.relay.scenario_arrays import ScenarioArrays
 from swarmscope.worlds.relay.views import RelayView, RelayViews
 
 
@@ -21,7 +21,7 @@ class RelayGame(Game[RelayViews]):
         self,
         batch: Batch,
         log: Recorder,
-        deck: Deck,
+        deck: ScenarioArrays,
         topology: Topology,
         messages: int,
         local: bool,

@@ -8,9 +8,9 @@ from typing import Any
 
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
-from swarmscope.files import natural_order, parse_json, read_text
-from swarmscope.measures.information import KEYWORD_PERCENT
+from swarmscope.io.files import natural_order, parse_json, read_text
 from swarmscope.stats.text import is_keyword, tokens
+from swarmscope.topics.information.recovery import KEYWORD_PERCENT
 
 MAX_FACTS = 2_000
 

@@ -10,9 +10,9 @@ from swarmscope.engine.topologies import Topology, TopologySettings
 from swarmscope.log import Recorder
 from swarmscope.models.messages import Prompt
 from swarmscope.worlds.relay import scenario
-from swarmscope.worlds.relay.deck import Deck
 from swarmscope.worlds.relay.game import RelayGame
 from swarmscope.worlds.relay.prompt import relay_prompt
+from swarmscope.worlds.relay.scenario_arrays import ScenarioArrays
 from swarmscope.worlds.relay.scripted import NoveltySeeker
 from swarmscope.worlds.relay.views import RelayView
 
@@ -46,7 +46,7 @@ class Relay(World):
         self.local = settings.visibility == "local"
         path = settings.scenarios
         scenarios = inputs.read(path, scenario.parse, ".json") if path else scenario.bundled()
-        self.deck = Deck(scenarios, self.agents)
+        self.deck = ScenarioArrays(scenarios, self.agents)
         self.warnings = self.topology.warnings + [
             f"In the scenario '{one.name}', no agent's facts can recover {fact!r:.80}."
             for one in scenarios

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
-from swarmscope.files import parse_json
+from swarmscope.io.files import parse_json
 from swarmscope.worlds.claims.tasks.job_shop import Job
 from swarmscope.worlds.claims.tasks.problem import Problem
 from swarmscope.worlds.claims.tasks.questions import Diagnosis, Question

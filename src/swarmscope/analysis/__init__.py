@@ -1,0 +1,1 @@
+"""The one way from a log to its findings. It knows no topic."""

@@ -1,0 +1,57 @@
+"""A study's results as one array, with an axis for each factor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from swarmscope.analysis.run_arrays import integers
+from swarmscope.analysis.run_metrics import RunMetrics
+from swarmscope.document import phrases
+from swarmscope.log import Manifest
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.random import keys
+
+
+class Design:
+    """`values[replicate, level of each factor…, metric]`, with NaN where a run has no value."""
+
+    def __init__(self, manifest: Manifest, measured: RunMetrics) -> None:
+        self.factors, self.metrics = manifest.factors, measured.names
+        self._fixed = manifest.study.get("settings", {}) | manifest.settings
+        self.describe = measured.describe
+        self.key = keys(manifest.seed, "permutation")
+        table = measured.table
+        replicates, row = np.unique(integers(table, "replicate"), return_inverse=True)
+        values = np.full((len(replicates), len(manifest.cells), len(self.metrics)), np.nan)
+        if len(table):
+            values[row, integers(table, "cell")] = table.select(self.metrics).to_numpy()
+        shape = [len(levels) for levels in self.factors.values()]
+        self._values = values.reshape(len(replicates), *shape, len(self.metrics))
+
+    @property
+    def varied(self) -> list[str]:
+        return [factor for factor, levels in self.factors.items() if len(levels) > 1]
+
+    def among_factors(self, where: Mapping[str, Any]) -> dict[str, Any]:
+        """The conditions, less those that a fixed setting meets."""
+        return {k: v for k, v in where.items() if k not in self._fixed or self._fixed[k] != v}
+
+    def averaging(self, named: Sequence[str], label: str) -> str:
+        """The start of a sentence about a metric, which says what it is averaged over."""
+        others = " and ".join(factor for factor in self.varied if factor not in named)
+        return f"Averaged over {others}, {phrases.lower(label)}" if others else label
+
+    def by(self, factors: Sequence[str], where: Mapping[str, Any] | None = None) -> Floats:
+        """`[replicate, stratum, level of each given factor…, metric]`.
+
+        The strata are the combinations of the other factors, less those that `where` rules out.
+        """
+        axis = {factor: position + 1 for position, factor in enumerate(self.factors)}
+        values = self._values
+        for factor, level in (where or {}).items():
+            values = values.take([self.factors[factor].index(level)], axis[factor])
+        kept = len(factors) + 1
+        values = np.moveaxis(values, [axis[factor] for factor in factors], range(-kept, -1))
+        strata = int(np.prod(values.shape[1:-kept]))
+        return values.reshape(len(values), strata, *values.shape[-kept:])

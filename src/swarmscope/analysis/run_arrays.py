@@ -1,0 +1,136 @@
+"""A piece of a log as arrays: what every measure starts from."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmscope.log import NOTHING, TRAFFIC, Log, Origin
+from swarmscope.log.schema import NO_EFFORT
+from swarmscope.stats.arrays import Floats, Ints, Keys, known_mean, offsets
+from swarmscope.stats.random import keys
+
+Values = dict[str, Any]
+"""By name, for each run: a number (in an array); a curve or a null's draws (a row of a matrix),
+which is averaged over a cell; or a sample (in a list), which is kept for a fit over runs."""
+
+
+class ByRun:
+    """Integer columns of a table, cut by run."""
+
+    def __init__(self, part: "RunArrays", frame: pl.DataFrame, *columns: str) -> None:
+        self.start = offsets(part.rows(frame), len(part))
+        self._columns = [integers(frame, column) for column in columns]
+
+    def __getitem__(self, row: int) -> list[Any]:
+        return [column[self.start[row] : self.start[row + 1]] for column in self._columns]
+
+
+@dataclass(frozen=True)
+class RunArrays:
+    """Whole runs, and how many null draws to make for each."""
+
+    log: Log
+    draws: int
+
+    def __len__(self) -> int:
+        return len(self.run)
+
+    @cached_property
+    def run(self) -> Ints:
+        return integers(self.log.runs, "run")
+
+    @cached_property
+    def agents(self) -> Ints:
+        return integers(self.log.runs, "agents")
+
+    @cached_property
+    def runs(self) -> list[dict[str, Any]]:
+        """Each run's row of the `runs` table."""
+        return self.log.runs.to_dicts()
+
+    @cached_property
+    def traffic(self) -> pl.DataFrame:
+        """Messages, delegations and handoffs from one agent to another, in order. One with a
+        weight stands that many times."""
+        between = pl.col("target") != pl.col("agent")
+        traffic = self.log.events.filter(pl.col("kind").is_in(TRAFFIC), between)
+        if traffic["weight"].null_count() == len(traffic):
+            return traffic
+        return traffic[
+            np.repeat(np.arange(len(traffic)), traffic["weight"].fill_null(1).to_numpy())
+        ]
+
+    @cached_property
+    def chosen(self) -> pl.DataFrame:
+        """The traffic whose recipient the harness did not pick."""
+        assigned = pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]).fill_null(False)
+        return self.traffic.filter(~assigned).with_columns(pl.col("epoch").fill_null(0))
+
+    @cached_property
+    def effort(self) -> pl.DataFrame:
+        """The events that count as an agent's work."""
+        return self.log.events.filter(~pl.col("kind").is_in(NO_EFFORT)).drop_nulls("agent")
+
+    def of_agents(self, column: str) -> pl.Series:
+        """A column of the `agents` table, as a list for each run."""
+        return self.log.agents.group_by("run", maintain_order=True).agg(column)[column]
+
+    def of_kind(self, *kinds: str) -> pl.DataFrame:
+        return self.log.events.filter(pl.col("kind").is_in(kinds))
+
+    def rows(self, frame: pl.DataFrame) -> Ints:
+        """The position of each row's run among this part's runs."""
+        return np.searchsorted(self.run, integers(frame, "run"))
+
+    def total(self, row: Ints, weights: Floats | None = None) -> Floats:
+        """Counts, or sums of weights, by run."""
+        return np.bincount(row, weights, minlength=len(self)).astype(np.float64)
+
+    def keys(self, purpose: str) -> Keys:
+        """A fork's changed runs share their originals' draws, so that no change is no
+        difference."""
+        manifest = self.log.manifest
+        half = len(manifest.cells) * manifest.runs_per_cell // 2
+        return keys(
+            manifest.seed, purpose, self.run % half if "fork" in manifest.factors else self.run
+        )
+
+    def each(self, measure: Callable[[int], Mapping[str, Any]]) -> Values:
+        """Measure the runs one by one. A name that a run leaves out has no value there."""
+        if self.draws and len(self) > 1:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                results = list(pool.map(measure, range(len(self))))
+        else:
+            results = [measure(row) for row in range(len(self))]
+        names = dict.fromkeys(name for result in results for name in result)
+        return {name: _stacked([result.get(name) for result in results]) for name in names}
+
+
+def _stacked(values: list[Any]) -> Any:
+    some = next(value for value in values if value is not None)
+    if isinstance(some, float | int | np.number | np.bool_):
+        return np.array([np.nan if value is None else value for value in values], np.float64)
+    if not isinstance(some, np.ndarray):
+        return values
+    matrix = np.full((len(values), max(len(v) for v in values if v is not None)), np.nan)
+    for row, value in zip(matrix, values, strict=True):
+        if value is not None:
+            row[: len(value)] = value
+    return matrix
+
+
+def integers(frame: pl.DataFrame, column: str) -> Ints:
+    return np.array(frame[column].fill_null(NOTHING).to_numpy(), np.int64)
+
+
+def beside_null(name: str, value: float, draws: Floats) -> Values:
+    """A run's value, its null draws, and its excess over their mean."""
+    if np.isnan(value):
+        return {}
+    return {name: value, f"{name}_null": draws, f"{name}_excess": value - float(known_mean(draws))}

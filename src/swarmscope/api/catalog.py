@@ -1,0 +1,65 @@
+"""`list` and `init`: what is bundled, and a copy of it to edit."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from swarmscope.engine.topologies import TOPOLOGIES
+from swarmscope.errors import InputError, suggest
+from swarmscope.importers.formats import FORMATS
+from swarmscope.study.reading import BUNDLED, read_study
+from swarmscope.topics.catalog import METRICS
+from swarmscope.worlds import WORLDS
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Each table has a name and a description in every row."""
+
+    studies: pl.DataFrame
+    worlds: pl.DataFrame
+    topologies: pl.DataFrame
+    metrics: pl.DataFrame
+    formats: pl.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: table.to_dicts() for name, table in asdict(self).items()}
+
+    def _repr_html_(self) -> str:
+        with pl.Config(tbl_rows=-1, fmt_str_lengths=400):
+            return "".join(f"<h4>{name}</h4>{t._repr_html_()}" for name, t in asdict(self).items())
+
+
+def catalog() -> Catalog:
+    """The bundled studies, worlds, topologies, metrics and log formats."""
+    worlds = {}
+    for name, world in WORLDS.items():
+        settings = ", ".join([*world.settings_type.model_fields, *world.weights_type.model_fields])
+        worlds[name] = f"{world.__doc__} Settings: {settings}."
+    return Catalog(
+        studies=_table({name: read_study(file).study.title for name, file in BUNDLED.items()}),
+        worlds=_table(worlds),
+        topologies=_table(TOPOLOGIES),
+        metrics=_table({name: metric.definition for name, metric in METRICS.items()}),
+        formats=_table(FORMATS),
+    )
+
+
+def init(name: str, *, out: str | os.PathLike[str] | None = None) -> Path:
+    """Write a commented copy of a bundled study into the folder or .toml file `out`."""
+    if name not in BUNDLED:
+        raise InputError(f"there is no bundled study '{name}'. {suggest(name, BUNDLED)}")
+    path = Path(out or ".")
+    path = path if path.suffix == ".toml" else path / f"{name}.toml"
+    if path.exists():
+        raise InputError(f"{path}: already exists. Move it, or choose another --out.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(BUNDLED[name].read_bytes())
+    return path
+
+
+def _table(descriptions: dict[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({"name": list(descriptions), "description": list(descriptions.values())})

@@ -1,0 +1,81 @@
+"""Playing a plan into a result folder: what `run` and `fork` share."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from swarmscope.api.arguments import whole_numbers
+from swarmscope.errors import InputError, Paused
+from swarmscope.log import Log
+from swarmscope.log.writer import LogWriter
+from swarmscope.models.caller import Caller
+from swarmscope.models.journal import Journal
+from swarmscope.results.publish import Output, publish
+from swarmscope.results.run import Calls, RunResult
+from swarmscope.study.execution.progress import Meter
+from swarmscope.study.execution.schedule import Execution, pause_reason
+from swarmscope.study.execution.workers.local import Workers
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.plan import Plan
+
+
+@dataclass(frozen=True)
+class Resources:
+    concurrency: int = 8
+    jobs: int = 1
+    batch_size: int | None = None
+    progress: bool = True
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        whole_numbers(1, 4096, concurrency=self.concurrency, jobs=self.jobs)
+        whole_numbers(1, 1_000_000, batch_size=self.batch_size)
+        if self.cluster is not None and (not isinstance(self.cluster, str) or not self.cluster):
+            raise InputError("--cluster takes a scheduler's address, such as tcp://head:8786.")
+        if self.cluster and self.jobs > 1:
+            raise InputError("--cluster and --jobs both say where runs are played. Give one.")
+
+    def workers(self) -> Workers:
+        if not self.cluster:
+            return Workers(self.jobs)
+        if not find_spec("distributed"):
+            raise InputError("--cluster needs Dask: pip install 'swarmscope[cluster]'.")
+        from swarmscope.study.execution.workers.cluster import Cluster
+
+        return Cluster(self.cluster, self.concurrency)
+
+
+def execute(
+    plan: Plan,
+    folder: ResultFolder,
+    resources: Resources,
+    output: Output,
+    prepare: Callable[[], None] = lambda: None,
+) -> RunResult:
+    """`prepare` is called once the folder is this study's."""
+    output.check_runs(plan.runs)
+    try:
+        with closing(resources.workers()) as workers, folder.locked():
+            folder.claim(plan)
+            prepare()
+            caller = Caller(
+                Journal(folder.journal), plan.endpoints, resources.concurrency, plan.study.budget
+            )
+            writer = LogWriter(folder.log)
+            try:
+                meter = Meter(plan.runs, caller, resources.progress)
+                execution = Execution(plan, caller, meter, writer.add, workers)
+                pause = execution.run(resources.concurrency, resources.batch_size)
+                # A second attempt that got less far than the first leaves the first one's runs.
+                if writer.runs >= folder.logged_runs():
+                    manifest = execution.manifest(pause)
+                    writer.commit(manifest.model_copy(update={"xmin": output.xmin}))
+                else:
+                    writer.amend(cost_usd=caller.limiter.spent)
+            finally:
+                writer.discard()
+            log = Log.open(folder.log)
+            return publish(log, folder.path.absolute(), output, Calls(**caller.counts), pause)
+    except OSError as error:
+        raise Paused(pause_reason(error)) from None

@@ -1,0 +1,109 @@
+"""`fork`: continue logged runs from a round with a change, beside their unchanged selves."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from swarmscope.api.arguments import whole_numbers
+from swarmscope.api.execute import Resources, execute
+from swarmscope.document import phrases
+from swarmscope.errors import InputError
+from swarmscope.log import Log, Manifest
+from swarmscope.planning.forks import seed_journal
+from swarmscope.results.publish import Output
+from swarmscope.results.run import RunResult
+from swarmscope.study.checks import check_plan
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.overrides import overridden
+from swarmscope.study.plan import Plan, content_hash
+from swarmscope.study.reading import to_jsonable
+
+
+def fork(
+    folder: str | os.PathLike[str],
+    *,
+    round: int,
+    set: Mapping[str, Any] | None = None,
+    remove: str | Sequence[str] = (),
+    out: str | os.PathLike[str] | None = None,
+    base_url: str | None = None,
+    budget: float | None = None,
+    price: tuple[float, float] | None = None,
+    concurrency: int = 8,
+    jobs: int = 1,
+    cluster: str | None = None,
+    nulls: int | None = None,
+    include: Sequence[int] = (),
+    redact: bool = False,
+    report: bool = True,
+    progress: bool = True,
+) -> RunResult:
+    """Replay a result folder's runs up to `round`, which counts from 0, and go on with a change.
+
+    The result is a study with the further factor `fork`, and resumes and replays like any other.
+    The original is only read. This imports the code that its study names.
+    """
+    whole_numbers(0, 10**9, round=round)
+    resources = Resources(concurrency, jobs, None, progress, cluster)
+    output = Output(nulls, report, include, redact)
+    log = Log.open(Path(folder))
+    assert log.folder
+    original, manifest = ResultFolder(log.folder.parent.resolve()), log.manifest
+    if what := _unforkable(manifest):
+        raise InputError(f"{folder}: is {what}. A fork takes a complete result of `run`.")
+    before = original.plan()
+    change = {
+        "round": round,
+        "set": to_jsonable(set or {}),
+        "remove": [remove] if isinstance(remove, str) else list(remove),
+    }
+    connection = {key: value for key, value in (("base_url", base_url), ("price", price)) if value}
+    study = overridden(
+        before.study,
+        to_jsonable(connection),
+        budget=budget,
+        fork=change,
+        hypotheses=[],
+        expected=[],
+        title=f"Fork of: {manifest.title or manifest.world}",
+        description=_described(**change),
+    )
+    plan = Plan(study, before.inputs)
+    check_plan(plan, study)
+    default = original.path.with_name(
+        f"{original.path.name}-fork-{content_hash(plan.identity())[:8]}"
+    )
+    target = ResultFolder(default if out is None else Path(out))
+    if target.path.resolve().is_relative_to(original.path):
+        raise InputError(
+            f"{target.path}: is in the original, which a fork leaves untouched. Choose "
+            "another --out."
+        )
+    return execute(
+        plan,
+        target,
+        resources,
+        output,
+        lambda: seed_journal(original.journal, target.journal, plan),
+    )
+
+
+def _unforkable(manifest: Manifest) -> str | None:
+    """What the log is, if that is not a complete study."""
+    if manifest.sources:
+        return "an audit"
+    if "fork" in manifest.study:
+        return "itself a fork"
+    return None if manifest.status == "complete" else "paused"
+
+
+def _described(round: Any, set: Any, remove: Any) -> str:
+    changes = [phrases.cell(set)] if set else []
+    if remove:
+        changes.append(f"{' and '.join(remove)} removed")
+    return (
+        f"Each run is played twice: unchanged, and from round {round} (counted from 0) with "
+        f"{' and '.join(changes) or 'no change'}. Metrics are of whole runs, the shared "
+        "rounds included."
+    )

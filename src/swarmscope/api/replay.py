@@ -1,0 +1,76 @@
+"""`replay`: rebuild every request and event with no network, and check them."""
+
+import io
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from swarmscope.errors import Diverged, InputError
+from swarmscope.log import Log, Manifest
+from swarmscope.log.compare import differences
+from swarmscope.log.writer import Encoded
+from swarmscope.models.caller import Caller
+from swarmscope.models.journal import Journal
+from swarmscope.results.run import Calls
+from swarmscope.study.execution.progress import Meter
+from swarmscope.study.execution.schedule import Execution
+from swarmscope.study.folder import ResultFolder
+
+_DESIGN = {"study_hash", "hypotheses", "hypotheses_hash", "factors", "cells", "seed"}
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    status: Literal["identical", "differs"]
+    runs: int
+    calls: Calls
+    differences: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayResult:
+    """Play a result folder's study again from its journal, and compare that with its log.
+
+    It writes nothing. It does import the worlds, agents and metrics that the study names.
+    """
+    log = Log.open(Path(folder))
+    assert log.folder
+    result = ResultFolder(log.folder.parent)
+    unchecked, found = set(log.runs["run"]), list[str]()
+
+    def check(encoded: Encoded) -> None:
+        if runs := sorted(unchecked.intersection(encoded.runs)):
+            tables = {
+                name: pl.read_parquet(io.BytesIO(data)) for name, data in encoded.files.items()
+            }
+            found.extend(differences(log.select(runs), Log(Manifest(), tables).select(runs)))
+            unchecked.difference_update(runs)
+        elif log.manifest.status == "complete":
+            found.append(f"Run {encoded.runs[0]} is missing from the log.")
+
+    calls = Calls()
+    try:
+        plan, journal = result.plan(), Journal(result.journal)
+        if plan.manifest().model_dump(include=_DESIGN) != log.manifest.model_dump(include=_DESIGN):
+            found.append("The manifest's design or hypotheses differ from the stored study's.")
+        caller = Caller(journal, plan.endpoints, concurrency=1, live=False)
+        if Execution(plan, caller, Meter(plan.runs, caller, progress), check).run():
+            raise KeyboardInterrupt
+        calls = Calls(**caller.counts)
+        if unchecked:
+            found.append(
+                f"Run {min(unchecked)} is in the log, but the journal lacks a reply of it."
+            )
+        for key, (line, _) in list(journal.unserved.items())[:1]:
+            found.append(f"{journal.path}, line {line}: the rebuilt study makes no call for {key}.")
+    except Diverged as error:
+        found.append(str(error))
+    checked = len(log.runs) - len(unchecked)
+    if not (found or checked or calls.replayed):
+        raise InputError(f"{folder}: was paused before any run or call, so has nothing to replay.")
+    return ReplayResult("differs" if found else "identical", checked, calls, found[:10])

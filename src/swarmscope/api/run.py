@@ -1,0 +1,96 @@
+"""`run`: play a study, measure it, and write its report."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from swarmscope.api.execute import Resources, execute
+from swarmscope.engine.inputs import Inputs
+from swarmscope.errors import InputError
+from swarmscope.planning.dry_run import Estimate, estimate
+from swarmscope.results.ci_gate import Gate
+from swarmscope.results.publish import Output
+from swarmscope.results.run import RunResult
+from swarmscope.study.checks import check_plan
+from swarmscope.study.folder import ResultFolder
+from swarmscope.study.overrides import overridden, strings_in, with_models
+from swarmscope.study.plan import Plan, content_hash
+from swarmscope.study.reading import StudyFile, read_study, to_jsonable
+
+Given = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@overload
+def run(study: Given, *, dry_run: Literal[True], **flags: Any) -> Estimate: ...
+@overload
+def run(study: Given, *, dry_run: Literal[False] = False, **flags: Any) -> RunResult: ...
+@overload
+def run(study: Given, *, dry_run: bool, **flags: Any) -> RunResult | Estimate: ...
+def run(  # type: ignore[misc]
+    study: Given,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    runs: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    model: str | Sequence[str] | None = None,
+    base_url: str | None = None,
+    budget: float | None = None,
+    price: tuple[float, float] | None = None,
+    concurrency: int = 8,
+    jobs: int = 1,
+    cluster: str | None = None,
+    batch_size: int | None = None,
+    nulls: int | None = None,
+    xmin: int | None = None,
+    fail_on: str | Sequence[str] = (),
+    baseline: str | os.PathLike[str] | None = None,
+    include: Sequence[int] = (),
+    redact: bool = False,
+    dry_run: bool = False,
+    report: bool = True,
+    progress: bool = True,
+) -> RunResult | Estimate:
+    """Run a study file, a bundled study, or a mapping with a study file's keys.
+
+    The arguments are the flags of `swarmscope run`; several models make a mixed population. Called
+    again with the same `out`, it resumes. A pause is no exception: the result's `status` is
+    "paused". Bad input raises InputError, and a journal that no longer fits raises Diverged.
+    """
+    resources = Resources(concurrency, jobs, batch_size, progress, cluster)
+    gate = Gate(fail_on, baseline)
+    output = Output(nulls, report, include, redact, xmin, gate)
+    if not isinstance(set or {}, Mapping):
+        raise InputError("'set' takes a mapping, such as {'agents': 16}.")
+    source = read_study(study)
+    models = [model] if isinstance(model, str) else list(model or [])
+    flags = {"model": models[0] if len(models) == 1 else None, "base_url": base_url, "price": price}
+    changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
+    plan = planned(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})
+    if not plan.world.keeps_scores:
+        gate.check_names([*plan.world.metrics, *plan.cells[0].metrics])
+    if dry_run:
+        return estimate(plan)
+    folder = ResultFolder(_default_out(source, plan) if out is None else Path(out))
+    return execute(plan, folder, resources, output)
+
+
+def planned(
+    source: StudyFile, changes: dict[str, Any], models: list[str], top: dict[str, Any]
+) -> Plan:
+    try:
+        changes = to_jsonable(changes)
+        study = overridden(source.study, changes, **to_jsonable(top))
+        study = with_models(study, models) if len(models) > 1 else study
+        plan = Plan(study, Inputs(source.folder, strings_in(changes)))
+        check_plan(plan, source.study)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from error.__cause__
+    return plan
+
+
+def _default_out(source: StudyFile, plan: Plan) -> Path:
+    # Two study files can be alike to the letter and still name different code.
+    code = str(source.folder.resolve()) if plan.inputs.has_code else None
+    return Path("results") / f"{Path(source.name).stem}-{content_hash([plan.identity(), code])[:8]}"

@@ -1,0 +1,1 @@
+"""What a result says, apart from how it is shown: findings, tables, figures and phrases."""

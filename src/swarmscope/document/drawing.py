@@ -1,0 +1,123 @@
+"""The figures' common look, and saving one."""
+
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
+
+from swarmscope.document.metric import Metric
+from swarmscope.document.spreadsheet import write_csv
+from swarmscope.render.terminal import printable
+
+# Okabe and Ito's colours, which stay apart under colour blindness. Markers differ too.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F"]
+MARKERS = "osD^vPX*"
+GREY = "#6b7280"
+Item = TypeVar("Item")
+
+STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e5e7eb",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "legend.title_fontsize": 9,
+    "text.parse_math": False,
+    "svg.hashsalt": "swarmscope",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """`minor` figures are folded away on the page, and `wide` ones take its full width."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+    table: pl.DataFrame
+    minor: bool = False
+    wide: bool = False
+
+    def save(self, folder: Path) -> tuple[str, bytes]:
+        """Write the SVG, PDF and CSV. Gives their common name, and the SVG."""
+        stem = re.sub(r"[^\w-]+", "_", self.name)[:80]
+        while (folder / f"{stem}.svg").exists():
+            stem += "_"
+        svg = io.BytesIO()
+        self.figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
+        )
+        (folder / f"{stem}.svg").write_bytes(svg.getvalue())
+        self.figure.set_layout_engine("none")
+        self.figure.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None})
+        write_csv(self.table, folder / f"{stem}.csv")
+        return stem, svg.getvalue()
+
+
+def new_axes(height: float = 3.2) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(4.8, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def series_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index], "marker": MARKERS[index], "markersize": 4.5}
+
+
+def percent(share: float, _: float) -> str:
+    return f"{round(100 * share, 6):g}%".replace("-", "−")
+
+
+def spread(items: list[Item], most: int) -> list[Item]:
+    """At most this many items, evenly spaced and with both ends."""
+    return [items[at] for at in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
+
+
+def label_values(axes: Axes, metric: Metric) -> None:
+    axes.set_ylabel(printable(metric.label)[:60])
+    if metric.share:
+        axes.yaxis.set_major_formatter(percent)
+
+
+def label_logs(axes: Axes, which: str) -> None:
+    """Plain numbers on logarithmic axes, since labels are never parsed as mathematics."""
+    for axis in (getattr(axes, f"{name}axis") for name in which):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
+        axis.set_major_formatter(lambda value, _: f"{value:g}")
+        axis.set_minor_formatter(NullFormatter())
+
+
+def label_sizes(axes: Axes, agents: list[float]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(ticks := spread(agents, 8), [f"{size:g}" for size in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def add_legend(figure: Figure, title: str = "") -> None:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if len(handles) > 1:
+        labels = [printable(label) for label in labels]
+        columns = max(1, min(len(labels), 60 // (max(map(len, labels)) + 7)))
+        rows = -(-len(labels) // columns)
+        figure.set_figheight(figure.get_figheight() + 0.2 * (rows + bool(title)))
+        figure.legend(
+            handles,
+            labels,
+            loc="outside lower center",
+            ncols=columns,
+            title=printable(title) or None,
+        )

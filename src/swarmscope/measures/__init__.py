@@ -1,1 +1,0 @@
-"""Log in, findings out. Native and imported logs are treated alike."""

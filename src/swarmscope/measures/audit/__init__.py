@@ -1,1 +1,0 @@
-"""What another system's log shows: who carries it, what breaks it, and what is waste."""

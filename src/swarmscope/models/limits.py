@@ -1,0 +1,97 @@
+"""When a call may go out: within the concurrency, the budget, and a provider's Retry-After."""
+
+import threading
+import time
+
+from swarmscope.errors import Paused
+from swarmscope.models.journal import Charge
+
+
+class CallLimiter:
+    def __init__(self, concurrency: int, budget: float | None) -> None:
+        self.assumed_calls = 0
+        self.stopped: BaseException | None = None
+        self._budget, self._spent, self._unpriced = budget, 0.0, False
+        self._ceiling, self._limit = concurrency, float(concurrency)
+        self._flying: dict[int, float] = {}
+        self._overrun: dict[str, float] = {}
+        self._not_before = 0.0
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._halt = threading.Event()
+
+    @property
+    def overspent(self) -> bool:
+        return self._budget is not None and self._spent > self._budget
+
+    @property
+    def spent(self) -> float | None:
+        """The study's total so far, or None where a call had no known price."""
+        return None if self._unpriced else self._spent
+
+    def charge(self, charge: Charge) -> None:
+        self._spent += charge.usd or 0
+        self._unpriced |= charge.usd is None
+        self.assumed_calls += charge.assumed
+
+    def learn(self, model: str, cost: float | None, worst: float | None) -> None:
+        """A server that bills more than the supposed worst case raises it from now on."""
+        if self._budget is None:
+            return
+        with self._lock:
+            needed = 1.25 * cost / worst if cost and worst and cost > worst else 1
+            self._overrun[model] = max(needed, self._overrun.get(model, 1))
+
+    def enter(self, worst: Charge) -> Charge:
+        """Wait for room, and hold the call's worst case against the budget until `leave`."""
+        with self._lock:
+            while True:
+                if self.stopped:
+                    raise Paused(str(self.stopped))
+                usd = worst.usd and worst.usd * self._overrun.get(worst.model, 1)
+                wait = self._not_before - time.monotonic()
+                if not self._affords(usd):
+                    if not self._flying:
+                        raise Paused(
+                            f"The budget of ${self._budget:g} is used up: ${self._spent:.6g} is "
+                            f"spent, and the next call could cost ${usd:.3g}. Raise --budget."
+                        )
+                elif wait <= 0 and len(self._flying) < self._room(worst.model):
+                    held = Charge(worst.model, worst.usage, usd)
+                    self._flying[id(held)] = usd or 0
+                    self._changed.notify()
+                    return held
+                self._changed.wait(wait if wait > 0 else None)
+
+    def leave(self, held: Charge, charge: Charge | None) -> None:
+        with self._lock:
+            del self._flying[id(held)]
+            if charge:
+                self.charge(charge)
+                self._limit = min(self._ceiling, self._limit + 1 / self._limit)
+            self._changed.notify()
+
+    def slow_down(self, wait: float) -> None:
+        """Halve the calls in flight, and hold all new ones for `wait` seconds."""
+        with self._lock:
+            self._limit = max(1.0, min(self._limit, (len(self._flying) + 1) / 2))
+            self._not_before = max(self._not_before, time.monotonic() + wait)
+
+    def stop(self, reason: BaseException) -> None:
+        """Let no more calls out. The first reason given is the one reported."""
+        with self._lock:
+            self.stopped = self.stopped or reason
+            self._halt.set()
+            self._changed.notify_all()
+
+    def sleep(self, seconds: float) -> None:
+        self._halt.wait(seconds)
+
+    def _affords(self, usd: float | None) -> bool:
+        if self._budget is None:
+            return True
+        return self._spent + sum(self._flying.values()) + (usd or 0) <= self._budget
+
+    def _room(self, model: str) -> int:
+        """Under a budget, a model's first call goes alone, to show how the server really bills."""
+        return 1 if self._budget is not None and model not in self._overrun else int(self._limit)

@@ -1,0 +1,1 @@
+"""Before paying for a study: dry runs, power, twins and forks."""

@@ -1,0 +1,129 @@
+"""How often a study of n runs a cell would support each hypothesis.
+
+Studies are resampled from a pool of simulated replicates, and given the study's own tests.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from swarmscope.analysis.design import Design
+from swarmscope.document.finding import ALPHA
+from swarmscope.document.metric import Metric
+from swarmscope.errors import InputError
+from swarmscope.log import Hypothesis
+from swarmscope.stats.arrays import Floats, Ints
+from swarmscope.stats.intervals import Interval, mean_interval
+from swarmscope.stats.permutation import holm, permute_levels
+from swarmscope.stats.random import keys
+from swarmscope.topics.comparisons.hypotheses import compared, statement
+
+SIZES = (
+    *range(2, 11),
+    12,
+    *(int(m * 10**e) for e in range(1, 5) for m in (1.5, 2, 2.5, 3, 4, 5, 7.5, 10)),
+)
+STUDIES = 2_000
+_MOST_PERMUTED, _MOST_RESAMPLED = 20, 500
+
+
+@dataclass(frozen=True)
+class Power:
+    """`power` is at the hypothesis's `effect`, or else at the simulated one. `as_simulated` is at
+    that in any case. Both go with `sizes`. A number of runs is None where no size suffices."""
+
+    hypothesis: Hypothesis
+    statement: str
+    metric: Metric
+    simulated: Interval
+    sd: float
+    sizes: list[int]
+    power: list[float]
+    as_simulated: list[float]
+    runs: int | None
+    runs_as_simulated: int | None
+
+
+def power_of(
+    hypotheses: list[Hypothesis], design: Design, target: float, planned: int
+) -> list[Power]:
+    pools = [
+        np.diff(compared(h, design), axis=2)[:, :, 0, 0] * (1 if h.direction == "increase" else -1)
+        for h in hypotheses
+    ]
+    for h, pool in zip(hypotheses, pools, strict=True):
+        if (known := pool.mean(axis=1)[~np.isnan(pool).any(axis=1)]).size < 2 or not np.ptp(known):
+            raise InputError(
+                f"the simulated agents give no variation in how '{h.metric}' changes with "
+                f"'{h.factor}', so its power cannot be estimated. Give them weights, or use a twin."
+            )
+    means = [float(np.nanmean(pool.mean(axis=1))) for pool in pools]
+    moved = [
+        pool + (h.effect - mean if h.effect else 0)
+        for h, pool, mean in zip(hypotheses, pools, means, strict=True)
+    ]
+    sizes = sorted({*SIZES, max(2, planned)})
+    natural = np.array([_detected(pools, size) for size in sizes]).T
+    shifted = (
+        np.array([_detected(moved, size) for size in sizes]).T
+        if any(h.effect for h in hypotheses)
+        else natural
+    )
+    found = []
+    for h, pool, power, plain in zip(hypotheses, pools, shifted, natural, strict=True):
+        gaps, metric = pool.mean(axis=1)[~np.isnan(pool).any(axis=1)], design.describe(h.metric)
+        simulated = mean_interval(gaps if h.direction == "increase" else -gaps)
+        found.append(
+            Power(
+                hypothesis=h,
+                statement=statement(h, metric),
+                metric=metric,
+                simulated=simulated,
+                sd=float(gaps.std(ddof=1)),
+                sizes=sizes,
+                power=power.tolist(),
+                as_simulated=plain.tolist(),
+                runs=_crossing(sizes, power, target),
+                runs_as_simulated=_crossing(sizes, plain, target),
+            )
+        )
+    return found
+
+
+def _detected(pools: list[Floats], size: int) -> Floats:
+    """For each hypothesis, the share of studies that support it after Holm's correction."""
+    rng = np.random.default_rng(size)
+    picks = rng.integers(len(pools[0]), size=(min(size, _MOST_RESAMPLED), STUDIES))
+    p = np.array([_p_values(pool, picks, size) for pool in pools]).T
+    return np.asarray((np.array([holm(study) for study in p]) <= ALPHA).mean(axis=0))
+
+
+def _p_values(pool: Floats, picks: Ints, size: int) -> Floats:
+    """Few values get the permutation test, and more the t test that it tends to. Past 500 runs, a
+    resample's departure from the pool's mean is scaled down to the size."""
+    whole = pool.mean(axis=1)
+    gaps = whole[picks]
+    if size * pool.shape[1] <= _MOST_PERMUTED and not np.isnan(gaps).any():
+        differences = pool[picks].transpose(0, 2, 1)
+        values = np.stack([np.zeros_like(differences), differences], axis=2)
+        return np.nan_to_num(permute_levels(values, keys("power"), 1024).p_increase, nan=1)
+    count, scale = (~np.isnan(gaps)).sum(axis=0), size / len(picks)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.nansum(gaps, axis=0) / count
+        error = np.sqrt(np.nansum((gaps - mean) ** 2, axis=0) / (count - 1) / count / scale)
+        mean = np.nanmean(whole) + (mean - np.nanmean(whole)) / math.sqrt(scale)
+        p = stdtr(count * scale - 1, -mean / error)
+    # No permutation test can give less than this.
+    return np.asarray(np.maximum(np.nan_to_num(p, nan=1), 0.5 ** (count * pool.shape[1])))
+
+
+def _crossing(sizes: list[int], power: Floats, target: float) -> int | None:
+    if not (power >= target).any():
+        return None
+    if not (at := int((power >= target).argmax())):
+        return sizes[0]
+    return math.ceil(
+        np.interp(target, power[at - 1 : at + 1], np.sqrt(sizes[at - 1 : at + 1])) ** 2 - 1e-9
+    )

@@ -1,0 +1,129 @@
+"""A logged study again, with scripted agents in its players' places."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmscope.analysis.pipeline import measure
+from swarmscope.engine.inputs import Inputs
+from swarmscope.errors import InputError
+from swarmscope.log import Log
+from swarmscope.planning.simulate import simulate
+from swarmscope.planning.twins.checks import CHECKED, TwinCheck, check
+from swarmscope.planning.twins.fit import FittedWeight, fit_traits
+from swarmscope.study.plan import Cell, Plan
+from swarmscope.study.spec import Study, validated
+from swarmscope.worlds import WORLDS
+
+_TURNS_FITTED, _TURNS_SIMULATED = 600_000, 150_000
+_OF_MODELS = {"tools", "judge", "labels"}
+
+
+def fitted_runs(log: Log) -> Log:
+    """The first replicates, as many as are quick to fit."""
+    replicates = log.runs["replicate"].unique().sort()
+    kept = replicates[: max(4, len(replicates) * _TURNS_FITTED // max(1, log.manifest.turns))]
+    return log.select(log.runs.filter(pl.col("replicate") <= kept[-1])["run"].to_list())
+
+
+def twin_study(log: Log, traits: Sequence[FittedWeight], source: str) -> dict[str, Any]:
+    """The study file's content. A factor over models becomes one over their twins, and a factor
+    over their options or weights is dropped."""
+    manifest, study = log.manifest, log.manifest.study
+    own = WORLDS[manifest.world].settings_type.model_fields.keys() - _OF_MODELS
+    fitted = {trait.type for trait in traits}
+    names = {kind: f"twin of {kind}" for kind in manifest.agent_types if kind in fitted}
+    factors = {name: levels for name, levels in study["factors"].items() if name in own}
+    if player := _player_factor(log):
+        played = [_player(log, player, level) for level in manifest.factors[player]]
+        factors["policy"] = [names[kind] for kind in played if kind in names]
+    counts = _counts(log) if len(names) > 1 and not player else {}
+    population = [
+        {"name": name, "count": counts.get(kind), **_weights(traits, kind)}
+        for kind, name in names.items()
+    ]
+    return {
+        "title": f"Twin of: {manifest.title or manifest.world}",
+        "twin_of": source,
+        **{key: study[key] for key in ("world", "seed", "runs")},
+        "settings": {key: value for key, value in study["settings"].items() if key in own},
+        "factors": factors,
+        "population": population,
+        "hypotheses": [
+            h
+            for h in study["hypotheses"]
+            if {h["factor"], *h["where"]} <= factors.keys() - {"policy"}
+            and h["metric"] in manifest.metrics
+        ],
+    }
+
+
+def cross_check(
+    log: Log, inputs: Inputs, jobs: int, progress: bool
+) -> tuple[list[TwinCheck], bool]:
+    """Twins fitted on each half of the replicates are set against the other half. Where a half has
+    too little to fit, one twin is set against the runs that it was fitted on. Says which."""
+    halves = [log.runs.filter(pl.col("replicate") % 2 == side)["run"].to_list() for side in (0, 1)]
+    try:
+        fits = [fit_traits(log.select(half)) for half in halves if all(halves)]
+    except InputError:
+        fits = []
+    metrics = list(CHECKED[log.manifest.world])
+    fits = [fit for fit in fits if {t.type for t in fit} == {*log.agents["type"]}]
+    held_out, tables = len(fits) == 2, []
+    turns = int(log.runs.unique("cell").select((pl.col("agents") * pl.col("rounds")).sum()).item())
+    for number, traits in enumerate(fits if held_out else [fit_traits(log)], 1):
+        fresh = {
+            "seed": (log.manifest.seed + number) % 2**63,
+            "runs": int(np.clip(_TURNS_SIMULATED // turns, 5, 100)),
+        }
+        plan = Plan(validated(Study, twin_study(log, traits, "") | fresh), inputs)
+        tables.append(simulate(plan, metrics, 0, jobs, progress).table)
+    real, twin = measure(log, 0).table, pl.concat(tables, how="diagonal")
+    return [one for cell in plan.cells for one in _checks(log, cell, real, twin)], held_out
+
+
+def _checks(log: Log, cell: Cell, real: pl.DataFrame, twin: pl.DataFrame) -> Iterator[TwinCheck]:
+    """One cell of the twin, against the logged cells that it stands for."""
+    cells = enumerate(log.manifest.cells)
+    alike = [at for at, levels in cells if _matches(log, levels, cell.factors)]
+    real, twin = real.filter(pl.col("cell").is_in(alike)), twin.filter(cell=cell.index)
+    for metric in CHECKED[log.manifest.world]:
+        means = real.group_by("replicate").agg(pl.col(metric).mean()).sort("replicate")
+        seen, simulated = (table[metric].drop_nulls().to_numpy() for table in (means, twin))
+        if len(seen) and len(simulated) > 1:
+            yield check(cell.factors, metric, seen, simulated)
+
+
+def _counts(log: Log) -> dict[str, int | None]:
+    """The study's own counts. Equal ones need no stating, and then fit any number of agents."""
+    stated = [member.get("count") for member in log.manifest.study["population"]]
+    return dict(zip(log.manifest.agent_types, stated, strict=True)) if len({*stated}) > 1 else {}
+
+
+def _weights(traits: Sequence[FittedWeight], kind: str) -> dict[str, float]:
+    return {
+        trait.name: round(float(np.clip(trait.interval.estimate, -10, 10)), 4)
+        for trait in traits
+        if trait.type == kind and not math.isnan(trait.interval.estimate)
+    }
+
+
+def _player_factor(log: Log) -> str | None:
+    return next((name for name in ("model", "policy") if name in log.manifest.factors), None)
+
+
+def _player(log: Log, factor: str, level: object) -> str | None:
+    """The type of the agents who played at that level."""
+    cells = [at for at, levels in enumerate(log.manifest.cells) if levels[factor] == level]
+    runs = log.runs.filter(pl.col("cell").is_in(cells))
+    return next(iter(log.agents.join(runs, on="run", how="semi")["type"][:1]), None)
+
+
+def _matches(log: Log, real: dict[str, Any], twin: dict[str, Any]) -> bool:
+    if player := _player_factor(log):
+        real = real | {"policy": f"twin of {_player(log, player, real[player])}"}
+    return twin.items() <= real.items()

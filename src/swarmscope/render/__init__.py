@@ -1,0 +1,1 @@
+"""Showing a Document: as a page, in a terminal, and as Markdown."""

@@ -1,0 +1,77 @@
+"""One run as the explorer reads it: columns of numbers, and each text once."""
+
+import json
+from typing import Any
+
+from swarmscope.document import phrases
+from swarmscope.log import Log
+from swarmscope.models.journal import Journal
+from swarmscope.models.messages import JUDGE_STEP, TOOL_STEP
+
+_ROLES = {TOOL_STEP: "tool", JUDGE_STEP: "judge"}
+
+
+def packed_run(log: Log, journal: Journal | None, redact: bool, most: int | None) -> dict[str, Any]:
+    """`most` cuts it to its first events. Redacted, it holds nothing that anyone wrote."""
+    run, texts = log.runs.row(0, named=True), dict[str, int]()
+
+    def numbered(text: str | None) -> int | None:
+        return None if text is None else texts.setdefault(text, len(texts))
+
+    events = log.with_text()[:most]
+    in_rounds = len(events) and not events["round"].null_count()
+    parents = log.table("parents").group_by("event", maintain_order=True).agg("parent")
+    events = events.join(parents, on="event", how="left", maintain_order="left")
+    columns = {name: events[name].to_list() for name in ("agent", "target", "parent", "weight")}
+    columns |= {name: [*map(numbered, events[name])] for name in ("kind", "origin", "evidence")}
+    columns["round"] = events["round"].to_list() if in_rounds else []
+    columns["text"] = [] if redact else [*map(numbered, events["content"])]
+    clues: dict[int, dict[int, int | None]] = {}
+    if log.manifest.world == "hidden_code" and not redact:
+        # A scripted agent's message is a set of clues, which the page spells out.
+        for epoch, bit, clue in (
+            log.with_text("facts").drop_nulls("agent").select("epoch", "value", "content").rows()
+        ):
+            clues.setdefault(epoch, {})[bit] = numbered(clue)
+        columns |= {name: events[name].to_list() for name in ("epoch", "value")}
+    last = events["round"][-1] if in_rounds and len(events) < len(log.events) else float("inf")
+    entries = (
+        journal.entries(lambda key: key.run == run["run"] and key.round <= last) if journal else ()
+    )
+    calls = [
+        [
+            key.round,
+            key.agent,
+            _ROLES.get(key.step, "model"),
+            [*map(numbered, _prompt(request))],
+            numbered(reply.text),
+        ]
+        for key, request, reply in entries
+    ]
+    cell = log.manifest.cells[run["cell"]]
+    return {
+        "run": run["run"],
+        "title": phrases.cell(cell) if cell else phrases.level("", run.get("name") or ""),
+        "total": len(log.events),
+        "agents": log.agents["name"].to_list(),
+        "types": [*map(numbered, log.agents["type"])],
+        "events": {
+            name: values
+            for name, values in columns.items()
+            if name == "kind" or any(v is not None for v in values)
+        },
+        "clues": clues,
+        "calls": calls,
+        "texts": list(texts),
+    }
+
+
+def _prompt(request: bytes) -> list[str]:
+    """The system and user texts, exactly as sent."""
+    body = json.loads(request)
+    parts = [
+        body.get("system"),
+        body.get("input"),
+        *(one["content"] for one in body.get("messages", [])),
+    ]
+    return [part for part in parts if isinstance(part, str)]

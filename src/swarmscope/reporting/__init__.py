@@ -1,1 +1,0 @@
-"""Showing an analysis: as a result object, in the terminal, and as a page with figures."""

@@ -1,5 +1,0 @@
-"""The part of a report in which runs can be stepped through, read and searched."""
-
-from swarmscope.reporting.explorer.selection import Explorer
-
-__all__ = ["Explorer"]

@@ -1,0 +1,1 @@
+"""Playing a study's plan, on this machine or on workers."""

@@ -1,0 +1,172 @@
+"""Playing a plan: its pilots, its scripted batches, and its runs with models, a thread each."""
+
+import errno
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from swarmscope.engine.contracts import Batch
+from swarmscope.errors import Paused
+from swarmscope.log import Log, Manifest
+from swarmscope.log.log import joined
+from swarmscope.log.writer import Encoded, encode
+from swarmscope.models.caller import Caller
+from swarmscope.study.execution.batches import (
+    Played,
+    model_batches,
+    pieces,
+    play_batch,
+    play_plainly,
+    scripted_batches,
+)
+from swarmscope.study.execution.pilots import calibrate
+from swarmscope.study.execution.progress import Meter
+from swarmscope.study.execution.workers.local import Workers
+from swarmscope.study.plan import Cell, Plan
+
+_MODEL_RUNS_A_PART = 64
+# Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+_WAKE_SECONDS = 0.05
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Abandoned(KeyboardInterrupt):
+    """Ctrl-C while waiting for the calls in flight."""
+
+
+@dataclass
+class Execution:
+    """Hands each piece of finished runs to `keep`. A run that was cut short is never handed on."""
+
+    plan: Plan
+    caller: Caller
+    meter: Meter
+    keep: Callable[[Encoded], None]
+    workers: Workers = field(default_factory=Workers)
+    turns: int = 0
+
+    def run(self, concurrency: int = 1, batch_size: int | None = None) -> str:
+        """Play everything. Gives the reason for a pause, or nothing when all runs are complete."""
+        try:
+            with self.meter.showing():
+                calibrate(self.plan, partial(self._pilots, concurrency))
+                self._scripted(scripted_batches(self.plan, batch_size, self.workers.slots))
+                self._with_models(model_batches(self.plan), concurrency, self._flush)
+        except Abandoned:
+            raise
+        except (Paused, KeyboardInterrupt, OSError) as error:
+            return pause_reason(error)
+        finally:
+            self.caller.close()
+        return ""
+
+    def manifest(self, pause: str) -> Manifest:
+        """The plan's manifest, with how its execution went."""
+        manifest, caller = self.plan.manifest(), self.caller
+        warnings = [*manifest.warnings, *sorted(caller.warnings), *caller.cost_warnings()]
+        outcome = {
+            "status": "paused" if pause else "complete",
+            "pause_reason": pause,
+            "turns": self.turns,
+            "cost_usd": caller.limiter.spent,
+            "warnings": warnings,
+        }
+        return manifest.model_copy(update=outcome)
+
+    def _pilots(self, concurrency: int, batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
+        """Their calls are journaled and paid for like any other, and their runs are not logged."""
+        self.meter.stage, done = "calibrating", list[Played]()
+        runs = [
+            (cell, one) for cell, batch in batches if cell.journaled for one in pieces(batch, 1)
+        ]
+        self._with_models(runs, concurrency, done.extend)
+        if len(done) < len(runs):
+            raise Paused("The journal lacks a reply of the calibration.")
+        by_run = {played.tables["runs"]["run"][0]: played.tables for played in done}
+        scripted = self.workers.map(play_plainly, [one for one in batches if not one[0].journaled])
+        for cell, batch in batches:
+            own = [by_run[run] for run in batch.run.tolist()] if cell.journaled else None
+            yield joined(own) if own else next(scripted)
+        next(scripted, None)
+        self.meter.stage = ""
+
+    def _scripted(self, batches: Iterable[tuple[Cell, Batch]]) -> None:
+        for encoded, turns in self.workers.map(_encoded, batches):
+            self.keep(encoded)
+            self.turns += turns
+            self.meter.finished += len(encoded.runs)
+            self.meter.advance(len(encoded.runs))
+
+    def _with_models(
+        self,
+        batches: Iterable[tuple[Cell, Batch]],
+        concurrency: int,
+        flush: Callable[[list[Played]], None],
+    ) -> None:
+        limiter, done = self.caller.limiter, list[Played]()
+        pool = ThreadPoolExecutor(concurrency, "swarmscope-run")
+        pending, ended = set[Future[Played | None]](), SimpleQueue[Future[Played | None]]()
+        try:
+            for batch in batches:
+                pending.add(future := pool.submit(self._model_run, *batch))
+                future.add_done_callback(ended.put)
+            # After a pause, other runs may still finish from the journal alone.
+            while pending and isinstance(limiter.stopped, Paused | None):
+                with suppress(Empty):
+                    pending.remove(future := ended.get(timeout=_WAKE_SECONDS))
+                    done += filter(None, [future.result()])
+                if len(done) == _MODEL_RUNS_A_PART:
+                    full, done = done, []
+                    flush(full)
+        except BaseException as error:
+            limiter.stop(error)
+        pool.shutdown(wait=False, cancel_futures=True)
+        if isinstance(limiter.stopped, KeyboardInterrupt):
+            self.meter.say("Waiting for the calls in flight. Ctrl-C again abandons them.")
+        try:
+            while self.caller.pool.busy or not all(future.done() for future in pending):
+                time.sleep(_WAKE_SECONDS / 10)
+        except KeyboardInterrupt:
+            raise Abandoned from None
+        done += filter(
+            None, (f.result() for f in pending if not f.cancelled() and not f.exception())
+        )
+        flush(done)
+        if limiter.stopped:
+            raise limiter.stopped
+
+    def _model_run(self, cell: Cell, batch: Batch) -> Played | None:
+        try:
+            step = (not self.meter.stage) / cell.world.rounds
+            played = self.workers.play(cell, batch, self.caller, lambda: self.meter.advance(step))
+        except Paused:
+            # The limiter holds the reason.
+            return None
+        self.meter.finished += not self.meter.stage
+        return played
+
+    def _flush(self, played: list[Played]) -> None:
+        if played:
+            played.sort(key=lambda one: one.tables["runs"]["run"][0])
+            self.keep(encode([one.tables for one in played]))
+            self.turns += sum(one.turns for one in played)
+
+
+def _encoded(cell: Cell, batch: Batch) -> tuple[Encoded, int]:
+    played = play_batch(cell, batch)
+    return encode([played.tables]), played.turns
+
+
+def pause_reason(error: BaseException) -> str:
+    """Why a study pauses, in words. An OSError other than a full disk is raised again."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, OSError):
+        if error.errno not in _DISK_FULL:
+            raise error
+        return f"The disk is full ({error.strerror}). Free some space."
+    return str(error)

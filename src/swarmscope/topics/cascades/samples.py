@@ -1,0 +1,106 @@
+"""What the laws are measured from, gathered part by part, and cut into groups of runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.io.files import natural_order
+from swarmscope.log import Log, Origin
+from swarmscope.stats.arrays import Floats, ratio
+from swarmscope.topics.cascades.attachment import Citations, citations, fit_beta
+from swarmscope.topics.cascades.effort import run_summaries
+from swarmscope.topics.cascades.graph import KINDS, EventGraph, observables
+
+DESIGN = ("topology", "agents", "task_family", "model", "cell")
+"""The attributes that make a run's condition, where a log has them."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`runs` has each run's attributes, effort and score. `samples` has the observables as
+    histograms by run. `cascades` has each root's event, its `tce`, and its events by kind."""
+
+    runs: pl.DataFrame
+    samples: pl.DataFrame
+    cascades: pl.DataFrame
+    citations: dict[int, Citations]
+
+    @property
+    def design(self) -> list[str]:
+        """The attributes of the design that vary."""
+        return [name for name in DESIGN if name in self.runs and self.runs[name].n_unique() > 1]
+
+    @property
+    def matched(self) -> bool:
+        """Whether runs share replicates, and so random draws. Inference is always by replicate."""
+        return self.runs["replicate"].n_unique() < len(self.runs)
+
+    def with_replicates(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.join(self.runs.select("run", "replicate"), on="run", maintain_order="left")
+
+    def means(self, name: str) -> Floats:
+        """Each replicate's mean of a column of `runs`."""
+        by_replicate = self.runs.drop_nulls(name).group_by("replicate", maintain_order=True)
+        return by_replicate.agg(pl.col(name).mean())[name].to_numpy()
+
+    @property
+    def cited(self) -> list[list[Citations]]:
+        """The choices of each replicate's runs."""
+        runs = self.runs.filter(pl.col("run").is_in(list(self.citations)))
+        groups = runs.group_by("replicate", maintain_order=True).agg("run")["run"].to_list()
+        return [[self.citations[run] for run in group] for group in groups]
+
+    @cached_property
+    def conditions(self) -> pl.DataFrame:
+        """Those that have a β: with it, and the top tenth's share of effort beyond equal shares."""
+        rows = []
+        for runs in self.runs.partition_by(self.design) if self.design and self.citations else []:
+            cited = [self.citations[run] for run in runs["run"] if run in self.citations]
+            if cited and not (beta := fit_beta(cited)).fault:
+                excess = (runs["top10_share"] - runs["top10_equal"]).mean()
+                levels = {name: runs[name][0] for name in self.design}
+                rows.append(levels | {"beta": beta.interval.estimate, "top10_excess": excess})
+        return pl.DataFrame(rows or {"beta": [], "top10_excess": []})
+
+    def split(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], "Evidence"]]:
+        groups = self.runs.partition_by(by, as_dict=True) if by else {(): self.runs}
+        for levels in sorted(groups, key=lambda levels: natural_order(str(levels))):
+            yield dict(zip(by, levels, strict=True)), self.of(groups[levels])
+
+    def of(self, runs: pl.DataFrame) -> "Evidence":
+        own = pl.col("run").is_in(runs["run"].to_list())
+        cited = {run: self.citations[run] for run in runs["run"] if run in self.citations}
+        return Evidence(runs, self.samples.filter(own), self.cascades.filter(own), cited)
+
+
+def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
+    """From all runs, or from those of the first `replicates`."""
+    runs, samples, roots, cited = [], [], [], dict[int, Citations]()
+    for piece in log.parts():
+        if replicates and (piece.runs["replicate"] >= replicates).any():
+            own = piece.runs.filter(pl.col("replicate") < replicates)
+            if own.is_empty():
+                continue
+            piece = piece.select(own["run"].to_list())
+        graph = EventGraph(part := RunArrays(piece, draws))
+        links = piece.table("parents")
+        by_harness = links.filter(pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]))
+        assigned = ratio(part.total(part.rows(by_harness)), part.total(part.rows(links)))
+        success = piece.table("scores").filter(metric="success").select("run", success="value")
+        summary = run_summaries(graph).with_columns(assigned=pl.Series(assigned, nan_to_null=True))
+        runs.append(piece.runs.join(summary, on="run").join(success, on="run", how="left"))
+        samples.append(observables(graph))
+        row, sizes = graph.row[graph.roots], graph.composition
+        where = {"run": part.run[row], "root": graph.roots - graph.first[row], "tce": graph.tce}
+        roots.append(pl.DataFrame(where | dict(zip(KINDS, np.transpose(sizes), strict=True))))
+        cited |= citations(graph)
+    table = pl.concat(runs, how="diagonal_relaxed").sort("run")
+    table = table.with_columns(pl.col("replicate").fill_null(pl.col("run")))
+    return Evidence(
+        table, pl.concat(samples).sort("observable", "value", "run"), pl.concat(roots), cited
+    )

@@ -1,0 +1,107 @@
+"""Each observable's tail, unless it is constant or an artefact of pooling; and its extremes."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
+from swarmscope.stats.tails.fit import Sample, TailFit, fit_tail
+from swarmscope.topics.cascades.samples import Evidence
+
+_DOMINANT, _FOLDS = 0.9, 30
+
+
+@dataclass(frozen=True)
+class Observable:
+    """`obstacle` says why there is no fit, or why the fit must not be believed."""
+
+    name: str
+    n: int
+    sum: int
+    max: int
+    fit: TailFit | None
+    obstacle: str = ""
+    artefact: bool = False
+
+
+def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Observable:
+    own = evidence.samples.filter(observable=name)
+    value, count, run = (
+        evidence.with_replicates(own).select("value", "count", "replicate").to_numpy().T
+    )
+    totals = name, int(count.sum()), int(value @ count), int(value.max(initial=0))
+    fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
+    if fit is None:
+        positive = np.unique(value[value >= (xmin or 1)])
+        why = (
+            f"its only size{f' from {xmin} up' if xmin else ''} is {positive[0]}"
+            if len(positive)
+            else "it has no sample in a tail"
+        )
+        return Observable(*totals, None, why if len(value) else "it never occurs")
+    dominated, conditions = _dominated(own, evidence)
+    if conditions < 2 or 2 * dominated <= conditions:
+        return Observable(*totals, fit)
+    why = (
+        f"one value makes up at least 90% of the samples in {dominated} of {conditions} "
+        "conditions, so any tail is an artefact of pooling them"
+    )
+    return Observable(*totals, replace(fit, heavy_tail=None, best=None, reason=why), why, True)
+
+
+def _dominated(samples: pl.DataFrame, evidence: Evidence) -> tuple[int, int]:
+    if not (design := evidence.design):
+        return 0, 1
+    counts = samples.join(evidence.runs.select("run", *design), on="run").group_by(*design, "value")
+    share = pl.col("count").max() / pl.col("count").sum()
+    shares = counts.agg(pl.col("count").sum()).group_by(design).agg(share)["count"]
+    return int((shares >= _DOMINANT).sum()), len(shares)
+
+
+def maxima(evidence: Evidence, name: str) -> pl.DataFrame:
+    """By number of agents: the mean of each run's largest sample, over the runs that have one."""
+    largest = evidence.samples.filter(observable=name).group_by("run").agg(pl.col("value").max())
+    value = pl.col("value")
+    by_size = (
+        largest.join(evidence.runs.select("run", "agents"), on="run").sort("run").group_by("agents")
+    )
+    return (
+        by_size.agg(mean=value.mean(), sd=value.std(), runs=pl.len())
+        .filter(pl.col("mean") > 0, pl.col("agents") > 0)
+        .sort("agents")
+    )
+
+
+def growth_of(evidence: Evidence, name: str) -> Interval:
+    """Where sizes share replicates, the interval is a jackknife over those."""
+    whole = growth(maxima(evidence, name))
+    if not evidence.matched or math.isnan(whole.estimate):
+        return whole
+    fold = pl.col("replicate").rank("dense") % _FOLDS
+    folds = evidence.runs.select(fold.unique().sort()).to_series()
+    rest = (replace(evidence, runs=evidence.runs.filter(fold != out)) for out in folds)
+    slopes = np.array([growth(maxima(some, name)).estimate for some in rest])
+    return t_interval(
+        whole.estimate, float(slopes.std()) * math.sqrt(len(folds) - 1), len(folds) - 1
+    )
+
+
+def growth(table: pl.DataFrame) -> Interval:
+    """γ: the least-squares slope of log mean maximum on log N, from a table of `maxima`.
+
+    The interval carries each mean's error over its runs, by the delta method with Satterthwaite's
+    degrees of freedom. It does not allow for a curve that is no straight line.
+    """
+    if len(table) < 2:
+        return UNKNOWN
+    agents, mean, sd, runs = table.to_numpy().astype(np.float64).T
+    centred = np.log(agents) - np.log(agents).mean()
+    weight = centred / (centred @ centred)
+    variance, slope = (weight * sd / mean) ** 2 / runs, float(weight @ np.log(mean))
+    if not variance.sum() > 0:
+        return Interval(slope, math.nan, math.nan)
+    return t_interval(
+        slope, math.sqrt(variance.sum()), variance.sum() ** 2 / (variance**2 / (runs - 1)).sum()
+    )

@@ -1,0 +1,1 @@
+"""Comparing a study's cells: hypotheses, effects of factors, and published values."""

@@ -1,0 +1,148 @@
+"""Verdicts on the predictions that a study declared before it ran."""
+
+import math
+
+import numpy as np
+
+from swarmscope.analysis.design import Design
+from swarmscope.analysis.effects import Test, compare_levels
+from swarmscope.document import phrases
+from swarmscope.document.finding import ALPHA, Finding, Verdict, verdict_of
+from swarmscope.document.metric import Metric
+from swarmscope.log import Hypothesis
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.permutation import holm
+
+
+def judge_hypotheses(hypotheses: list[Hypothesis], design: Design) -> list[Finding]:
+    """One-sided tests, Holm-adjusted among themselves.
+
+    A hypothesis is `absent` where the 95% interval excludes its smallest effect of interest or,
+    lacking one, lies wholly on the other side of zero.
+    """
+    hypotheses = [h.model_copy(update={"where": design.among_factors(h.where)}) for h in hypotheses]
+    obstacles = [obstacle(hypothesis, design.factors, design.metrics) for hypothesis in hypotheses]
+    tests = [
+        Test() if why else compare_levels(compared(h, design), design.key)[0]
+        for h, why in zip(hypotheses, obstacles, strict=True)
+    ]
+    p = np.array([getattr(t, f"p_{h.direction}") for h, t in zip(hypotheses, tests, strict=True)])
+    family = int(np.count_nonzero(~np.isnan(p)))
+    judged = zip(hypotheses, obstacles, tests, p.tolist(), holm(p).tolist(), strict=True)
+    return [_finding(*one, family, design) for one in judged]
+
+
+def obstacle(hypothesis: Hypothesis, factors: dict[str, list[object]], metrics: list[str]) -> str:
+    """Why this design cannot test the hypothesis, or nothing."""
+    if hypothesis.metric not in metrics:
+        return f"the study has no metric '{hypothesis.metric}'"
+    named = [(hypothesis.factor, level) for level in hypothesis.levels]
+    for factor, level in [*named, *hypothesis.where.items(), *hypothesis.versus.items()]:
+        if factor not in factors:
+            return f"the study does not vary '{factor}'"
+        if level not in factors[factor]:
+            return f"'{factor}' has no level {level!r}"
+    return ""
+
+
+def _levels(hypothesis: Hypothesis, design: Design, where: dict[str, object]) -> Floats:
+    factor, metric = hypothesis.factor, design.metrics.index(hypothesis.metric)
+    levels = [design.factors[factor].index(level) for level in hypothesis.levels]
+    return design.by([factor], where)[:, :, levels][..., [metric]]
+
+
+def compared(hypothesis: Hypothesis, design: Design) -> Floats:
+    """`[replicate, stratum, level, 1]`: the values that its test compares."""
+    values = _levels(hypothesis, design, hypothesis.where)
+    if hypothesis.versus:
+        other = _levels(hypothesis, design, hypothesis.versus)
+        values = values.mean(axis=1, keepdims=True) - other.mean(axis=1, keepdims=True)
+    return values
+
+
+def _finding(
+    hypothesis: Hypothesis,
+    why_not: str,
+    test: Test,
+    p: float,
+    p_adjusted: float,
+    family: int,
+    design: Design,
+) -> Finding:
+    metric = design.describe(hypothesis.metric)
+    verdict: Verdict = "not_measurable"
+    if why_not or test.replicates < 2:
+        why_not = why_not or "it takes two replicates with a value in every cell compared"
+        text = f"This cannot be tested: {why_not}."
+    else:
+        verdict, text = _judge(
+            hypothesis, metric, _subject(hypothesis, metric, design), test, p_adjusted, family
+        )
+    numbers = hypothesis.model_dump(mode="json") | {
+        "estimate": test.estimate,
+        "low": test.low,
+        "high": test.high,
+        "p": p,
+        "p_adjusted": p_adjusted,
+        "least_p": test.least_one_sided_p,
+        "runs": test.replicates,
+    }
+    return Finding("hypothesis", verdict, statement(hypothesis, metric), text, numbers)
+
+
+def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
+    subject = f"{design.averaging([hypothesis.factor, *hypothesis.where], metric.label)} changes by"
+    if not hypothesis.versus:
+        return subject
+    there, other = (
+        phrases.change(
+            metric, float(np.nanmean(np.diff(_levels(hypothesis, design, where), axis=2))), "+"
+        )
+        for where in (hypothesis.where, hypothesis.versus)
+    )
+    return f"{subject} {there} and by {other}, a difference of"
+
+
+def _judge(
+    hypothesis: Hypothesis, metric: Metric, subject: str, test: Test, p: float, family: int
+) -> tuple[Verdict, str]:
+    effect, runs = hypothesis.effect, phrases.counted(test.replicates, "matched run")
+    change = phrases.change(metric, test.estimate, "+")
+    if test.identical:
+        return "inconclusive", f"Nothing differed in any of the {runs}, so there is no interval."
+    if test.high - test.low <= 1e-9 * abs(test.estimate) and p > ALPHA:
+        return "inconclusive", f"{subject} {change} in each of {runs}, so there is no interval."
+    sign, move = (1, "rise") if hypothesis.direction == "increase" else (-1, "fall")
+    move = "difference that way" if hypothesis.versus else move
+    text = (
+        f"{subject} {change} (95% interval {phrases.span(metric, test.low, test.high)}; adjusted "
+        f"one-sided p = {phrases.p_value(p)}; {runs})."
+    )
+    smallest, most = sorted([sign * test.low, sign * test.high])
+    interest = f"the smallest {move} of interest, {phrases.change(metric, effect or math.nan)}"
+    ruled_out = most < (effect or 0)
+    verdict = verdict_of(p, ruled_out)
+    if verdict == "absent":
+        text += f" That rules out {interest if effect else f'a {move}'}."
+    elif verdict == "inconclusive":
+        text += f" This sample cannot rule out a {move} {phrases.up_to(metric, most)}."
+        if (least := test.least_one_sided_p * family) > ALPHA:
+            text += f" So few runs cannot give a p below {phrases.p_value(min(least, 1))}."
+    elif ruled_out:
+        text += f" That is less than {interest}."
+    else:
+        text += phrases.imprecision(metric, move, test.estimate, smallest)
+    return verdict, text
+
+
+def statement(hypothesis: Hypothesis, metric: Metric) -> str:
+    factor, rises = hypothesis.factor, hypothesis.direction == "increase"
+    before, after = (phrases.level(factor, level) for level in hypothesis.levels)
+    step = f"when {factor} goes from {before} to {after}"
+    where = f" with {phrases.cell(hypothesis.where)}" if hypothesis.where else ""
+    if not hypothesis.versus:
+        return f"{metric.label} {'rises' if rises else 'falls'} {step}{where and ','}{where}"
+    return (
+        f"The change in {phrases.lower(metric.label)} {step} is {'higher' if rises else 'lower'}"
+        f"{where} than with {phrases.cell(hypothesis.versus)}"
+    )

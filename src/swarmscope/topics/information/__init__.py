@@ -1,0 +1,1 @@
+"""What the messages say: facts recovered, words used, and repeats."""

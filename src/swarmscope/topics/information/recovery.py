@@ -1,0 +1,123 @@
+"""How facts spread: recovery, efficiency and redundancy."""
+
+import numpy as np
+import polars as pl
+
+from swarmscope.analysis.run_arrays import RunArrays, Values, integers
+from swarmscope.log import NOTHING
+from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets, ratio
+from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
+
+KEYWORD_PERCENT = 85
+THRESHOLD = 0.7
+CURVE_MESSAGES = 1000
+
+
+def information(part: RunArrays) -> Values:
+    """Follow each message into a pool of facts.
+
+    With shared visibility there is one pool, empty at first. With local visibility each agent has
+    its own, which starts with the facts it holds, and a message goes into the recipient's. A fact
+    is new if its pool lacked it. Matching is by words: a paraphrase is neither a repeat nor,
+    unless it keeps the keywords, a recovery.
+    """
+    texts, facts = part.log.table("texts"), part.log.table("facts")
+    corpus, known_texts = corpus_of(texts["content"]), integers(texts, "text")
+    local = (part.log.runs["visibility"] == "local").to_numpy()
+
+    def by_run(frame: pl.DataFrame, agent: str) -> tuple[Ints, Ints, Ints]:
+        text = integers(frame, "text")
+        document = np.where(text == NOTHING, NOTHING, np.searchsorted(known_texts, text))
+        return offsets(part.rows(frame), len(part)), integers(frame, agent), document
+
+    held = by_run(facts.filter(pl.col("agent").is_not_null()), "agent")
+    expected = by_run(facts.filter(pl.col("agent").is_null()), "agent")
+    messages = start, _, stated = by_run(part.traffic, "target")
+    most = int(np.diff(held[0]).max())
+    pools = np.where(local, part.agents, 1)
+    new, cosine, recovery, at_first = _follow(
+        corpus, workspace(corpus, most + 1), most, pools, held, expected, messages
+    )
+
+    row, sent = part.rows(part.traffic), np.diff(start)
+    position = np.arange(len(row)) - start[row]
+    news, contributed = part.total(row, new), part.total(row, stated != NOTHING)
+    first = np.where(at_first >= THRESHOLD - 1e-12, 0, np.inf)
+    reached = recovery >= THRESHOLD - 1e-12
+    np.minimum.at(first, row[reached], position[reached] + 1.0)
+    curve = np.full((len(part), min(sent.max(), CURVE_MESSAGES)), np.nan)
+    early = position < CURVE_MESSAGES
+    curve[row[early], position[early]] = recovery[early]
+    return {
+        "recovery": recovery[start[1:] - 1],
+        "efficiency": ratio(news, sent),
+        "information_gain": ratio(news, contributed),
+        "redundancy": ratio(part.total(row, cosine * new), news),
+        "redundancy_all": ratio(part.total(row, cosine), contributed),
+        "messages_to_threshold": np.where(np.isfinite(first), first, np.nan),
+        "reached_threshold": np.isfinite(first).astype(np.float64),
+        "recovery_curve": curve,
+    }
+
+
+@compiled
+def _follow(
+    corpus: Corpus,
+    space: Workspace,
+    most: int,
+    pools: Ints,
+    held: tuple[Ints, Ints, Ints],
+    expected: tuple[Ints, Ints, Ints],
+    messages: tuple[Ints, Ints, Ints],
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each message: whether it was new, its cosine to its pool, and the recovery after it.
+    For each run: the recovery before any message."""
+    start, recipient, stated = messages
+    new, cosine, recovery = np.zeros(len(stated)), np.zeros(len(stated)), np.zeros(len(stated))
+    present, at_first = np.zeros(len(corpus.keyword), np.bool_), np.zeros(len(pools))
+    for run, count in enumerate(pools):
+        wanted = expected[2][expected[0][run] : expected[0][run + 1]]
+        pool = np.empty((count, most), np.int64)
+        size, recovered = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        if count > 1:
+            for at in range(held[0][run], held[0][run + 1]):
+                own = held[1][at]
+                pool[own, size[own]] = held[2][at]
+                size[own] += 1
+                recovered[own] = _recovered(corpus, pool[own, : size[own]], wanted, present)
+        total = recovered.sum()
+        at_first[run] = total / (count * len(wanted))
+        for at in range(start[run], start[run + 1]):
+            own = recipient[at] if count > 1 else 0
+            earlier = pool[own, : size[own]]
+            if stated[at] in earlier:
+                cosine[at] = 1.0
+            elif stated[at] != NOTHING and size[own] < most:
+                new[at] = 1.0
+                cosine[at] = max_cosines(corpus, earlier, stated[at : at + 1], 0, space)[0]
+                pool[own, size[own]] = stated[at]
+                size[own] += 1
+                total -= recovered[own]
+                recovered[own] = _recovered(corpus, pool[own, : size[own]], wanted, present)
+                total += recovered[own]
+            recovery[at] = total / (count * len(wanted))
+    return new, cosine, recovery, at_first
+
+
+@compiled
+def _recovered(corpus: Corpus, pool: Ints, wanted: Ints, present: Bools) -> int:
+    start, term, _, keyword = corpus
+    for fact in pool:
+        for at in range(start[fact], start[fact + 1]):
+            present[term[at]] = True
+    recovered = 0
+    for fact in wanted:
+        keywords = found = 0
+        for at in range(start[fact], start[fact + 1]):
+            keywords += keyword[term[at]]
+            found += keyword[term[at]] & present[term[at]]
+        recovered += 100 * found >= KEYWORD_PERCENT * keywords
+    for fact in pool:
+        for at in range(start[fact], start[fact + 1]):
+            present[term[at]] = False
+    return recovered

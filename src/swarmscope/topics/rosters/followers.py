@@ -1,0 +1,82 @@
+"""Followers, endorsements and solves, and how early the hub's place was settled."""
+
+import numpy as np
+import polars as pl
+
+from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
+from swarmscope.stats.arrays import Floats, Ints, tally
+from swarmscope.stats.concentration import gini
+from swarmscope.stats.ranks import midranks
+
+
+def standing(part: RunArrays) -> Values:
+    """The hub is the agent that received most messages in the whole run, the first on a tie.
+
+    Follower counts include seeded ones. Rounds are counted from 1.
+    """
+    messages = ByRun(part, part.chosen, "epoch", "round", "target")
+    follows = ByRun(part, part.of_kind("follow"), "round", "target")
+    seeds = ByRun(part, part.of_kind("fake_followers"), "target", "value")
+    endorsements = ByRun(part, part.of_kind("endorse"), "epoch", "target")
+    solves = ByRun(part, first_solves(part), "epoch", "agent")
+    codes = ByRun(part, part.log.table("facts").filter(pl.col("agent").is_null()), "epoch")
+
+    def measure(row: int) -> Values:
+        run, (epoch, round, target) = part.runs[row], messages[row]
+        agents, (when, followed), (seeded, fakes) = run["agents"], follows[row], seeds[row]
+        gained = np.bincount(when * agents + followed, minlength=run["rounds"] * agents)
+        followers = gained.reshape(-1, agents).cumsum(axis=0)
+        followers[:, seeded] += fakes
+        values = {
+            "follows": len(when),
+            "solve_rate": len(solves[row][0]) / len(codes[row][0]),
+            "followers_curve": 1.0 * followers.max(axis=1),
+            "mean_followers_curve": followers.mean(axis=1),
+        } | _lock_in(followers)
+        if len(when):
+            values["first_follow_round"] = when[0] + 1
+        praised_in, praised = endorsements[row]
+        if len(praised):
+            values["endorsement_gini"] = gini(tally(praised_in, praised, agents)).mean()
+        if not len(target):
+            return values
+        hub = int(np.bincount(target).argmax())
+        limit = run["coordinator_messages" if hub == run["coordinator"] else "max_messages"]
+        if limit:
+            values["hub_overload"] = np.bincount(round[target == hub]).max() / limit
+        if followers[0].any():
+            values["hub_early_rank"] = midranks(-followers[0])[hub]
+        if len(seeded):
+            values["seeded_share"] = np.mean(target == seeded[0])
+            values["seeded_share_null"] = np.array([1 / agents])
+        led = [
+            hub_credit(target[epoch == e], agents)[solver]
+            for e, solver in zip(*solves[row], strict=True)
+        ]
+        if led:
+            values["solver_is_hub"] = np.mean(led)
+            values["solver_is_hub_null"] = np.array([1 / agents])
+        return values
+
+    return part.each(measure)
+
+
+def first_solves(part: RunArrays) -> pl.DataFrame:
+    """Each epoch's first right guess. Within a round, the seeded order of actions decides."""
+    return part.of_kind("solve").unique(["run", "epoch"], keep="first", maintain_order=True)
+
+
+def hub_credit(target: Ints, agents: int) -> Floats:
+    """1 for the agent that received most of these messages, shared out among ties."""
+    received = np.bincount(target, minlength=agents)
+    most = received == received.max()
+    return np.asarray(most / most.sum())
+
+
+def _lock_in(followers: Ints) -> Values:
+    """The round from which the final leader has led alone. None, if the run ends in a tie."""
+    leads = followers == followers.max(axis=1, keepdims=True)
+    if leads[-1].sum() > 1:
+        return {}
+    unsettled = np.flatnonzero((leads != leads[-1]).any(axis=1))
+    return {"lock_in_round": unsettled[-1] + 2 if len(unsettled) else 1}

@@ -1,0 +1,1 @@
+"""Who writes to whom: hubs, cliques, loops, and what is never used."""

@@ -1,0 +1,41 @@
+"""Patches for SWE-bench's own harness."""
+
+import json
+import re
+from pathlib import Path
+
+import polars as pl
+
+from swarmscope.io.files import write_atomically
+from swarmscope.log import Log
+
+
+def write_predictions(log: Log, out: Path) -> None:
+    """The harness takes each instance once, so each cell and pass over the tasks gets a file."""
+    if "benchmark" not in log.runs or (runs := log.runs.filter(benchmark="swe-bench")).is_empty():
+        return
+    answers = pl.concat(part.with_text().filter(kind="answer") for part in log.parts())
+    runs = runs.with_columns(attempt=pl.int_range(1, pl.len() + 1).over("cell", "task_id"))
+    files = runs.join(answers, on="run", maintain_order="left").partition_by(
+        "cell", "attempt", as_dict=True
+    )
+    single = len(log.manifest.cells) == 1
+    for (cell, attempt), own in files.items():
+        suffix = ("" if single else f"-cell{cell}") + (f"-{attempt}" if attempt > 1 else "")
+        records = (
+            {
+                "instance_id": instance,
+                "model_name_or_path": f"swarmscope{suffix}",
+                "model_patch": _bare(patch or ""),
+            }
+            for instance, patch in own.select("task_id", "content").rows()
+        )
+        write_atomically(
+            out / f"predictions{suffix}.jsonl", "".join(json.dumps(r) + "\n" for r in records)
+        )
+
+
+def _bare(patch: str) -> str:
+    """Without a Markdown fence, and with the final newline that `git apply` needs."""
+    fenced = re.search(r"(?ms)^```\w*\n(.*?)^```", patch)
+    return fenced[1] if fenced else patch and patch.removesuffix("\n") + "\n"
