@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from swarmscope.api.catalog import init
     from swarmscope.api.fit import fit
     from swarmscope.api.fork import fork
+    from swarmscope.api.load import load
     from swarmscope.api.power import power
     from swarmscope.api.replay import replay
     from swarmscope.api.report import report
@@ -39,6 +40,7 @@ _LAZY = {
     "fork": "api.fork:fork",
     "init": "api.catalog:init",
     "list": "api.catalog:catalog",
+    "load": "api.load:load",
     "power": "api.power:power",
     "replay": "api.replay:replay",
     "report": "api.report:report",
@@ -63,6 +65,7 @@ __all__ = [
     "fork",
     "init",
     "list",
+    "load",
     "power",
     "replay",
     "report",

@@ -12,6 +12,7 @@ from swarmscope.log import Log
 from swarmscope.log.compare import differences
 from swarmscope.log.log import joined
 from swarmscope.results.ci_gate import Gate
+from swarmscope.results.result import Result
 from swarmscope.study.execution.batches import play_batch, play_plainly, scripted_batches
 from swarmscope.study.execution.pilots import calibrate
 from swarmscope.study.plan import Plan
@@ -30,10 +31,10 @@ def assert_gate(source: Any, *rules: str, **options: Any) -> None:
     __tracebackhide__ = True
     if not (rules or options.get("baseline")):
         raise InputError("assert_gate needs a rule or a baseline.")
-    if hasattr(source, "to_dict"):
-        if getattr(source, "status", "complete") != "complete":
+    if isinstance(source, Result):
+        if (summary := source.to_dict()).get("status") == "paused":
             raise InputError("the study is paused, so no gate can pass.")
-        outcome = Gate(rules, **{"baseline": None} | options).judge(source.to_dict())
+        outcome = Gate(rules, **{"baseline": None} | options).judge(summary)
     else:
         with tempfile.TemporaryDirectory() as out:
             given: dict[str, Any] = {"out": out, "report": False} | options

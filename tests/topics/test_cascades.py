@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
+from swarmscope.topics.cascades.figures.laws import law_figures
+from swarmscope.topics.cascades.tails import growth
 
 import swarmscope
 from swarmscope.log import Log, Manifest
-from swarmscope.topics.cascades.figures.laws import law_figures
-from swarmscope.topics.cascades.tails import growth
 from swarmscope.topics.profiles import audit_log
 from tests.support.studies import findings
 from tests.support.traces import line, sizes, write_run

@@ -16,7 +16,7 @@ from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval, sample_
 
 
 @dataclass(frozen=True)
-class Summary:
+class MetricSummary:
     """One metric in one cell. `n` counts the runs that have a value; `null` is the null model's
     mean and the range that holds 95% of its draws."""
 
@@ -27,13 +27,17 @@ class Summary:
     n: int
     null: Interval = UNKNOWN
 
+    def to_dict(self) -> dict[str, Any]:
+        null = {} if math.isnan(self.null.estimate) else {"null": self.null.estimate}
+        return {name: getattr(self, name) for name in ("mean", "sd", "low", "high", "n")} | null
+
 
 @dataclass(frozen=True)
 class CellSummary:
     index: int
     factors: dict[str, Any]
     runs: int
-    metrics: dict[str, Summary]
+    metrics: dict[str, MetricSummary]
 
 
 def summarize_cells(manifest: Manifest, measured: RunMetrics) -> list[CellSummary]:
@@ -48,8 +52,7 @@ def summarize_cells(manifest: Manifest, measured: RunMetrics) -> list[CellSummar
 
 
 def averaged_cells(design: Design, factors: list[str]) -> list[CellSummary]:
-    """A cell for each combination of these factors, in which a replicate is its mean over the
-    rest."""
+    """A cell for each combination of these factors, averaged over the other factors."""
     means = design.by(factors).mean(axis=1)
     means, cells = means.reshape(len(means), -1, len(design.metrics)), list[CellSummary]()
     for levels in product(*(design.factors[factor] for factor in factors)):
@@ -61,10 +64,10 @@ def averaged_cells(design: Design, factors: list[str]) -> list[CellSummary]:
     return cells
 
 
-def _summary(column: pl.Series, draws: Floats | None) -> Summary:
+def _summary(column: pl.Series, draws: Floats | None) -> MetricSummary:
     values = column.drop_nulls().to_numpy()
     mean, low, high = mean_interval(values)
     null = UNKNOWN
     if draws is not None and not math.isnan(mean):
         null = Interval(float(np.nanmean(draws)), *np.nanquantile(draws, [0.025, 0.975]).tolist())
-    return Summary(mean, sample_sd(values), low, high, len(values), null)
+    return MetricSummary(mean, sample_sd(values), low, high, len(values), null)

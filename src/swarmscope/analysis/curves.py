@@ -1,4 +1,4 @@
-"""Curves averaged over a cell's runs: through time, down the roster, and across agents."""
+"""Drawing a curve that each run gives, as its mean in each cell of a study."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from swarmscope.analysis.pipeline import Analysis
+from swarmscope.analysis.contracts import Analysis
 from swarmscope.document import drawing, phrases
 from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
 from swarmscope.document.metric import Metric
@@ -15,8 +15,8 @@ from swarmscope.stats.arrays import Floats
 
 @dataclass(frozen=True)
 class Curve:
-    """`metric.name` is the series. `reference` is a second one, drawn in grey as `metric.null`.
-    A Lorenz curve runs over shares of the agents, and is set against the diagonal."""
+    """`metric` names the series to draw, and `step` labels the x axis. `reference` names a second
+    series, drawn in grey and labelled `metric.null`. A Lorenz curve has the diagonal instead."""
 
     title: str
     step: str
@@ -25,34 +25,9 @@ class Curve:
     lorenz: bool = False
 
 
-_CURVES = [
-    Curve(
-        "Recovery, message by message", "message", Metric("recovery_curve", "Recovery", "", True)
-    ),
-    Curve(
-        "Followers over time",
-        "round",
-        Metric("followers_curve", "Followers of the leader", "", null="average agent"),
-        "mean_followers_curve",
-    ),
-    Curve(
-        "Roster position against chance",
-        "position on the roster",
-        Metric("roster_curve", "First-round messages and follows", "", True, "chance"),
-        "roster_chance",
-    ),
-    Curve(
-        "Who receives the messages",
-        "agents, from the least written to",
-        Metric("lorenz_received", "Cumulative share of messages", "", True, "equal shares"),
-        lorenz=True,
-    ),
-]
-
-
-def curve_figures(analysis: Analysis) -> Iterator[Drawing]:
-    for curve in _CURVES:
-        if series := analysis.runs.series.get(curve.metric.name):
+def curve_figures(analysis: Analysis, *curves: Curve) -> Iterator[Drawing]:
+    for curve in curves:
+        if analysis.is_study and (series := analysis.runs.series.get(curve.metric.name)):
             yield _draw(curve, dict(sorted(series.items())), analysis)
 
 

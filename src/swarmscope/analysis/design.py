@@ -34,7 +34,7 @@ class Design:
         return [factor for factor, levels in self.factors.items() if len(levels) > 1]
 
     def among_factors(self, where: Mapping[str, Any]) -> dict[str, Any]:
-        """The conditions, less those that a fixed setting meets."""
+        """The conditions of `where`, without those that a fixed setting already meets."""
         return {k: v for k, v in where.items() if k not in self._fixed or self._fixed[k] != v}
 
     def averaging(self, named: Sequence[str], label: str) -> str:

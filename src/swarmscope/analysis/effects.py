@@ -15,7 +15,7 @@ from swarmscope.stats.permutation import holm, permute_levels
 
 
 @dataclass(frozen=True)
-class Test:
+class LevelTest:
     """A comparison of levels, over the replicates that have a value in every cell compared.
 
     For two levels the estimate is the second minus the first. For more, it is the largest mean
@@ -41,17 +41,23 @@ class Effect:
     factor: str
     kind: Literal["overall", "contrast", "interaction"]
     levels: list[Any]
-    test: Test
+    test: LevelTest
     p_adjusted: float = math.nan
     family_size: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        names = {name: getattr(self, name) for name in ("metric", "factor", "kind", "levels")}
+        test = {name: getattr(self.test, name) for name in ("estimate", "low", "high", "f", "p")}
+        rest = {"p_adjusted": self.p_adjusted, "least_p": self.test.least_p}
+        return names | test | rest | {"runs": self.test.replicates}
 
 
 def compare_cells(design: Design, headline: list[str]) -> list[Effect]:
     """Every factor overall, then contrasts with its first level, then two-way interactions.
 
-    Holm's families are: the overall tests of the headline metrics; those of the other metrics; and
-    for each metric, the contrasts of one factor, or the interactions of one pair. A comparison that
-    cannot reject, because nothing differed, is left out of its family.
+    Holm's correction is applied within each of these families: the overall tests of the headline
+    metrics; the overall tests of the other metrics; and one metric's contrasts of one factor, or
+    interactions of one pair of factors. A comparison in which nothing differed is in no family.
     """
     effects = []
 
@@ -79,21 +85,21 @@ def compare_cells(design: Design, headline: list[str]) -> list[Effect]:
     return _adjusted(effects, headline)
 
 
-def compare_levels(values: Floats, key: Keys) -> list[Test]:
+def compare_levels(values: Floats, key: Keys) -> list[LevelTest]:
     """A test for each outcome of `values[replicate, stratum, level, outcome]`."""
     complete = np.asarray(~np.isnan(values).any(axis=(1, 2)))
-    tests: dict[int, Test] = {}
+    tests: dict[int, LevelTest] = {}
     alike: dict[bytes, list[int]] = defaultdict(list)
     for outcome, rows in enumerate(complete.T):
         own = values[rows, ..., outcome]
         means = own.mean(axis=1)
         if not len(own):
-            tests[outcome] = Test()
+            tests[outcome] = LevelTest()
             continue
         two = means.shape[1] == 2
         interval = mean_interval(means[:, 1] - means[:, 0]) if two else spread_interval(means)
         identical = np.ptp(own, axis=2).max() <= 1e-12 * abs(own).max()
-        tests[outcome] = Test(*interval, replicates=len(own), identical=bool(identical))
+        tests[outcome] = LevelTest(*interval, replicates=len(own), identical=bool(identical))
         if identical:
             tests[outcome] = replace(tests[outcome], p=1.0, p_increase=1.0, p_decrease=1.0)
         elif len(own) > 1:

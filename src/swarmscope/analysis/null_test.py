@@ -1,4 +1,4 @@
-"""A cell's statistic against its null draws."""
+"""Testing a cell's statistic against its null draws, and saying what came out."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,12 +13,13 @@ from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval
 from swarmscope.stats.monte_carlo import monte_carlo_p
 
-_SHARE = Metric("share", "", "", share=True)
+SHARE = Metric("share", "", share=True)
 
 
 @dataclass(frozen=True)
 class NullTest:
-    """The mean over a cell's runs, and the same mean in each null draw. `p` is for an excess."""
+    """`value` is the mean over a cell's runs, and `null` is the same mean in the null draws. `p`
+    is one-sided, for a value above the null."""
 
     value: float = math.nan
     runs: int = 0
@@ -35,29 +36,24 @@ class NullTest:
         interval = {"excess": excess, "low": low, "high": high}
         return {"value": self.value, "null": self.null, **interval, "p": self.p, "runs": self.runs}
 
-    def stated(self, sentence: str, metric: Metric = _SHARE) -> str:
-        """The sentence with its fields, {value} and {null}, filled in."""
-        return sentence.format(
-            value=phrases.amount(metric, self.value), null=phrases.amount(metric, self.null)
-        )
-
-    def judge(self, sentence: str, interest: float, metric: Metric = _SHARE) -> tuple[Verdict, str]:
-        """`sentence` is as for `stated`. `interest` is the least excess that matters."""
+    def judge(self, statement: str, interest: float, metric: Metric = SHARE) -> tuple[Verdict, str]:
+        """The verdict and its sentences. `statement` is a clause that gives the value and the
+        null, and `interest` is the smallest excess that matters."""
         if not self.draws:
             return "not_measurable", "Null draws were skipped. Run `report` with --nulls above 0."
         if self.forced:
-            return "not_measurable", f"{self.stated(sentence, metric)}. No draw gave another value."
+            return "not_measurable", f"{statement}. No null draw gave any other value."
         excess, low, high = self.excess
         text = (
-            f"{self.stated(sentence, metric)}: an excess of {phrases.change(metric, excess, '+')} "
+            f"{statement}: an excess of {phrases.change(metric, excess, '+')} "
             f"(95% interval {phrases.span(metric, low, high)}; p = {phrases.p_value(self.p)}; "
             f"{phrases.counted(self.runs, 'run')})."
         )
         if (self.draws + 1) * ALPHA < 1:
-            text += f" So few null draws cannot give a p below {1 / (self.draws + 1):.2g}."
+            text += f" With so few null draws, p cannot fall below {1 / (self.draws + 1):.2g}."
         if self.runs == 1:
             text += (
-                " With one run, the interval is the null's width, and assumes independent events."
+                " With one run, the interval comes from the null, and assumes independent events."
             )
         verdict = verdict_of(self.p, high < interest)
         least = f"the smallest excess of interest, {phrases.change(metric, interest)}"
@@ -71,6 +67,7 @@ class NullTest:
 
 
 def against_null(measured: RunMetrics, cell: int, name: str, series: str = "null") -> NullTest:
+    """Test a metric whose measure also gave its null draws and excess, as `beside_null` does."""
     values = measured.values(cell, name)
     draws = measured.series.get(f"{name}_{series}", {}).get(cell)
     if not len(values):

@@ -1,7 +1,7 @@
 """A piece of a log as arrays: what every measure starts from."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +16,9 @@ from swarmscope.stats.arrays import Floats, Ints, Keys, known_mean, offsets
 from swarmscope.stats.random import keys
 
 Values = dict[str, Any]
-"""By name, for each run: a number (in an array); a curve or a null's draws (a row of a matrix),
-which is averaged over a cell; or a sample (in a list), which is kept for a fit over runs."""
+"""What a measure gives for its runs, by name. An array has a number for each run. A matrix has a
+row for each run, such as a curve or null draws, and is averaged over a cell. A list has any object
+for each run, and is kept whole."""
 
 
 class ByRun:
@@ -33,7 +34,7 @@ class ByRun:
 
 @dataclass(frozen=True)
 class RunArrays:
-    """Whole runs, and how many null draws to make for each."""
+    """Some whole runs of a log, and how many null draws to make for each."""
 
     log: Log
     draws: int
@@ -56,8 +57,8 @@ class RunArrays:
 
     @cached_property
     def traffic(self) -> pl.DataFrame:
-        """Messages, delegations and handoffs from one agent to another, in order. One with a
-        weight stands that many times."""
+        """Messages, delegations and handoffs from one agent to another, in order. An event with a
+        weight is repeated that many times."""
         between = pl.col("target") != pl.col("agent")
         traffic = self.log.events.filter(pl.col("kind").is_in(TRAFFIC), between)
         if traffic["weight"].null_count() == len(traffic):
@@ -93,13 +94,11 @@ class RunArrays:
         return np.bincount(row, weights, minlength=len(self)).astype(np.float64)
 
     def keys(self, purpose: str) -> Keys:
-        """A fork's changed runs share their originals' draws, so that no change is no
-        difference."""
+        """Each run's random key. A fork's changed runs get the keys of their unchanged twins, so
+        that a fork that changes nothing shows no difference."""
         manifest = self.log.manifest
         half = len(manifest.cells) * manifest.runs_per_cell // 2
-        return keys(
-            manifest.seed, purpose, self.run % half if "fork" in manifest.factors else self.run
-        )
+        return keys(manifest.seed, purpose, self.run % half if manifest.is_fork else self.run)
 
     def each(self, measure: Callable[[int], Mapping[str, Any]]) -> Values:
         """Measure the runs one by one. A name that a run leaves out has no value there."""
@@ -110,6 +109,22 @@ class RunArrays:
             results = [measure(row) for row in range(len(self))]
         names = dict.fromkeys(name for result in results for name in result)
         return {name: _stacked([result.get(name) for result in results]) for name in names}
+
+
+def first_replicates(log: Log, turns: int) -> int:
+    """How many of a study's replicates fit in that many turns. At least two are kept."""
+    replicates = log.runs["replicate"].unique().sort()
+    kept = replicates[: max(2, len(replicates) * turns // max(1, log.manifest.turns))]
+    return int(kept[-1]) + 1 if len(kept) else 0
+
+
+def parts_of(log: Log, replicates: int | None) -> Iterator[Log]:
+    """The log piece by piece, without the runs past its first `replicates`."""
+    for piece in log.parts():
+        if replicates is None or not (piece.runs["replicate"] >= replicates).any():
+            yield piece
+        elif runs := piece.runs.filter(pl.col("replicate") < replicates)["run"].to_list():
+            yield piece.select(runs)
 
 
 def _stacked(values: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Measuring every run of a log, one part at a time."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,28 +9,40 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
 from swarmscope.document.metric import Metric
 from swarmscope.log import Log
 from swarmscope.stats.arrays import Floats, ratio
-from swarmscope.topics.catalog import MEASURE_OF, METRICS
 
-Measure = Callable[[RunArrays], Values]
 _KEYS = ("run", "cell", "replicate")
-_HIDDEN = "built-in "
+_HIDDEN, _NONE = "built-in ", pl.Series(dtype=pl.Float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A function that gives `metrics` for each run. It is called only where its needs are met."""
+
+    compute: Callable[[RunArrays], Values]
+    metrics: tuple[Metric, ...] = ()
+    needs: tuple[Need, ...] = ()
 
 
 @dataclass(frozen=True)
 class RunMetrics:
-    """`table` has a row for each run: the metrics in `names`, and further numbers that findings
-    use.
+    """`table` has a row for each run, and a column for each number that a measure gave. `names`
+    are the metrics that cells are compared on, and `computed` are all the built-in ones.
 
     `series[name][cell]` is a curve, or a null's draws, as the mean over the cell's runs.
-    `samples[name][cell]` lists what its runs gave for a fit, in the order of the runs.
+    `samples[name][cell]` lists the objects that the cell's runs gave, in the order of the runs.
+    `met[need][cell]` counts the rows that meet a need.
     """
 
     table: pl.DataFrame
     names: list[str]
+    computed: list[str]
+    catalog: Mapping[str, Metric]
+    met: dict[Need, Counter[int]]
     series: dict[str, dict[int, Floats]]
     samples: dict[str, dict[int, list[Any]]]
     draws: int
@@ -38,8 +50,9 @@ class RunMetrics:
     """Metrics that the study's code scored. Each hides any built-in metric of the same name."""
 
     def describe(self, name: str) -> Metric:
-        built_in = name in METRICS and name not in self.own
-        return METRICS[name] if built_in else Metric(name, name, "Scored by the study's own code.")
+        if name in self.catalog and name not in self.own:
+            return self.catalog[name]
+        return Metric(name, name, "Scored by the study's own code.")
 
     def null(self, name: str, cell: int) -> Floats | None:
         return None if name in self.own else self.series.get(f"{name}_null", {}).get(cell)
@@ -50,26 +63,43 @@ class RunMetrics:
     def values(self, cell: int, name: str) -> Floats:
         """A built-in measure's values, in the cell's runs that have one."""
         name = _HIDDEN + name if name in self.own else name
-        return (
-            self.of_cell(cell)[name].drop_nulls().to_numpy() if name in self.table else np.empty(0)
-        )
+        return self.of_cell(cell).get_column(name, default=_NONE).drop_nulls().to_numpy()
 
     @cached_property
     def _by_cell(self) -> dict[Any, pl.DataFrame]:
         return self.table.partition_by("cell", as_dict=True)
 
 
-def measure_runs(log: Log, measures: Iterable[Measure], names: list[str], draws: int) -> RunMetrics:
-    frames, names = [pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Int64))], list(names)
+def measure_runs(
+    log: Log,
+    measures: Sequence[Measure],
+    draws: int,
+    listed: Sequence[str] = (),
+    catalog: Mapping[str, Metric] | None = None,
+    world_scores: Collection[Metric] = (),
+    needs: Sequence[Need] = (),
+) -> RunMetrics:
+    """`listed` metrics get a column even where no run has a value. The log's scores are the
+    user's own metrics, except for the `world_scores`. `needs` are counted beside the measures'."""
+    frames, names = [pl.DataFrame(schema=dict.fromkeys(_KEYS, pl.Int64))], list(listed)
+    met = {need: Counter[int]() for need in [*needs, *(n for one in measures for n in one.needs)]}
+    computed = [m.name for one in measures for m in one.metrics if {*listed} & _names(one)]
     sums: dict[str, dict[int, Floats]] = defaultdict(dict)
     kept: dict[str, list[tuple[int, int, Any]]] = defaultdict(list)
-    own, listed = set[str](), set(names)
+    own = set[str]()
     for piece in log.parts():
         part, cell = RunArrays(piece, draws), integers(piece.runs, "cell")
         scores, columns = _scores(part), {key: integers(piece.runs, key) for key in _KEYS}
         names += [name for name in scores if name not in names]
-        values = {name: value for measure in measures for name, value in measure(part).items()}
-        own.update(n for n in scores if MEASURE_OF.get(n) != "scored" or n not in listed)
+        counts = {need: np.bincount(cell[part.rows(need.rows(part))]) for need in met}
+        for need, by_cell in counts.items():
+            met[need].update({at: int(by_cell[at]) for at in np.flatnonzero(by_cell).tolist()})
+        values: Values = {}
+        for measure in dict.fromkeys(measures):
+            if all(counts[need].any() for need in measure.needs):
+                values |= measure.compute(part)
+                computed += [metric.name for metric in measure.metrics]
+        own |= scores.keys() - {metric.name for metric in world_scores}
         values = {(_HIDDEN + name if name in own else name): v for name, v in values.items()}
         for name, value in (values | scores).items():
             if isinstance(value, list):
@@ -92,7 +122,12 @@ def measure_runs(log: Log, measures: Iterable[Measure], names: list[str], draws:
     for name, entries in kept.items():
         for _, index, sample in sorted(entries, key=lambda entry: entry[0]):
             samples[name].setdefault(index, []).append(sample)
-    return RunMetrics(table, names, series, samples, draws, own)
+    computed = list(dict.fromkeys(computed))
+    return RunMetrics(table, names, computed, catalog or {}, met, series, samples, draws, own)
+
+
+def _names(measure: Measure) -> set[str]:
+    return {metric.name for metric in measure.metrics}
 
 
 def _scores(part: RunArrays) -> Values:

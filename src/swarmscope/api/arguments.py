@@ -1,8 +1,20 @@
-"""Checks that the commands share."""
+"""The arguments and checks that several commands share."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
+from pathlib import Path
 
+from swarmscope.analysis.contracts import Analysis
+from swarmscope.analysis.pipeline import analyze
 from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
+from swarmscope.log import Log
+from swarmscope.results.ci_gate import Gate
+from swarmscope.results.publish import publish
+from swarmscope.results.result import Result
+from swarmscope.study.profile import profile_of
 
 
 def whole_numbers(least: int, most: int, **arguments: object) -> None:
@@ -12,3 +24,40 @@ def whole_numbers(least: int, most: int, **arguments: object) -> None:
             raise InputError(
                 f"{flag} must be a whole number from {least} to {most:,}, not {value!r}."
             )
+
+
+@dataclass(frozen=True)
+class Output:
+    """How a log is to be measured and shown."""
+
+    nulls: int | None = None
+    html: bool = True
+    include: Sequence[int] = ()
+    redact: bool = False
+    xmin: int | None = None
+    gate: Gate = field(default_factory=lambda: Gate((), None))
+
+    def __post_init__(self) -> None:
+        whole_numbers(0, 100_000, nulls=self.nulls)
+        whole_numbers(1, 10**15, xmin=self.xmin)
+        if not isinstance(self.include, Sequence):
+            object.__setattr__(self, "include", [self.include])
+
+    def check_runs(self, runs: int) -> None:
+        for run in self.include:
+            whole_numbers(0, runs - 1, include=run)
+
+    def analyze(self, log: Log) -> Analysis:
+        return analyze(log, profile_of(log.manifest), self.nulls, self.gate.metrics)
+
+    def publish(self, result: Result, folder: Path) -> None:
+        publish(result, folder, self.html, self.include, self.redact)
+
+
+def publish_report(result: Result, out: str | os.PathLike[str] | None) -> None:
+    """For a result that has no log, and that is written only if the user names a folder."""
+    if out is not None:
+        folder = ResultFolder(Path(out).absolute())
+        with folder.locked():
+            folder.claim_for_report(result.kind)
+            publish(result, folder.path)

@@ -3,24 +3,23 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from swarmscope.errors import InputError
+import polars as pl
+
+from swarmscope.api.arguments import Output
+from swarmscope.errors import InputError, suggest
+from swarmscope.folder import ResultFolder
 from swarmscope.importers.reading import Importer, Reading, read_topology
 from swarmscope.importers.tables.edges import Hints
 from swarmscope.live.monitor import Monitor
 from swarmscope.log import Log, Manifest
 from swarmscope.log.writer import LogWriter, encode
-from swarmscope.results.audit import AuditResult
-from swarmscope.results.audit_rows import AUDIT_METRICS, audit_row
+from swarmscope.results.audit import AuditResult, audit_result
 from swarmscope.results.ci_gate import Gate
 from swarmscope.results.export import export_kinds
-from swarmscope.results.publish import Output, publish_audit
-from swarmscope.study.folder import ResultFolder
 from swarmscope.study.plan import content_hash
-from swarmscope.topics.profiles import audit_log
 
 Place = str | os.PathLike[str]
 
@@ -46,14 +45,30 @@ def audit(
 ) -> AuditResult:
     """Measure the logs in these files and folders, or what a Monitor has seen.
 
-    The arguments are the flags of `swarmscope audit`. `format` may be your own function, and
-    `topology` a NetworkX graph. A gate that fails raises nothing: see the result's `gate`.
+    Parameters
+    ----------
+    *paths : path or Monitor
+    format : str or function, optional
+        A format's name, or your own importer. By default it is told from each file's content.
+    topology : path, NetworkX graph or pairs of names, optional
+        The configured edges, among which unused ones are sought.
+    fail_on, baseline : optional
+        Rules such as "top_share>0.4", and an earlier result folder. A gate that fails raises
+        nothing: read the result's `gate`. The other arguments are `swarmscope audit`'s flags.
+
+    Returns
+    -------
+    AuditResult, which is also written to `out`. An audit sees only what was logged.
+
+    Examples
+    --------
+    >>> swarmscope.audit("traces/", expect_hub="supervisor").findings
     """
-    output = Output(nulls, report, include, redact, xmin)
     if not paths:
         raise InputError("audit needs a file or a folder.")
     gate, exports = Gate(fail_on, baseline), export_kinds(export)
-    gate.check_names(AUDIT_METRICS)
+    output = Output(nulls, report, include, redact, xmin, gate)
+    gate.check_names()
     files = [Path(path) for path in paths if not isinstance(path, Monitor)]
     monitors = [path for path in paths if isinstance(path, Monitor)]
     configured = None if topology is None else read_topology(topology)
@@ -86,18 +101,36 @@ def audit(
                 seen = writer.preview(manifest).agents["name"]
                 manifest.expected_hubs += [name for name in awaited if name in seen]
             manifest.warnings = reading.warnings()
-            # Measured and judged before it replaces an earlier audit, which bad input must spare.
-            measured = audit_log(writer.preview(manifest), nulls)
-            outcome = gate.judge(audit_row(measured, with_graph=False))
+            # The result is judged before it replaces an earlier audit, which bad input must spare.
+            _check_names(log := writer.preview(manifest))
+            result = audit_result(output.analyze(log), folder.path)
+            _check_topology(reading.topology, result.agents)
+            result.gate = gate.judge(result.to_dict())
             writer.commit(manifest)
         finally:
             writer.discard()
-        log = Log.open(folder.log)
-        measured = replace(
-            measured, log=log, laws=measured.laws and replace(measured.laws, log=log)
-        )
+        log.folder = folder.log
         shutil.rmtree(folder.path / "export", ignore_errors=True)
-        return publish_audit(measured, folder.path, output, outcome, exports)
+        if exports:
+            result.export(folder.path / "export", exports)
+        output.publish(result, folder.path)
+        return result
+
+
+def _check_names(log: Log) -> None:
+    attributes = [name for name in log.runs.columns if name not in ("cell", "replicate", "rounds")]
+    if by := [name for name in log.manifest.by if name not in attributes]:
+        raise InputError(f"--by: runs have no attribute '{by[0]}'. {suggest(by[0], attributes)}")
+    names = log.agents["name"].unique().sort()
+    if hubs := [name for name in log.manifest.expected_hubs if name not in names]:
+        hint = suggest(hubs[0], names[:50])
+        raise InputError(f"--expect-hub: the log has no agent '{hubs[0]}'. {hint}")
+
+
+def _check_topology(edges: pl.DataFrame | None, agents: pl.DataFrame) -> None:
+    seen = agents.filter(pl.sum_horizontal("acted", "sent", "received") > 0)["name"]
+    if edges is not None and len(seen) and not {*seen} & {*edges["source"], *edges["target"]}:
+        raise InputError(f"--topology names none of the log's agents, such as '{seen[0]}'.")
 
 
 def _printable(name: object) -> str:

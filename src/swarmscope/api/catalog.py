@@ -11,7 +11,7 @@ from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.errors import InputError, suggest
 from swarmscope.importers.formats import FORMATS
 from swarmscope.study.reading import BUNDLED, read_study
-from swarmscope.topics.catalog import METRICS
+from swarmscope.topics.profiles import STUDY
 from swarmscope.worlds import WORLDS
 
 
@@ -39,11 +39,12 @@ def catalog() -> Catalog:
     for name, world in WORLDS.items():
         settings = ", ".join([*world.settings_type.model_fields, *world.weights_type.model_fields])
         worlds[name] = f"{world.__doc__} Settings: {settings}."
+    metrics = STUDY.catalog | {one.name: one for world in WORLDS.values() for one in world.scores}
     return Catalog(
         studies=_table({name: read_study(file).study.title for name, file in BUNDLED.items()}),
         worlds=_table(worlds),
         topologies=_table(TOPOLOGIES),
-        metrics=_table({name: metric.definition for name, metric in METRICS.items()}),
+        metrics=_table({name: metric.definition for name, metric in metrics.items()}),
         formats=_table(FORMATS),
     )
 

@@ -5,19 +5,19 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from swarmscope.api.arguments import whole_numbers
+from swarmscope.api.arguments import Output, whole_numbers
 from swarmscope.errors import InputError, Paused
+from swarmscope.folder import ResultFolder
 from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
 from swarmscope.models.journal import Journal
-from swarmscope.results.publish import Output, publish
-from swarmscope.results.run import Calls, RunResult
+from swarmscope.results.run import Calls, RunResult, study_result
 from swarmscope.study.execution.progress import Meter
 from swarmscope.study.execution.schedule import Execution, pause_reason
 from swarmscope.study.execution.workers.local import Workers
-from swarmscope.study.folder import ResultFolder
 from swarmscope.study.plan import Plan
+from swarmscope.study.record import store_study
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def execute(
     output.check_runs(plan.runs)
     try:
         with closing(resources.workers()) as workers, folder.locked():
-            folder.claim(plan)
+            store_study(folder, plan)
             prepare()
             caller = Caller(
                 Journal(folder.journal), plan.endpoints, resources.concurrency, plan.study.budget
@@ -75,7 +75,14 @@ def execute(
                     writer.amend(cost_usd=caller.limiter.spent)
             finally:
                 writer.discard()
-            log = Log.open(folder.log)
-            return publish(log, folder.path.absolute(), output, Calls(**caller.counts), pause)
+            analysis = output.analyze(Log.open(folder.log))
+            result = study_result(analysis, folder.path.absolute(), Calls(**caller.counts), pause)
+            # The runs are paid for, so the result is written even if a rule cannot be judged.
+            try:
+                if result.status == "complete":
+                    result.gate = output.gate.judge(result.to_dict())
+            finally:
+                output.publish(result, result.out)
+            return result
     except OSError as error:
         raise Paused(pause_reason(error)) from None

@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from swarmscope.api.arguments import whole_numbers
+from swarmscope.api.arguments import publish_report, whole_numbers
 from swarmscope.errors import InputError
 from swarmscope.importers.counts import read_counts, sample_of
-from swarmscope.results.fit import FitResult
-from swarmscope.results.publish import write_summary
+from swarmscope.results.fit import FitResult, fit_result
 from swarmscope.stats.tails.fit import fit_tail
-from swarmscope.study.folder import ResultFolder
 
 
 def fit(
@@ -42,27 +40,10 @@ def fit(
     if found is None:
         where = f"from --xmin {xmin} up" if xmin else "above zero"
         raise InputError(
-            f"{source}: a tail takes two distinct values {where}, and there are fewer."
+            f"{source}: a tail needs two distinct values {where}, and there are fewer."
         )
     resampled = f"{found.runs:,} runs" if found.runs else "single values"
-    method = {
-        "Resampling": (
-            f"{bootstrap:,} replicates of {resampled}; {gof:,} for the fit test; seed {seed}."
-        )
-    }
-    result = FitResult(found, source, method)
-    if out is not None:
-        from swarmscope.render.html import write_sheet
-        from swarmscope.topics.cascades.figures.tails import ccdf_figure
-
-        folder = ResultFolder(Path(out).absolute())
-        with folder.locked():
-            folder.claim_for_report("n_tail")
-            result.report = folder.path / "report.html"
-            write_sheet(
-                result._sheet(),
-                lambda: [ccdf_figure("ccdf", "Tail and fits", found)],
-                result.report,
-            )
-            write_summary(folder.path, result.to_dict())
+    method = f"{bootstrap:,} resamples of {resampled}; {gof:,} for the fit test; seed {seed}."
+    result = fit_result(found, source, method)
+    publish_report(result, out)
     return result

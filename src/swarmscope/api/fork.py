@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from swarmscope.api.arguments import whole_numbers
+from swarmscope.api.arguments import Output, whole_numbers
 from swarmscope.api.execute import Resources, execute
 from swarmscope.document import phrases
 from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
 from swarmscope.log import Log, Manifest
 from swarmscope.planning.forks import seed_journal
-from swarmscope.results.publish import Output
 from swarmscope.results.run import RunResult
 from swarmscope.study.checks import check_plan
-from swarmscope.study.folder import ResultFolder
 from swarmscope.study.overrides import overridden
 from swarmscope.study.plan import Plan, content_hash
 from swarmscope.study.reading import to_jsonable
+from swarmscope.study.record import stored_plan
 
 
 def fork(
@@ -52,7 +52,7 @@ def fork(
     original, manifest = ResultFolder(log.folder.parent.resolve()), log.manifest
     if what := _unforkable(manifest):
         raise InputError(f"{folder}: is {what}. A fork takes a complete result of `run`.")
-    before = original.plan()
+    before = stored_plan(original)
     change = {
         "round": round,
         "set": to_jsonable(set or {}),
@@ -91,9 +91,9 @@ def fork(
 
 def _unforkable(manifest: Manifest) -> str | None:
     """What the log is, if that is not a complete study."""
-    if manifest.sources:
+    if manifest.is_audit:
         return "an audit"
-    if "fork" in manifest.study:
+    if manifest.is_fork:
         return "itself a fork"
     return None if manifest.status == "complete" else "paused"
 

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from swarmscope.analysis.design import Design
-from swarmscope.api.arguments import whole_numbers
+from swarmscope.api.arguments import publish_report, whole_numbers
 from swarmscope.api.run import Given, planned
 from swarmscope.errors import InputError
 from swarmscope.planning.dry_run import estimate
-from swarmscope.planning.power import power_of
+from swarmscope.planning.power import Cost, power_of
 from swarmscope.planning.simulate import simulate
-from swarmscope.results.power import Cost, PowerResult
-from swarmscope.results.publish import write_summary
-from swarmscope.study.folder import ResultFolder
+from swarmscope.results.power import PowerResult, power_result
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import StudyFile, read_study
 from swarmscope.study.spec import Member, Study
@@ -53,8 +51,8 @@ def power(
     hypotheses = [h for h in hypotheses if not obstacle(h, given.factors, [h.metric])]
     if not hypotheses:
         raise InputError(
-            f"{source.name}: has no hypothesis that it can test, and power is that of a "
-            "hypothesis. Add a [[hypotheses]] entry."
+            f"{source.name}: has no hypothesis that it can test, and power is the chance of "
+            "supporting one. Add a [[hypotheses]] entry."
         )
     cost = _cost(source, changes | {k: v for k, v in (("model", model), ("price", price)) if v})
     metrics = [h.metric for h in hypotheses]
@@ -69,25 +67,16 @@ def power(
             "twin.toml of a pilot as the study."
         )
     measured = simulate(plan, metrics, draws, jobs, progress)
-    for name in {*metrics} - {*measured.names}:
-        raise InputError(f"{source.name}: the study has no metric '{name}'.")
+    if unknown := [name for name in metrics if name not in measured.names]:
+        raise InputError(f"{source.name}: the study has no metric '{unknown[0]}'.")
     powers = power_of(hypotheses, Design(plan.manifest(), measured), target, given.study.runs)
-    result = PowerResult(plan.manifest(), powers, target, given.study.runs, cost, warnings)
-    if out is not None:
-        from swarmscope.planning.power_figures import power_figures
-        from swarmscope.render.html import write_sheet
-
-        folder = ResultFolder(Path(out).absolute())
-        with folder.locked():
-            folder.claim_for_report("target")
-            result.report = folder.path / "report.html"
-            write_sheet(result._sheet(), lambda: power_figures(powers, target), result.report)
-            write_summary(folder.path, result.to_dict())
+    result = power_result(plan.manifest(), powers, cost, warnings)
+    publish_report(result, out)
     return result
 
 
 def _varied(where: dict[str, Any], plan: Plan) -> dict[str, Any]:
-    """The conditions, less those that a fixed setting meets."""
+    """The conditions of `where`, without those that a fixed setting already meets."""
     return {
         k: v for k, v in where.items() if k in plan.factors or plan.cells[0].settings.get(k) != v
     }
@@ -112,12 +101,12 @@ def _cost(source: StudyFile, changes: dict[str, Any]) -> Cost | None:
 def _scripted(
     plan: Plan, twin: str | os.PathLike[str] | None, asked: Iterable[str]
 ) -> tuple[Study, list[str]]:
-    """The study with no model in it, and what to say of that. Of its weights, only those `asked`
-    for by --set stay."""
+    """The study with scripted agents in place of its models, and any warning about that. Its
+    weights are dropped, except those that --set `asked` for."""
     study = plan.study
     if twin is None and not plan.endpoints:
         return study, []
-    own = {*plan.world.settings_type.model_fields} - {"judge", "tools"}
+    own = {*plan.world.settings_type.model_fields} - {*plan.world.model_settings}
     own |= {*plan.world.weights_type.model_fields} & {*asked}
     changes: dict[str, Any] = {
         "settings": {key: value for key, value in study.settings.items() if key in own}

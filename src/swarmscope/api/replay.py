@@ -9,6 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from swarmscope.errors import Diverged, InputError
+from swarmscope.folder import ResultFolder
 from swarmscope.log import Log, Manifest
 from swarmscope.log.compare import differences
 from swarmscope.log.writer import Encoded
@@ -17,7 +18,7 @@ from swarmscope.models.journal import Journal
 from swarmscope.results.run import Calls
 from swarmscope.study.execution.progress import Meter
 from swarmscope.study.execution.schedule import Execution
-from swarmscope.study.folder import ResultFolder
+from swarmscope.study.record import stored_plan
 
 _DESIGN = {"study_hash", "hypotheses", "hypotheses_hash", "factors", "cells", "seed"}
 
@@ -31,6 +32,12 @@ class ReplayResult:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __str__(self) -> str:
+        checked = f"{self.runs:,} runs and {self.calls.replayed:,} calls"
+        return (
+            f"Verified: {checked} are identical." if not self.differences else "The replay differs."
+        )
 
 
 def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayResult:
@@ -55,7 +62,7 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
 
     calls = Calls()
     try:
-        plan, journal = result.plan(), Journal(result.journal)
+        plan, journal = stored_plan(result), Journal(result.journal)
         if plan.manifest().model_dump(include=_DESIGN) != log.manifest.model_dump(include=_DESIGN):
             found.append("The manifest's design or hypotheses differ from the stored study's.")
         caller = Caller(journal, plan.endpoints, concurrency=1, live=False)

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from swarmscope.api.arguments import Output
+from swarmscope.api.load import load
+from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
 from swarmscope.log import Log
-from swarmscope.results.audit import AuditResult
-from swarmscope.results.ci_gate import Outcome
-from swarmscope.results.publish import Output, publish, publish_audit
-from swarmscope.results.run import Calls, RunResult
-from swarmscope.study.folder import ResultFolder
-from swarmscope.topics.profiles import audit_log
+from swarmscope.results.audit import AuditResult, audit_result
+from swarmscope.results.run import Calls, RunResult, study_result
 
 
 def report(
@@ -23,7 +24,8 @@ def report(
 ) -> RunResult | AuditResult:
     """Measure a result folder's log again, and write the report there or in `out`.
 
-    It imports no code that the study names, and calls no model.
+    It imports no code that the study names, and calls no model. A gate's outcome stays as it was.
+    To read a result without measuring it again, use `load`.
     """
     output, log = Output(nulls, True, include, redact), Log.open(Path(folder))
     output.check_runs(max((part.last_run for part in log.manifest.parts), default=0) + 1)
@@ -31,8 +33,14 @@ def report(
     target = ResultFolder((log.folder.parent if out is None else Path(out)).absolute())
     with target.locked():
         if not (target.log.exists() and target.log.samefile(log.folder)):
-            target.claim_for_report("findings")
-        judged = Outcome.kept_in(log.folder.parent)
-        if log.manifest.sources:
-            return publish_audit(audit_log(log, nulls), target.path, output, judged)
-        return publish(log, target.path, output, Calls(), judged=judged)
+            target.claim_for_report("study", "audit")
+        analysis, path = output.analyze(log), target.path
+        result = (
+            audit_result(analysis, path)
+            if log.manifest.is_audit
+            else study_result(analysis, path, Calls())
+        )
+        with suppress(InputError):
+            result.gate = load(log.folder.parent).gate
+        output.publish(result, path)
+        return result

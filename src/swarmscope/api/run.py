@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
 
+from swarmscope.api.arguments import Output
 from swarmscope.api.execute import Resources, execute
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
 from swarmscope.planning.dry_run import Estimate, estimate
 from swarmscope.results.ci_gate import Gate
-from swarmscope.results.publish import Output
 from swarmscope.results.run import RunResult
 from swarmscope.study.checks import check_plan
-from swarmscope.study.folder import ResultFolder
 from swarmscope.study.overrides import overridden, strings_in, with_models
 from swarmscope.study.plan import Plan, content_hash
 from swarmscope.study.reading import StudyFile, read_study, to_jsonable
@@ -54,9 +54,27 @@ def run(  # type: ignore[misc]
 ) -> RunResult | Estimate:
     """Run a study file, a bundled study, or a mapping with a study file's keys.
 
-    The arguments are the flags of `swarmscope run`; several models make a mixed population. Called
-    again with the same `out`, it resumes. A pause is no exception: the result's `status` is
-    "paused". Bad input raises InputError, and a journal that no longer fits raises Diverged.
+    Parameters
+    ----------
+    study : path, name or mapping
+    out : path, optional
+        The result folder. With the folder of an earlier call, the study resumes.
+    set : mapping, optional
+        Settings to change. A list of values makes its key a factor.
+    model : str or list of str, optional
+        Such as "openai/gpt-4o-mini". Several models make a mixed population.
+    budget : float, optional
+        A cap in dollars, over all resumes. The other arguments are `swarmscope run`'s flags.
+
+    Returns
+    -------
+    RunResult, or with `dry_run` an estimate of the cost. A study that pauses raises nothing: the
+    result's `status` is "paused". Bad input raises InputError. A journal whose requests no longer
+    match the study's raises Diverged.
+
+    Examples
+    --------
+    >>> swarmscope.run("density", runs=50, set={"agents": [8, 16]}).findings[0].text
     """
     resources = Resources(concurrency, jobs, batch_size, progress, cluster)
     gate = Gate(fail_on, baseline)
@@ -69,7 +87,7 @@ def run(  # type: ignore[misc]
     changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
     plan = planned(source, changes, models, {"seed": seed, "runs": runs, "budget": budget})
     if not plan.world.keeps_scores:
-        gate.check_names([*plan.world.metrics, *plan.cells[0].metrics])
+        gate.check_names(plan.cells[0].metrics)
     if dry_run:
         return estimate(plan)
     folder = ResultFolder(_default_out(source, plan) if out is None else Path(out))

@@ -9,14 +9,15 @@ import tomli_w
 from swarmscope.api.arguments import whole_numbers
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
 from swarmscope.io.files import write_atomically
 from swarmscope.log import Log, Manifest
-from swarmscope.planning.twins.checks import CHECKED
-from swarmscope.planning.twins.fit import fit_traits
+from swarmscope.planning.twins.fit import fit_weights
 from swarmscope.planning.twins.study import cross_check, fitted_runs, twin_study
-from swarmscope.results.publish import write_summary
-from swarmscope.results.twin import TwinResult
-from swarmscope.study.folder import ResultFolder
+from swarmscope.results.publish import publish
+from swarmscope.results.twin import TwinResult, twin_result
+from swarmscope.study.record import stored_inputs
+from swarmscope.worlds import WORLDS
 
 _HEADER = "# Scripted agents fitted to a log. Whatever they give is an extrapolation.\n"
 
@@ -29,56 +30,48 @@ def twin(
     report: bool = True,
     progress: bool = True,
 ) -> TwinResult:
-    """Write `twin.toml` in `out`, which defaults to a folder beside the original."""
+    """Fit scripted agents to a study's log, and check them against runs that they did not see.
+
+    Their study is written as `twin.toml` in `out`, which defaults to a folder beside the original.
+    """
     whole_numbers(1, 4096, jobs=jobs)
     whole = Log.open(Path(folder))
     assert whole.folder
     original, manifest = ResultFolder(whole.folder.parent.resolve()), whole.manifest
-    if what := _untwinnable(manifest):
+    specs = {name: world.twin for name, world in WORLDS.items() if world.twin}
+    if not (spec := specs.get(manifest.world)) or manifest.is_fork or not manifest.parts:
+        worlds = " or ".join(specs)
         raise InputError(
-            f"{folder}: is {what}. A twin takes complete runs of hidden_code or claims."
+            f"{folder}: is {_described(manifest)}. A twin takes complete runs of {worlds}."
         )
     default = original.path.with_name(f"{original.path.name}-twin")
     target = ResultFolder(default if out is None else Path(out).absolute())
-    log, inputs = fitted_runs(whole), original.inputs()
+    log, inputs = fitted_runs(whole), stored_inputs(original)
     try:
-        traits = fit_traits(log)
+        weights = fit_weights(log, spec)
     except InputError as error:
         raise InputError(f"{folder}: {error}") from None
     source = f"{', '.join(manifest.agent_types)} in {original.path.name}"
     with target.locked():
-        target.claim_for_report("held_out")
-        checks, held_out = cross_check(log, inputs, jobs, progress)
-        study = twin_study(log, traits, source)
+        target.claim_for_report("twin")
+        checks = cross_check(log, spec, inputs, jobs, progress)
+        study = twin_study(log, spec, weights, source)
         dropped = manifest.factors.keys() - {"model", "policy", *study["factors"]}
         warnings = [
             f"One twin stands for every level of '{name}', which is no setting of the world."
             for name in sorted(dropped)
         ]
-        result = TwinResult(
-            target.path / "twin.toml", source, len(log.runs), traits, checks, held_out, warnings
-        )
+        result = twin_result(target.path, source, len(log.runs), weights, checks, warnings)
         write_atomically(
             result.study, _HEADER + tomli_w.dumps(_with_files(study, inputs.kept, target.path))
         )
-        if report:
-            from swarmscope.planning.twins.figures import twin_figures
-            from swarmscope.render.html import write_sheet
-
-            result.report = target.path / "report.html"
-            write_sheet(result._sheet(), lambda: twin_figures(traits, checks), result.report)
-        write_summary(target.path, result.to_dict())
+        publish(result, target.path, html=report)
     return result
 
 
-def _untwinnable(manifest: Manifest) -> str | None:
-    """What the log is, if no twin can be fitted to it."""
-    if manifest.world in CHECKED and "fork" not in manifest.factors and manifest.parts:
-        return None
-    if manifest.sources:
-        return "an audit"
-    if "fork" in manifest.factors:
-        return "a fork"
+def _described(manifest: Manifest) -> str:
+    if manifest.is_audit or manifest.is_fork:
+        return "an audit" if manifest.is_audit else "a fork"
     return f"a study of '{manifest.world}'" if manifest.parts else "without a complete run"
 
 

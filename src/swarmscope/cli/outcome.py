@@ -7,10 +7,11 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any, NoReturn
 
+from swarmscope.document.phrases import printable
 from swarmscope.errors import Diverged, InputError, Paused
-from swarmscope.render.terminal import printable, show
 
 DONE, FAILED, BAD_INPUT, PAUSED = range(4)
 
@@ -31,11 +32,11 @@ def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -
         sys.stdout.flush()
         # A normal exit would wait for the calls that the user has chosen to abandon.
         os._exit(code)
-    summary = result.to_dict() if hasattr(result, "to_dict") else {"path": str(result)}
+    summary = {"path": str(result)} if isinstance(result, Path) else result.to_dict()
     if as_json:
         print(json.dumps(summary, allow_nan=False))
     else:
-        show(result)
+        _show(result, summary)
     for warning in summary.get("warnings", []):
         _say(f"Warning: {warning}")
     for difference in summary.get("differences", []):
@@ -47,6 +48,31 @@ def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -
     for check in gate["checks"]:
         _say(f"Gate {'failed' if check['failed'] else 'passed'} ({check['rule']}): {check['text']}")
     sys.exit(FAILED if summary.get("status") == "differs" or not gate["passed"] else DONE)
+
+
+def _show(result: Any, summary: dict[str, Any]) -> None:
+    # Imported here, so that `--help` loads no numerical library.
+    from swarmscope.api.catalog import Catalog
+    from swarmscope.document.model import Table
+    from swarmscope.render.terminal import show, show_line, show_table
+    from swarmscope.results.result import Result
+
+    match result:
+        case Result():
+            show(result._document)
+            if result.report or "out" in summary:
+                show_line(
+                    f"\nReport: {result.report}" if result.report else f"\nLog: {summary['out']}"
+                )
+        case Catalog():
+            for title, rows in summary.items():
+                show_table(
+                    Table(title, [title.capitalize(), ""], [[*row.values()] for row in rows])
+                )
+        case Path():
+            show_line(f"Wrote {result}. Run it with: swarmscope run {result}")
+        case _:
+            show_line(str(result))
 
 
 def _fail(message: str, code: int, as_json: bool) -> int:

@@ -1,20 +1,21 @@
-"""The figures' common look, and saving one."""
+"""The figures' common look, and saving one. Matplotlib is imported only when one is drawn."""
 
 import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from swarmscope.document.metric import Metric
+from swarmscope.document.phrases import printable
 from swarmscope.document.spreadsheet import write_csv
-from swarmscope.render.terminal import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers differ too.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F"]
@@ -47,7 +48,7 @@ class Drawing:
     name: str
     title: str
     caption: str
-    figure: Figure
+    figure: "Figure"
     table: pl.DataFrame
     minor: bool = False
     wide: bool = False
@@ -68,8 +69,14 @@ class Drawing:
         return stem, svg.getvalue()
 
 
-def new_axes(height: float = 3.2) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(4.8, height), layout="constrained")
+def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_axes(height: float = 3.2) -> tuple["Figure", "Axes"]:
+    figure = new_figure(4.8, height)
     return figure, figure.add_subplot()
 
 
@@ -86,14 +93,16 @@ def spread(items: list[Item], most: int) -> list[Item]:
     return [items[at] for at in np.unique(np.linspace(0, len(items) - 1, most).round().astype(int))]
 
 
-def label_values(axes: Axes, metric: Metric) -> None:
+def label_values(axes: "Axes", metric: Metric) -> None:
     axes.set_ylabel(printable(metric.label)[:60])
     if metric.share:
         axes.yaxis.set_major_formatter(percent)
 
 
-def label_logs(axes: Axes, which: str) -> None:
+def label_logs(axes: "Axes", which: str) -> None:
     """Plain numbers on logarithmic axes, since labels are never parsed as mathematics."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
     for axis in (getattr(axes, f"{name}axis") for name in which):
         low, high = axis.get_view_interval()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
@@ -101,13 +110,19 @@ def label_logs(axes: Axes, which: str) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
-def label_sizes(axes: Axes, agents: list[float]) -> None:
+def label_sizes(axes: "Axes", agents: list[float]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks := spread(agents, 8), [f"{size:g}" for size in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xticks([], minor=True)
 
 
-def add_legend(figure: Figure, title: str = "") -> None:
+def add_lines(axes: "Axes", segments: Any, **style: Any) -> None:
+    from matplotlib.collections import LineCollection
+
+    axes.add_collection(LineCollection(list(segments), **style))
+
+
+def add_legend(figure: "Figure", title: str = "") -> None:
     handles, labels = figure.axes[0].get_legend_handles_labels()
     if len(handles) > 1:
         labels = [printable(label) for label in labels]

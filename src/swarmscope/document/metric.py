@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Metric:
-    """`share` marks a fraction of 1, shown as a percentage. `null` names what it is set beside."""
+    """`share` marks a fraction of 1, which is shown as a percentage. `null` names the null model
+    that the metric is compared with, if it has one."""
 
     name: str
     label: str
-    definition: str
+    definition: str = ""
     share: bool = False
     null: str = ""

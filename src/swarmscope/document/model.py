@@ -1,31 +1,45 @@
-"""A result as findings, tables and a method: what the pages of most commands are made from."""
+"""A Document: everything that a result has to say, in no particular medium."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
+from swarmscope.document.drawing import Drawing
 from swarmscope.document.finding import Finding
-from swarmscope.topics.comparisons.tables import Table
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The first table is the one that a terminal shows."""
+class Table:
+    """A table without rows is not shown."""
 
     title: str
-    lead: str
-    warnings: list[str]
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A few sentences on method. One placed in "listing" is folded away, and shown verbatim."""
+
+    title: str
+    text: str
+    place: Literal["findings", "method", "listing"] = "method"
+
+
+Block = Table | Drawing | Note
+
+
+@dataclass(frozen=True)
+class Document:
+    """`lead` is the lines under the title. `brief` makes the few tables that a terminal or a
+    notebook shows, and `blocks` makes all that the page shows. Both are slow, so they are called
+    only by a renderer that needs them."""
+
+    title: str
+    lead: Sequence[str]
     findings: list[Finding]
-    tables: dict[str, Table]
-    method: dict[str, str]
-
-
-class Shown(ABC):
-    """A result that the terminal, a notebook and the page all show as one sheet."""
-
-    @abstractmethod
-    def _sheet(self) -> Sheet: ...
-
-    def _repr_html_(self) -> str:
-        from swarmscope.render.html import render_sheet
-
-        return render_sheet(self._sheet())
+    warnings: list[str]
+    brief: Callable[[], Iterable[Table]] = tuple
+    blocks: Callable[[], Iterable[Block]] = tuple
+    description: str = ""

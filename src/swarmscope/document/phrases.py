@@ -2,11 +2,19 @@
 
 import json
 import math
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from swarmscope.document.metric import Metric
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With control characters escaped, so that a log's text cannot move a cursor or set a style."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def number(value: float, sign: str = "", digits: int = 3) -> str:
@@ -47,6 +55,12 @@ def span(metric: Metric, low: float, high: float, sign: str = "+") -> str:
     return f"{change(metric, low, sign, unit=False)} to {change(metric, high, sign)}"
 
 
+def bounded(interval: Sequence[float], words: str = "95% interval ") -> str:
+    """Such as "0.50 (95% interval 0.42 to 0.58)"."""
+    estimate, low, high = (f"{x:.2f}".replace("-", "−").replace("nan", "n/a") for x in interval)
+    return estimate if low == "n/a" else f"{estimate} ({words}{low} to {high})"
+
+
 def p_value(p: float) -> str:
     p = max(p, 0.0001)
     return "n/a" if math.isnan(p) else f"{p:.2g}" if p >= 0.06 else f"{p:.4f}".rstrip("0")
@@ -83,12 +97,12 @@ def lower(label: str) -> str:
 
 
 def imprecision(metric: Metric, noun: str, estimate: float, least: float) -> str:
-    """A caution for a significant estimate whose interval reaches down to `least`, under half."""
+    """A caution for a significant estimate whose lower bound, `least`, is under half of it."""
     if least >= abs(estimate) / 2:
         return ""
     size = f"as small as {change(metric, least)}" if least > 0 else "close to zero"
     return (
-        f" This sample cannot rule out a {noun} {size}, and so loose an estimate tends to "
+        f" This sample cannot rule out a {noun} {size}, and an estimate this loose tends to "
         "overstate the true one."
     )
 

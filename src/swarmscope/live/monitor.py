@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from swarmscope.analysis.pipeline import analyze
 from swarmscope.document.finding import Finding
 from swarmscope.errors import InputError
 from swarmscope.importers.reading import Reading, read_topology
@@ -17,7 +18,7 @@ from swarmscope.live.cascades import Cascade
 from swarmscope.live.dti import DTI
 from swarmscope.log import Manifest
 from swarmscope.log.log import joined
-from swarmscope.topics.profiles import audit_log
+from swarmscope.topics.profiles import AUDIT
 
 _LOG = logging.getLogger("swarmscope")
 _FIRST_CHECK, _FAULTS_LOGGED, _RUNS_STEERED = 32, 10, 1_000
@@ -87,7 +88,7 @@ class Monitor:
             tables = joined(list(reading.parts([])))
             hubs = [name for name in self._hubs if name in tables.agents["name"]]
             tables.manifest = Manifest(expected_hubs=hubs)
-            found = audit_log(tables, None).findings
+            found = analyze(tables, AUDIT, None).findings
             self._raise(found)
             return found
         return []

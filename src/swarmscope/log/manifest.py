@@ -83,3 +83,11 @@ class Manifest(BaseModel):
     cost_usd: float | None = 0.0
     warnings: list[str] = []
     parts: list[PartInfo] = []
+
+    @property
+    def is_audit(self) -> bool:
+        return bool(self.sources)
+
+    @property
+    def is_fork(self) -> bool:
+        return "fork" in self.factors

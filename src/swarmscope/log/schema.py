@@ -18,8 +18,7 @@ CASCADE = (*CLAIMS, "endorse", "delegation")
 """The kinds of event that make a claim, and all those in the claim graph."""
 
 NO_EFFORT = ("violation", "answer", "removed")
-"""The kinds of event that are not an agent's effort: the harness refused them, or asked for
-them."""
+"""The kinds of event that do not count as an agent's work: the harness refused or caused them."""
 
 
 EVIDENCE = ("stated", "nested", "order")
@@ -49,7 +48,8 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "target": _Index,
         "origin": pl.String(),
     },
-    # What each agent held at the start. `agent` is null for a fact that the scoring expects.
+    # What each agent held at the start. `agent` is null for a fact that the scoring expects. Where
+    # held facts are numbered in `value`, a message's `value` has a bit for each that it quotes.
     "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId, "value": pl.Int64()},
     # What happened, in order. `origin` says who chose the target, and `label` how a claim got its
     # kind.

@@ -5,12 +5,14 @@ Studies are resampled from a pool of simulated replicates, and given the study's
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
 from swarmscope.analysis.design import Design
-from swarmscope.document.finding import ALPHA
+from swarmscope.document import phrases
+from swarmscope.document.finding import ALPHA, Finding
 from swarmscope.document.metric import Metric
 from swarmscope.errors import InputError
 from swarmscope.log import Hypothesis
@@ -29,13 +31,29 @@ STUDIES = 2_000
 _MOST_PERMUTED, _MOST_RESAMPLED = 20, 500
 
 
+class Cost(NamedTuple):
+    """A study's dollars: a `fixed` part, and `each` for every run that its cells are given."""
+
+    model: str
+    fixed: float
+    each: float
+
+    def of(self, runs: int) -> float:
+        return self.fixed + self.each * runs
+
+
 @dataclass(frozen=True)
 class Power:
-    """`power` is at the hypothesis's `effect`, or else at the simulated one. `as_simulated` is at
-    that in any case. Both go with `sizes`. A number of runs is None where no size suffices."""
+    """One hypothesis's power at each of the `sizes`, which are numbers of runs in a cell.
+
+    `power` is for the hypothesis's `effect` if it states one, and `as_simulated` is for the
+    simulated effect. `runs` is the size that reaches the `target`, or None if none does.
+    """
 
     hypothesis: Hypothesis
     statement: str
+    target: float
+    planned: int
     metric: Metric
     simulated: Interval
     sd: float
@@ -79,6 +97,8 @@ def power_of(
             Power(
                 hypothesis=h,
                 statement=statement(h, metric),
+                target=target,
+                planned=max(2, planned),
                 metric=metric,
                 simulated=simulated,
                 sd=float(gaps.std(ddof=1)),
@@ -92,6 +112,37 @@ def power_of(
     return found
 
 
+def judge_power(one: Power, cost: Cost | None) -> Finding:
+    def needs(runs: int | None) -> str:
+        if runs is None:
+            return f"is not reached even with {one.sizes[-1]:,} runs in each cell"
+        dollars = f", or about {phrases.dollars(cost.of(runs))} on {cost.model}" if cost else ""
+        return f"takes {phrases.counted(runs, 'run')} in each cell{dollars}"
+
+    (gap, low, high), metric, goal = one.simulated, one.metric, f"{one.target:.0%} power"
+    text = (
+        f"The simulated change is {phrases.change(metric, gap, '+')} (95% interval "
+        f"{phrases.span(metric, low, high)}), "
+    )
+    text += (
+        "which may be none at all."
+        if low < 0 < high
+        else f"and {goal} for it {needs(one.runs_as_simulated)}."
+    )
+    if effect := one.hypothesis.effect:
+        text += (
+            f" For the smallest change of interest, {phrases.change(metric, effect)}, {goal} "
+            f"{needs(one.runs)}."
+        )
+    power = one.power[one.sizes.index(one.planned)]
+    text += f" The study's {one.planned:,} runs give {power:.0%}."
+    question = f"Are {one.planned:,} runs in each cell too few? {one.statement}"
+    numbers = {"runs_needed": one.runs, "power": power}
+    return Finding(
+        "underpowered", "present" if power < one.target else "absent", question, text, numbers
+    )
+
+
 def _detected(pools: list[Floats], size: int) -> Floats:
     """For each hypothesis, the share of studies that support it after Holm's correction."""
     rng = np.random.default_rng(size)
@@ -101,8 +152,8 @@ def _detected(pools: list[Floats], size: int) -> Floats:
 
 
 def _p_values(pool: Floats, picks: Ints, size: int) -> Floats:
-    """Few values get the permutation test, and more the t test that it tends to. Past 500 runs, a
-    resample's departure from the pool's mean is scaled down to the size."""
+    """Small studies get the permutation test, and larger ones the t test, which it approaches.
+    At most 500 runs are resampled. For a larger study, their noise is scaled down to its size."""
     whole = pool.mean(axis=1)
     gaps = whole[picks]
     if size * pool.shape[1] <= _MOST_PERMUTED and not np.isnan(gaps).any():

@@ -9,7 +9,7 @@ from swarmscope.document.drawing import GREY, Drawing
 from swarmscope.planning.power import Power
 
 
-def power_figures(powers: list[Power], target: float) -> Iterator[Drawing]:
+def power_figures(powers: list[Power]) -> Iterator[Drawing]:
     for number, one in enumerate(powers, 1):
         table = pl.DataFrame(
             {"runs": one.sizes, "power": one.power, "power_as_simulated": one.as_simulated}
@@ -31,8 +31,8 @@ def power_figures(powers: list[Power], target: float) -> Iterator[Drawing]:
                 markevery=3,
                 **drawing.series_style(index),
             )
-        axes.axhline(target, color=GREY, ls="--", lw=1)
-        axes.set(xlabel="runs a cell", ylabel="Power", ylim=(0, 1.03))
+        axes.axhline(one.target, color=GREY, ls="--", lw=1)
+        axes.set(xlabel="runs in each cell", ylabel="Power", ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(drawing.percent)
         drawing.label_logs(axes, "x")
         drawing.add_legend(figure)

@@ -1,6 +1,7 @@
 """Playing a scripted study only for its metrics."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from swarmscope.analysis.pipeline import measure
@@ -13,9 +14,12 @@ from swarmscope.study.execution.progress import Meter
 from swarmscope.study.execution.schedule import Execution
 from swarmscope.study.execution.workers.local import Workers
 from swarmscope.study.plan import Plan
+from swarmscope.study.profile import profile_of
 
 
-def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bool) -> RunMetrics:
+def simulate(
+    plan: Plan, metrics: Sequence[str], draws: int, jobs: int, progress: bool
+) -> RunMetrics:
     with tempfile.TemporaryDirectory() as folder:
         caller = Caller(Journal(Path(folder, "journal")), [], 1)
         writer = LogWriter(Path(folder, "log"))
@@ -25,4 +29,4 @@ def simulate(plan: Plan, metrics: list[str], draws: int, jobs: int, progress: bo
             raise KeyboardInterrupt if pause == "Interrupted." else InputError(pause)
         manifest = execution.manifest("")
         manifest.metrics = [name for name in manifest.metrics if name in metrics]
-        return measure(writer.preview(manifest), draws)
+        return measure(writer.preview(manifest), profile_of(manifest), draws)

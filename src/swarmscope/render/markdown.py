@@ -1,45 +1,36 @@
-"""A result as Markdown, for a pull request. A log's text can set no markup and mention nobody."""
+"""A Document as Markdown, for a pull request. A log's text can set no markup and mention nobody."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from swarmscope.document import phrases
-from swarmscope.document.finding import Finding
-from swarmscope.render.terminal import printable
-from swarmscope.results.ci_gate import Outcome
-from swarmscope.topics.comparisons import tables as digest
+from swarmscope.document.finding import by_question, count_answers
+from swarmscope.document.model import Document, Table
+from swarmscope.document.phrases import printable
 
 _MOST_ROWS = 40
 
 
-def markdown(title: str, lead: str, findings: Sequence[Finding], gate: Outcome | None) -> str:
-    verdict = "" if gate is None else ": gate passed" if gate.passed else ": gate failed"
-    stop = "" if title.endswith((".", "?", "!")) else "."
-    blocks = [f"## swarmscope{verdict}", _plain(f"{title}{stop} {lead}")]
-    if gate:
-        rows = ([c.rule, "failed" if c.failed else "passed", c.text] for c in gate.checks)
-        blocks.append(_table(["Rule", "Result", "Why"], rows))
-    if moved := [one for one in (gate.changes if gate else []) if one["value"] != one["baseline"]]:
-        rows = (
-            [
-                f"{one['metric']} {one['where']}",
-                *(phrases.number(one[k], digits=4) for k in ("baseline", "value")),
-            ]
-            for one in moved
-        )
-        blocks.append(_table(["Metric", "Baseline", "Now"], rows))
-    rows = (
-        [question, digest.tally(some), ""]
-        if some[1:]
-        else [question, digest.verdict_word(some[0]), some[0].text]
-        for question, some in digest.grouped(findings)
+def markdown(document: Document, heading: str, first: Sequence[Table] = ()) -> str:
+    """The `first` tables come before the findings."""
+    lines = (
+        f"{x}{'' if x.endswith(('.', '?', '!')) else '.'}" for x in [document.title, *document.lead]
     )
-    return "\n\n".join([*blocks, _table(["Question", "Verdict", "Evidence"], rows)]) + "\n"
+    rows = [
+        [question, count_answers(some), ""]
+        if some[1:]
+        else [question, some[0].answer, some[0].text]
+        for question, some in by_question(document.findings)
+    ]
+    tables = [*first, Table("Findings", ["Question", "Verdict", "Evidence"], rows)]
+    blocks = [f"## {heading}", _plain(" ".join(lines)), *(_table(t) for t in tables if t.rows)]
+    return "\n\n".join(blocks) + "\n"
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> str:
-    body = ["| " + " | ".join(map(_plain, row)) + " |" for row in rows]
-    lines = ["| " + " | ".join(header) + " |", "|---" * len(header) + "|", *body[:_MOST_ROWS]]
+def _table(table: Table) -> str:
+    head, *body = (
+        "| " + " | ".join(map(_plain, row)) + " |" for row in [table.header, *table.rows]
+    )
+    lines = [head, "|---" * len(table.header) + "|", *body[:_MOST_ROWS]]
     if len(body) > _MOST_ROWS:
         lines.append(f"\n{len(body) - _MOST_ROWS:,} more rows are in summary.json.")
     return "\n".join(lines)

@@ -1,51 +1,124 @@
 """What `audit` returns."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from swarmscope.topics.profiles import Audit
-from swarmscope.results.audit_rows import audit_row
-from swarmscope.results.audit_sheet import audit_sheet
-from swarmscope.results.export import KINDS, export, export_kinds, graph_of
-from swarmscope.results.ci_gate import Outcome
-from swarmscope.results.rows import finite
-from swarmscope.document.model import Sheet, Shown
+from swarmscope.analysis.contracts import Analysis, Scope
+from swarmscope.analysis.needs import EVENTS, TRAFFIC
+from swarmscope.analysis.pipeline import scope_metrics
+from swarmscope.document import phrases
+from swarmscope.document.model import Block, Document, Note
+from swarmscope.document.rows import Row
+from swarmscope.log import Log
+from swarmscope.results.export import KINDS, export, export_kinds, to_networkx
+from swarmscope.results.result import LogResult
+from swarmscope.topics.cascades.heavy_tails import tail_table
+from swarmscope.topics.cascades.rows import laws_row
+from swarmscope.topics.cascades.samples import gather
+from swarmscope.topics.cascades.summary import cascades_of
+from swarmscope.topics.traffic.overview import agent_table, agents_and_edges, group_rows
+from swarmscope.version import __version__
+
+_SPEND = {"input_tokens": pl.Int64, "output_tokens": pl.Int64, "cost_usd": pl.Float64}
+_AGENTS = {"name": pl.String, **dict.fromkeys(["acted", "sent", "received"], pl.Int64), **_SPEND}
+_EDGES = {"source": pl.String, "target": pl.String, "count": pl.Int64, "evidence": pl.String, **_SPEND}
+_SAMPLES = {"run": pl.Int64, "observable": pl.String, "value": pl.Int64, "count": pl.Int64}
 
 
-class AuditResult(Shown):
-    """A measured log. `to_dict` gives what `--json` prints, and the tables are Polars frames."""
+class AuditResult(LogResult):
+    """A measured log of another system.
 
-    def __init__(self, audit: Audit, out: Path, report: Path | None, gate: Outcome | None) -> None:
-        self._audit, self.out, self.report, self.gate = audit, out, report, gate
-        self.log, self.agents, self.edges = audit.log, audit.flows.agents, audit.flows.edges
-        self.findings, self.warnings = audit.findings, audit.log.manifest.warnings
-        self.runs = len(audit.runs.table)
+    Beside `findings`, `warnings`, `report`, `gate`, `out` and `log`, it has the Polars frames
+    `agents` (what each sent, received and spent) and `edges` (who wrote to whom, and how often).
+    """
+
+    kind = "audit"
+
+    def __init__(self, summary: Row, document: Document, out: Path, log: Log | None = None) -> None:
+        rest = {key: value for key, value in summary.items() if key not in ("agents", "edges")}
+        super().__init__(rest, document, out, log)
+        agents = [{"name": name} | row for name, row in summary["agents"].items()]
+        self.agents = pl.DataFrame(agents, pl.Schema(_AGENTS))
+        self.edges = pl.DataFrame(summary["edges"], pl.Schema(_EDGES))
 
     @property
     def samples(self) -> pl.DataFrame:
-        """The observables: for each `run` and `observable`, the `count` of each `value`."""
-        empty = pl.DataFrame(
-            schema={"run": pl.Int64, "observable": pl.String, "value": pl.Int64, "count": pl.Int64}
-        )
-        return self._audit.laws.evidence.samples if self._audit.laws else empty
+        """The sizes of cascades: for each `run` and `observable`, the `count` of each `value`."""
+        has_claims = bool(self._summary["observables"])
+        return gather(self.log).histograms if has_claims else pl.Schema(_SAMPLES).to_frame()
 
     def to_networkx(self) -> Any:
         """A DiGraph whose nodes and edges carry the columns of `agents` and `edges`."""
-        return graph_of(self._audit)
+        return to_networkx(self.agents, self.edges)
 
     def export(self, folder: str | os.PathLike[str], formats: str | Sequence[str] = KINDS) -> None:
-        export(self._audit, export_kinds(formats), Path(folder))
+        """Write the agents, edges and events as "csv" and "parquet", and the graph as "graphml"."""
+        export(self.log, self.agents, self.edges, export_kinds(formats), Path(folder))
 
     def to_dict(self) -> dict[str, Any]:
-        places = {"out": str(self.out), "report": self.report and str(self.report)}
-        return audit_row(self._audit) | {"gate": self.gate and finite(self.gate.to_dict())} | places
-
-    def _sheet(self) -> Sheet:
-        return audit_sheet(self._audit)
+        return super().to_dict() | _graph_rows(self.agents, self.edges)
 
     def __repr__(self) -> str:
         return f"<AuditResult: {self.runs:,} runs in {self.out}>"
+
+
+def audit_result(analysis: Analysis, out: Path) -> AuditResult:
+    scope, cascades, groups = Scope(analysis), cascades_of(analysis), list(group_rows(analysis))
+    laws = laws_row(cascades.whole) if cascades else {}
+    if cascades and groups:
+        pairs = zip(groups, map(laws_row, cascades.by(analysis.log.manifest.by)), strict=True)
+        groups = [one | more | {"metrics": one["metrics"] | more["metrics"]} for one, more in pairs]
+    summary = laws | {
+        "runs": len(analysis.runs.table),
+        "events": scope.count(EVENTS),
+        "observables": laws.get("observables", {}),
+        "metrics": scope_metrics(scope) | laws.get("metrics", {}),
+        "groups": groups,
+        "findings": [finding.to_dict() for finding in analysis.findings],
+        "not_measurable": analysis.unanswered,
+        "warnings": analysis.warnings,
+    }
+    graph = _graph_rows(*agents_and_edges(analysis))
+    return AuditResult(summary | graph, _document(analysis), out, analysis.log)
+
+
+def _graph_rows(*tables: pl.DataFrame) -> Row:
+    """Columns without any value are left out."""
+    agents, edges = (
+        table.select(c.name for c in table if c.null_count() < max(1, len(table))).to_dicts()
+        for table in tables
+    )
+    return {"agents": {row.pop("name"): row for row in agents}, "edges": edges}
+
+
+def _document(analysis: Analysis) -> Document:
+    log, scope, cascades = analysis.log, Scope(analysis), cascades_of(analysis)
+
+    def distinct(table: pl.DataFrame, column: str) -> set[str]:
+        return {*table.get_column(column, default=pl.Series()).drop_nulls().unique()}
+
+    def blocks() -> Iterator[Block]:
+        formats = ", ".join(sorted(distinct(log.runs, "format")))
+        yield Note("Read from", ", ".join(log.manifest.sources) + (formats and f" (as {formats})"))
+        yield from analysis.blocks()
+        yield Note("Versions", f"swarmscope {__version__}, log format {log.manifest.format_version}")
+
+    counts = {"run": len(log.runs), "agent": log.agents["name"].n_unique()}
+    counts |= {"event": scope.count(EVENTS), "message": scope.count(TRAFFIC)}
+    models = distinct(log.runs, "model") | distinct(log.table("calls"), "model")
+    players = ", ".join(sorted(models | distinct(log.agents, "type"))[:8])
+    return Document(
+        title=f"Audit of {log.manifest.title}",
+        lead=[
+            " · ".join(phrases.counted(count, noun) for noun, count in counts.items()),
+            f"Played by {players}." if players else "The log does not say which models played.",
+        ],
+        findings=analysis.findings,
+        warnings=analysis.warnings,
+        brief=lambda: [tail_table(cascades) if cascades else agent_table(analysis)],
+        blocks=blocks,
+    )

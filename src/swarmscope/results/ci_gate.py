@@ -1,5 +1,10 @@
-"""The gate: rules over a result's summary, and its comparison with an earlier one."""
+"""The CI gate: `--fail-on` rules over a result's summary, and its comparison with a baseline."""
 
+from swarmscope.folder import read_summary
+from swarmscope.document.model import Table
+from swarmscope.topics.profiles import STUDY
+from swarmscope.worlds import WORLDS
+from swarmscope.analysis.needs import CLAIMS
 import operator
 import os
 import re
@@ -9,22 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.io.files import parse_json, read_text
 from swarmscope.document import phrases
 
 Summary = dict[str, Any]
-PROBLEMS = (
-    *("emergent_hub", "single_point_of_failure", "cliques", "idle_agents", "unused_edges"),
-    *("redundancy", "delegation_loop", "token_use", "roster_primacy", "social_proof"),
-    *("heavy_tail", "preferential_attachment", "elites", "integration_bottleneck"),
-)
-"""The findings that must not be new since a baseline."""
-FINDINGS = (
-    *PROBLEMS,
-    *("extreme_scaling", "intensity", "attachment_and_elites", "hypothesis", "factor_effect"),
-    *("label_preference", "label_probe", "alphabet_gradient", "type_advantage", "homophily"),
-    *("same_hub", "early_follows"),
-)
+_FINDINGS = [detector.id for detector in STUDY.detectors]
+_PROBLEMS = {detector.id for detector in STUDY.detectors if detector.is_problem}
+_METRICS = [*STUDY.catalog, *(metric.name for world in WORLDS.values() for metric in world.scores)]
 _SIGNS: dict[str, Callable[[float, float], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -37,8 +32,8 @@ _RULE = re.compile(
 
 
 class _Rule(NamedTuple):
-    """Without a `sign` it names a finding. A `relative` limit is the baseline's value plus
-    `margin`, which is a share of that value if `percent`."""
+    """A rule without a `sign` names a finding. A `relative` limit is the baseline's value plus
+    `margin`. With `percent`, the margin is a share of the baseline's value."""
 
     text: str
     name: str
@@ -49,18 +44,18 @@ class _Rule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Check:
+class RuleCheck:
     rule: str
     failed: bool
     text: str
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """`changes` has each metric that the baseline has too: `metric`, `where`, `baseline`,
-    `value`."""
+class GateOutcome:
+    """What a gate decided. `changes` has a row for each metric that the baseline also has, with
+    the keys `metric`, `where`, `baseline` and `value`."""
 
-    checks: list[Check]
+    checks: list[RuleCheck]
     changes: list[dict[str, Any]]
 
     @property
@@ -68,33 +63,44 @@ class Outcome:
         return not any(check.failed for check in self.checks)
 
     @classmethod
-    def kept_in(cls, folder: Path) -> "Outcome | None":
-        """What a gate said of the log in this folder."""
-        try:
-            kept = _summary(folder)["gate"]
-            return cls([Check(**check) for check in kept["checks"]], kept["changes"])
-        except (InputError, LookupError, TypeError):
-            return None
+    def from_dict(cls, kept: Summary) -> "GateOutcome":
+        return cls([RuleCheck(**check) for check in kept["checks"]], kept["changes"])
+
+    def tables(self) -> list[Table]:
+        checks = [[c.rule, "failed" if c.failed else "passed", c.text] for c in self.checks]
+        moved = [
+            [f"{c['metric']} {c['where']}", *(phrases.number(c[k], digits=4) for k in ("baseline", "value"))]
+            for c in self.changes
+            if c["value"] != c["baseline"]
+        ]
+        return [Table("Rules", ["Rule", "Result", "Why"], checks), Table("Changes", ["Metric", "Baseline", "Now"], moved)]
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed} | asdict(self)
 
 
 class Gate:
-    """Made before any work, so that a mistyped rule costs nothing and the baseline may be
-    replaced."""
+    """Make it before any work is done. Then a mistyped rule costs nothing, and the baseline is
+    read before the new result can replace it."""
 
     def __init__(self, rules: str | Sequence[str], baseline: str | os.PathLike[str] | None) -> None:
         given = [rules] if isinstance(rules, str) else rules
         self._rules = [_parsed(rule) for some in given for rule in re.split(r",(?!\d)", some)]
-        self._baseline = None if baseline is None else _summary(Path(baseline))
+        self._baseline = None if baseline is None else _baseline(Path(baseline))
         for rule in self._rules:
             if rule.relative and not self._baseline:
                 raise InputError(f"--fail-on {rule.text} needs --baseline DIR.")
 
-    def check_names(self, metrics: Collection[str]) -> None:
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that the rules set limits on, which the analysis must measure."""
+        return [rule.name for rule in self._rules if rule.sign]
+
+    def check_names(self, own_metrics: Collection[str] = ()) -> None:
+        """Studies and audits take the same names. A study may have metrics of its own too."""
+        metrics = [*_METRICS, *own_metrics]
         for rule in self._rules:
-            kind, known = ("metric", metrics) if rule.sign else ("finding", FINDINGS)
+            kind, known = ("metric", metrics) if rule.sign else ("finding", _FINDINGS)
             if rule.name not in known:
                 hint = (
                     f"Give it a limit, such as {rule.name}>0.5."
@@ -103,7 +109,7 @@ class Gate:
                 )
                 raise InputError(f"--fail-on: there is no {kind} '{rule.name}'. {hint}")
 
-    def judge(self, summary: Summary) -> Outcome | None:
+    def judge(self, summary: Summary) -> GateOutcome | None:
         """A rule on something that the log cannot measure is an error, and never a pass."""
         if not (self._rules or self._baseline):
             return None
@@ -123,14 +129,14 @@ class Gate:
             for (name, where), value in now.items()
             if None not in (value, then.get((name, where)))
         ]
-        return Outcome(checks, changes)
+        return GateOutcome(checks, changes)
 
 
 def _parsed(rule: str) -> _Rule:
     found = _RULE.fullmatch("".join(rule.split()))
     if not found or (found[2] and not (found[3] or found[4])):
         raise InputError(
-            f"--fail-on: {rule!r} is no rule. Give a finding's id, or a limit such as "
+            f"--fail-on: {rule!r} is no rule that the gate knows. Give a finding's id, or a limit such as "
             "'top_share>0.4' or 'top_share>baseline+0.05', in quotes."
         )
     name, sign, baseline, number, percent = found.groups()
@@ -138,29 +144,29 @@ def _parsed(rule: str) -> _Rule:
     return _Rule(found[0], name, sign or "", bool(baseline), margin, bool(percent))
 
 
-def _summary(folder: Path) -> Summary:
-    file = folder / "summary.json" if folder.is_dir() else folder
-    content = parse_json(read_text(file), file) if file.is_file() else None
-    if not isinstance(content, dict) or "findings" not in content:
-        raise InputError(
-            f"--baseline: {folder} holds no result. Give the --out folder of an earlier one."
-        )
-    return content
+def _baseline(folder: Path) -> Summary:
+    try:
+        summary = read_summary(folder)
+    except InputError as error:
+        raise InputError(f"--baseline: {error}") from None
+    # A summary of format 1 may not list what it could not measure. Its audits did look for claims.
+    laws = [one.id for one in STUDY.detectors if CLAIMS in one.needs and summary["kind"] == "audit"]
+    return {"not_measurable": laws, "findings": []} | summary
 
 
 def _values(summary: Summary) -> dict[tuple[str, str], float | None]:
     """By metric and cell. An audit has one nameless cell."""
-    if "cells" in summary:
-        cells = ((phrases.cell(cell["factors"]), cell["metrics"]) for cell in summary["cells"])
-        return {
-            (name, where): one["mean"] for where, metrics in cells for name, one in metrics.items()
-        }
-    return {(name, ""): one["value"] for name, one in summary.get("metrics", {}).items()}
+    values = {(name, ""): one["value"] for name, one in summary.get("metrics", {}).items()}
+    for cell in summary.get("cells", []):
+        means = {name: one["mean"] for name, one in cell["metrics"].items()}
+        where = phrases.cell(cell["factors"])
+        values |= {(name, where): value for name, value in (means | cell.get("totals", {})).items()}
+    return values
 
 
 def _on_metric(
     rule: _Rule, now: dict[tuple[str, str], Any], then: dict[tuple[str, str], Any]
-) -> Check:
+) -> RuleCheck:
     cells = {where: value for (name, where), value in now.items() if name == rule.name}
     broken = []
     for where, value in (cells or {"": None}).items():
@@ -180,45 +186,51 @@ def _on_metric(
     span = " to ".join(
         dict.fromkeys(phrases.number(f(cells.values()), digits=4) for f in (min, max))
     )
-    return Check(rule.text, bool(broken), " ".join(broken[:5]) or f"{rule.name} is {span}.")
+    return RuleCheck(rule.text, bool(broken), " ".join(broken[:5]) or f"{rule.name} is {span}.")
 
 
-def _on_finding(name: str, summary: Summary) -> Check:
+def _on_finding(name: str, summary: Summary) -> RuleCheck:
     found = [one for one in summary["findings"] if one["id"] == name]
     if present := [one for one in found if one["verdict"] == "present"]:
-        return Check(name, True, present[0]["text"])
+        return RuleCheck(name, True, present[0]["text"])
     if not (judged := [one for one in found if one["verdict"] != "not_measurable"]):
-        why = found[0]["text"] if found else "A log of this kind has no such finding."
+        why = found[0]["text"] if found else "A log of this kind has no such finding. "
+        why += summary.get("not_measurable", {}).get(name, "")
         raise InputError(f"--fail-on {name}: this log cannot measure it. {why}")
     open_ones = [one for one in judged if one["verdict"] == "inconclusive"]
-    return Check(
+    return RuleCheck(
         name, False, f"Inconclusive. {open_ones[0]['text']}" if open_ones else judged[0]["text"]
     )
 
 
-def _no_new_problem(summary: Summary, baseline: Summary) -> Check:
-    """A problem that has moved to another agent is new."""
+def _no_new_problem(summary: Summary, baseline: Summary) -> RuleCheck:
+    """A problem that has moved to another agent is new. One that the baseline's version of
+    swarmscope did not look for may have been there all along, and is only mentioned."""
 
     def problems(result: Summary) -> dict[str, dict[str, Any]]:
         return {
             str([one.get(key) for key in ("id", "factors", "observable", "type")]): one
             for one in result["findings"]
-            if one["id"] in PROBLEMS
+            if one["id"] in _PROBLEMS
         }
 
     def blamed(one: dict[str, Any]) -> set[str]:
-        named = [one.get("agent"), *(one.get("agents") or [])] if "cells" not in summary else []
+        named = [one.get("agent"), *(one.get("agents") or [])] if summary["kind"] == "audit" else []
         return {name for name in named if name is not None}
 
-    known, new = problems(baseline), []
+    known, new, untested = problems(baseline), [], set()
+    tested = {*baseline["not_measurable"], *(one["id"] for one in baseline["findings"])}
     for key, one in problems(summary).items():
         then = known.get(key, {"verdict": "not_measurable"})
         if one["verdict"] == "not_measurable" != then["verdict"]:
             raise InputError(f"--baseline measured {one['id']}, and this log cannot. {one['text']}")
-        if one["verdict"] == "present" and (
+        if one["verdict"] == "present" and one["id"] not in tested:
+            untested.add(one["id"])
+        elif one["verdict"] == "present" and (
             then["verdict"] != "present" or blamed(one) - blamed(then)
         ):
             new.append(f"{one['id']}: {one['text']}")
-    return Check(
-        "no new finding", bool(new), " ".join(new[:5]) or "No finding is new since the baseline."
-    )
+    text = " ".join(new[:5]) or "No finding is new since the baseline."
+    if untested:
+        text += f" The baseline was not tested for {', '.join(sorted(untested))}, which is present."
+    return RuleCheck("no new finding", bool(new), text)

@@ -1,156 +1,179 @@
-"""What `run` and `report` return."""
+"""What `run`, `fork` and `report` return for a study."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from swarmscope.log import Log
+from swarmscope.analysis.contracts import Analysis
+from swarmscope.analysis.pipeline import scope_metrics
 from swarmscope.document import phrases
-from swarmscope.analysis.pipeline import Analysis
-from swarmscope.document.finding import Finding
-from swarmscope.topics.comparisons.forks import differences
-from swarmscope.results.ci_gate import Outcome
+from swarmscope.document.model import Block, Document, Note
+from swarmscope.document.rows import Row, level_column
+from swarmscope.errors import InputError
+from swarmscope.folder import ResultFolder
+from swarmscope.log import Log
+from swarmscope.results.result import LogResult
+from swarmscope.topics.cascades.integration import gains
 from swarmscope.topics.cascades.rows import laws_row
-from swarmscope.results.rows import (
-    choice_rows,
-    effect_row,
-    expected_rows,
-    finding_row,
-    finite,
-    gain_row,
-    level_column,
-    summary_row,
-    word_rows,
-)
+from swarmscope.topics.cascades.summary import cascades_of
+from swarmscope.topics.comparisons.design import brief_tables, provenance
+from swarmscope.topics.comparisons.factors import effects_of
+from swarmscope.topics.comparisons.forks import fork_rows
+from swarmscope.topics.comparisons.published import published_rows
+from swarmscope.topics.information.word_use import word_rows
+from swarmscope.topics.rosters.social_proof import choice_rows
+from swarmscope.worlds import WORLDS
 
 
 @dataclass(frozen=True)
 class Calls:
-    """Model calls in this invocation. `invalid` counts turns whose reply was twice unreadable."""
+    """The model calls of one command: made `live`, or `replayed` from the journal. `invalid`
+    counts the turns whose reply could not be read at either attempt."""
 
     live: int = 0
     replayed: int = 0
     invalid: int = 0
 
 
-class RunResult:
-    """A measured study. `to_dict` gives what `--json` prints, and the tables are Polars frames."""
+class RunResult(LogResult):
+    """A measured study. Its tables are Polars frames.
 
-    def __init__(
-        self, analysis: Analysis, out: Path, report: Path | None, calls: Calls, pause: str
-    ) -> None:
-        manifest = analysis.log.manifest
-        self._analysis = analysis
-        self.out, self.report, self.calls = out, report, calls
-        self.status = manifest.status
-        self.pause_reason = pause or manifest.pause_reason if self.status == "paused" else ""
-        self.runs, self.turns = len(analysis.runs.table), manifest.turns
-        self.cost_usd = manifest.cost_usd
-        self.findings: list[Finding] = analysis.findings
-        self.warnings: list[str] = analysis.warnings
-        self.log: Log = analysis.log
-        self.gate: Outcome | None = None
+    Beside `findings`, `warnings`, `report`, `gate`, `out` and `log`, it has a `status`
+    ("complete" or "paused"), any `pause_reason`, the number of complete `runs` and their `turns`,
+    the whole study's `cost_usd` (None if a price is unknown), and this command's `calls`.
+
+    Examples
+    --------
+    >>> result = swarmscope.run("density", runs=5)
+    >>> result.cells.filter(metric="recovery")
+    """
+
+    kind = "study"
+
+    def __init__(self, summary: Row, document: Document, out: Path, log: Log | None = None) -> None:
+        super().__init__(summary, document, out, log)
+        self.status: str = summary["status"]
+        self.pause_reason: str = summary["pause_reason"] or ""
+        self.turns: int = summary["turns"]
+        self.cost_usd: float | None = summary["cost_usd"]
+        self.calls = Calls(**summary["calls"])
+        self._run_metrics: pl.DataFrame | None = None
 
     @property
     def run_metrics(self) -> pl.DataFrame:
         """A row for each run, with its cell's levels and every metric."""
-        runs = self._analysis.runs
-        return self._with_levels(runs.table.select("run", "cell", "replicate", *runs.names))
+        file = ResultFolder(self.out).run_metrics
+        if self._run_metrics is None and not file.exists():
+            raise InputError(f"{file}: is missing. Run `swarmscope report {self.out}` to write it.")
+        table = pl.read_parquet(file.read_bytes()) if self._run_metrics is None else self._run_metrics
+        return self._with_levels(table)
 
     @property
     def cells(self) -> pl.DataFrame:
         """A row for each cell and metric: mean, sd, 95% interval, runs with a value, and null."""
         rows = [
-            {"cell": cell.index, "metric": name, "null": None} | summary_row(summary)
-            for cell in self._analysis.cells
-            for name, summary in cell.metrics.items()
+            {"cell": index, "metric": name, "null": None} | numbers
+            for index, cell in enumerate(self._summary["cells"])
+            for name, numbers in cell["metrics"].items()
         ]
         numbers = dict.fromkeys(["mean", "sd", "low", "high", "null"], pl.Float64)
         schema = {"cell": pl.Int32, "metric": pl.String, **numbers, "n": pl.Int64}
-        return self._with_levels(pl.DataFrame(finite(rows), schema=schema))
+        return self._with_levels(pl.DataFrame(rows, schema=schema))
 
     @property
     def effects(self) -> pl.DataFrame:
         """A row for each overall test, contrast and interaction."""
-        rows = [
-            effect_row(effect) | {"levels": phrases.level("", effect.levels)}
-            for effect in self._analysis.effects
-        ]
+        rows = [row | {"levels": phrases.level("", row["levels"])} for row in self._summary["effects"]]
         words = dict.fromkeys(["metric", "factor", "kind", "levels"], pl.String)
-        numbers = dict.fromkeys(
-            ["estimate", "low", "high", "f", "p", "p_adjusted", "least_p"], pl.Float64
-        )
-        return pl.DataFrame(finite(rows), schema={**words, **numbers, "runs": pl.Int64})
+        numbers = dict.fromkeys(["estimate", "low", "high", "f", "p", "p_adjusted", "least_p"], pl.Float64)
+        return pl.DataFrame(rows, schema={**words, **numbers, "runs": pl.Int64})
 
     @property
     def choice_model(self) -> pl.DataFrame:
         """A row for each cell, type of agent, action and term. Empty where no roster was shown."""
-        cells = [fit.cell for fit in self._analysis.choices for _ in fit.weights]
-        rows = [
-            row | {"cell": c} for row, c in zip(choice_rows(self._analysis), cells, strict=True)
-        ]
+        cells = [cell["factors"] for cell in self._summary["cells"]]
+        rows = [row | {"cell": cells.index(row["factors"])} for row in self._summary["choice_model"]]
         words = dict.fromkeys(["type", "action", "term"], pl.String)
         numbers = dict.fromkeys(["estimate", "low", "high", "p"], pl.Float64)
         rest = {"choices": pl.Int64, "runs": pl.Int64, "note": pl.String}
-        return self._with_levels(
-            pl.DataFrame(finite(rows), {"cell": pl.Int32, **words, **numbers, **rest})
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        analysis = self._analysis
-        cells = [
-            {
-                "factors": cell.factors,
-                "runs": cell.runs,
-                "metrics": {name: summary_row(summary) for name, summary in cell.metrics.items()},
-            }
-            for cell in analysis.cells
-        ]
-        content = {
-            "status": self.status,
-            "pause_reason": self.pause_reason or None,
-            "out": str(self.out),
-            "report": self.report and str(self.report),
-            "runs": self.runs,
-            "turns": self.turns,
-            "cost_usd": self.cost_usd,
-            "calls": vars(self.calls),
-            "agent_types": self.log.manifest.agent_types,
-            "cells": cells,
-            "effects": [effect_row(effect) for effect in analysis.effects],
-            "findings": [finding_row(finding) for finding in self.findings],
-            "choice_model": choice_rows(analysis),
-            "words": word_rows(analysis),
-            "expected": expected_rows(analysis),
-            "gate": self.gate and self.gate.to_dict(),
-            "warnings": self.warnings,
-        }
-        if "fork" in self.log.manifest.factors:
-            rows = (
-                one._asdict() | one.difference._asdict() for one in differences(analysis.design)
-            )
-            content["fork"] = [{k: v for k, v in row.items() if k != "difference"} for row in rows]
-        if analysis.laws:
-            content |= {
-                "laws": laws_row(analysis.laws.whole),
-                "gains": [*map(gain_row, analysis.gains)],
-            }
-        return dict(finite(content))
+        return self._with_levels(pl.DataFrame(rows, {"cell": pl.Int32, **words, **numbers, **rest}))
 
     def __repr__(self) -> str:
         return f"<RunResult: {self.status}, {self.runs:,} runs in {self.out}>"
 
-    def _repr_html_(self) -> str:
-        from swarmscope.render.html import render_study
-
-        return render_study(self._analysis)
+    def _write_more(self, folder: Path) -> None:
+        if self._run_metrics is not None:
+            self._run_metrics.write_parquet(ResultFolder(folder).run_metrics)
+        if world := WORLDS.get(self.log.manifest.world):
+            world.export(self.log, folder)
 
     def _with_levels(self, frame: pl.DataFrame) -> pl.DataFrame:
-        cells = self.log.manifest.cells
-        columns = [
-            level_column(factor, [cell[factor] for cell in cells]).gather(frame["cell"])
-            for factor in self.log.manifest.factors
-        ]
+        cells = [cell["factors"] for cell in self._summary["cells"]]
+        columns = [level_column(f, [cell[f] for cell in cells]).gather(frame["cell"]) for f in cells[0]]
         return pl.DataFrame(columns).hstack(frame) if columns else frame
+
+
+def study_result(analysis: Analysis, out: Path, calls: Calls, pause: str = "") -> RunResult:
+    manifest, runs = analysis.log.manifest, analysis.runs
+    pause = pause or manifest.pause_reason if manifest.status == "paused" else ""
+    summary = {
+        "status": manifest.status,
+        "pause_reason": pause or None,
+        "runs": len(runs.table),
+        "turns": manifest.turns,
+        "cost_usd": manifest.cost_usd,
+        "calls": vars(calls),
+        "agent_types": manifest.agent_types,
+        "cells": _cell_rows(analysis),
+        "effects": [effect.to_dict() for effect in effects_of(analysis)],
+        "findings": [finding.to_dict() for finding in analysis.findings],
+        "not_measurable": analysis.unanswered,
+        "choice_model": choice_rows(analysis),
+        "words": list(word_rows(analysis)),
+        "expected": list(published_rows(analysis)),
+        "warnings": analysis.warnings,
+    }
+    if manifest.is_fork:
+        summary["fork"] = list(fork_rows(analysis))
+    if cascades := cascades_of(analysis):
+        summary["laws"] = laws_row(cascades.whole)
+        summary["gains"] = [gain.to_dict() for gain in gains(analysis.design)]
+    result = RunResult(summary, _document(analysis, pause), out, analysis.log)
+    result._run_metrics = runs.table.select("run", "cell", "replicate", *runs.names)
+    return result
+
+
+def _cell_rows(analysis: Analysis) -> list[Row]:
+    """`metrics` are those that cells are compared on. `totals` has the rest, as plain numbers."""
+    rest = {one.cell: scope_metrics(one, skipped=analysis.runs.names) for one in analysis.scopes}
+    return [
+        {"factors": cell.factors, "runs": cell.runs}
+        | {"metrics": {name: numbers.to_dict() for name, numbers in cell.metrics.items()}}
+        | {"totals": {name: row["value"] for name, row in rest.get(cell.index, {}).items()}}
+        for cell in analysis.cells
+    ]
+
+
+def _document(analysis: Analysis, pause: str) -> Document:
+    manifest = analysis.log.manifest
+
+    def blocks() -> Iterator[Block]:
+        yield from analysis.blocks()
+        ours = {"swarmscope": manifest.swarmscope_version, "log format": manifest.format_version}
+        yield Note("Versions", ", ".join(f"{a} {b}" for a, b in {**ours, **manifest.versions}.items()))
+
+    size = (
+        f"{phrases.counted(len(analysis.runs.table), 'run')} in {phrases.counted(len(manifest.cells), 'cell')} · "
+        f"{phrases.counted(manifest.turns, 'turn')} · cost {phrases.dollars(manifest.cost_usd)}"
+    )
+    return Document(
+        title=manifest.title or f"A study of {manifest.world}",
+        lead=[size, provenance(manifest)],
+        findings=analysis.findings,
+        warnings=([f"Paused: {pause}"] if pause else []) + analysis.warnings,
+        brief=lambda: brief_tables(analysis),
+        blocks=blocks,
+        description=manifest.description,
+    )

@@ -26,7 +26,7 @@ def check_plan(plan: Plan, as_written: Study) -> None:
     keys = [*as_written.factors, *plan.factors, *study.settings, *plan.cells[0].settings]
     for number, expected in enumerate(study.expected, 1):
         check_metric(f"expected[{number}]", expected.metric, [*metrics, *VALUED_FINDINGS])
-        for key in expected.where.keys() - keys:
+        if key := next((key for key in expected.where if key not in keys), None):
             raise InputError(f"expected[{number}]: unknown factor '{key}'. {suggest(key, keys)}")
     for endpoint in plan.endpoints if study.budget is not None else []:
         if cost_of(endpoint, worst_usage(endpoint, b"")) is None:

@@ -260,7 +260,7 @@ def _check_grid(study: Study) -> None:
             raise InputError(f"'{key}' is both a setting and a factor. Keep one.")
         if isinstance(value, list) and key not in LISTS:
             raise InputError(f"the setting '{key}' is a list. To vary it, move it to [factors].")
-    for key in CONNECTION_OPTIONS & study.factors.keys():
+    if key := min(CONNECTION_OPTIONS & study.factors.keys(), default=""):
         raise InputError(f"'{key}' cannot be a factor. Vary 'model', or write a study for each.")
     cells = math.prod(len(levels) for levels in study.factors.values())
     if cells > MAX_CELLS or cells * study.runs > MAX_RUNS:

@@ -1,92 +1,83 @@
-"""Everything that another system's log shows."""
+"""Every topic, and how a study and an audit each use them."""
 
-from dataclasses import dataclass
-
-import polars as pl
-
-from swarmscope.analysis.run_metrics import RunMetrics, measure_runs
-from swarmscope.document.finding import Finding
-from swarmscope.errors import InputError, suggest
+from swarmscope.analysis.contracts import Profile
+from swarmscope.analysis.needs import AGENTS, EDGES, TRAFFIC
+from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.log import Log
-from swarmscope.log.schema import CLAIMS
-from swarmscope.topics.cascades.findings import law_findings
-from swarmscope.topics.cascades.samples import gather
-from swarmscope.topics.cascades.summary import DRAWS, CascadeAnalysis
-from swarmscope.topics.traffic import hubs
-from swarmscope.topics.traffic import unused_edges as waste
-from swarmscope.topics.traffic.candidates import contenders, pooled
-from swarmscope.topics.traffic.concentration import concentration
-from swarmscope.topics.traffic.dependence import single_point_of_failure
-from swarmscope.topics.traffic.edge_use import edge_use
-from swarmscope.topics.traffic.graph import TrafficGraph, flows_of
-from swarmscope.topics.traffic.loops import delegation_loop
-from swarmscope.topics.traffic.structure import structure
-
-RUN_METRICS = (
-    *("top_share", "gini", "modularity", "reply_rate", "effective_agents", "effective_share"),
-    *("top10_received", "effective_density", "hub_traffic_share", "hub_cut_share"),
+from swarmscope.topics import spend
+from swarmscope.topics.cascades import (
+    bottleneck,
+    correlations,
+    elites,
+    extremes,
+    heavy_tails,
+    integration,
+    metrics,
+    preferential_attachment,
 )
-_FEWER_DRAWS, _MESSAGES_DRAWN = (DRAWS, 99, 39, 19), 4_000_000
+from swarmscope.topics.comparisons import design, factors, forks, hypotheses, published
+from swarmscope.topics.information import recovery, repeats, word_use
+from swarmscope.topics.rosters import (
+    followers,
+    hub_identity,
+    name_effects,
+    order_effects,
+    social_proof,
+)
+from swarmscope.topics.traffic import (
+    agent_types,
+    candidates,
+    cliques,
+    concentration,
+    dependence,
+    edge_use,
+    hubs,
+    idle,
+    loops,
+    networks,
+    overview,
+    structure,
+    unused_edges,
+)
+
+_LAWS = (heavy_tails, preferential_attachment, elites, extremes, bottleneck, correlations)
+# To register a topic, add its module here. A report follows this order.
+_MODULES = (
+    *(hypotheses, forks, design, published, integration),
+    *(
+        name_effects,
+        agent_types,
+        hubs,
+        cliques,
+        followers,
+        order_effects,
+        social_proof,
+        hub_identity,
+    ),
+    *_LAWS,
+    *(factors, edge_use, dependence, idle, unused_edges, repeats, loops, spend),
+    *(metrics, recovery, word_use, concentration, structure, networks, overview),
+)
+_FIRST_IN_AN_AUDIT = (*_LAWS, hubs, dependence, cliques, idle, unused_edges, repeats, loops, spend)
+_STUDY_DRAWS, _TURNS_DRAWN = (1000, 499, 199, 99), 30_000_000
 
 
-@dataclass(frozen=True)
-class Audit:
-    """`laws` is None for a log without claims."""
-
-    log: Log
-    flows: TrafficGraph
-    runs: RunMetrics
-    laws: CascadeAnalysis | None
-    findings: list[Finding]
+def _study_draws(log: Log, asked: int | None) -> int:
+    fitting = (draws for draws in _STUDY_DRAWS if draws * log.manifest.turns <= _TURNS_DRAWN)
+    return next(fitting, _STUDY_DRAWS[-1]) if asked is None else asked
 
 
-def audit_log(log: Log, draws: int | None) -> Audit:
-    """Unless `draws` is given, a log with more traffic gets fewer."""
-    flows, expected = flows_of(log), log.manifest.expected_hubs
-    _check(log, flows)
-    fitting = (n for n in _FEWER_DRAWS if n * flows.messages <= _MESSAGES_DRAWN)
-    traffic_draws = next(fitting, _FEWER_DRAWS[-1]) if draws is None else draws
-    totalled = hubs.is_totalled(log)
-    drawn = 0 if totalled else traffic_draws
-    runs = measure_runs(log, [structure, concentration, edge_use], list(RUN_METRICS), drawn)
-    whole = log if totalled else pooled(log, flows)
-    rest = contenders(whole, expected)
-    of_whole = runs if whole is log else measure_runs(whole, [structure], [], drawn)
-    of_rest = of_whole if rest is whole else measure_runs(rest, [structure], [], drawn)
-    findings = [
-        hubs.hub_finding(rest, of_rest, flows, expected),
-        single_point_of_failure(flows, expected),
-        hubs.clique_finding(whole, of_whole, flows),
-        waste.idle_agents(flows),
-        waste.unused_edges(flows, traffic_draws),
-        waste.redundancy(log),
-        delegation_loop(log, flows),
-        waste.token_use(flows),
-    ]
-    laws = None
-    if any(
-        part.events["kind"].is_in(CLAIMS).any() or len(part.table("subtasks"))
-        for part in log.parts()
-    ):
-        draws = DRAWS if draws is None else draws
-        laws = CascadeAnalysis(log, gather(log, draws), draws)
-        findings = law_findings(laws.whole, draws) + findings
-    return Audit(log, flows, runs, laws, findings)
+def _audit_draws(log: Log, asked: int | None) -> int:
+    if candidates.is_totalled(log):
+        return 0
+    return structure.audit_draws(sum(len(RunArrays(p, 0).traffic) for p in log.parts()), asked)
 
 
-def _check(log: Log, flows: TrafficGraph) -> None:
-    attributes = [name for name in log.runs.columns if name not in ("cell", "replicate", "rounds")]
-    for name in set(log.manifest.by) - set(attributes):
-        raise InputError(f"--by: runs have no attribute '{name}'. {suggest(name, attributes)}")
-    names = flows.agents["name"].to_list()
-    for name in set(log.manifest.expected_hubs) - set(names):
-        raise InputError(
-            f"--expect-hub: the log has no agent '{name}'. {suggest(name, names[:50])}"
-        )
-    seen = flows.agents.filter(pl.sum_horizontal("acted", "sent", "received") > 0)["name"]
-    if (
-        len(flows.configured)
-        and len(seen)
-        and not {*seen} & {*flows.configured["source"], *flows.configured["target"]}
-    ):
-        raise InputError(f"--topology names none of the log's agents, such as '{seen[0]}'.")
+STUDY = Profile(True, tuple(module.TOPIC for module in _MODULES), _study_draws)
+AUDIT = Profile(
+    is_study=False,
+    topics=tuple(module.TOPIC for module in dict.fromkeys((*_FIRST_IN_AN_AUDIT, *_MODULES))),
+    draws=_audit_draws,
+    metrics=overview.METRICS,
+    expected=(AGENTS, TRAFFIC, EDGES, repeats.TEXT, spend.TOKENS),
+)

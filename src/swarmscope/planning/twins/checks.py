@@ -6,34 +6,34 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from swarmscope.analysis.weights import FittedWeight
 from swarmscope.document import phrases
 from swarmscope.document.finding import ALPHA, Finding, Verdict
-from swarmscope.planning.twins.fit import FittedWeight
+from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import Interval, mean_interval, sample_sd, t_interval
-from swarmscope.topics.catalog import METRICS
 
-CHECKED = {
-    "hidden_code": ("top_share", "gini", "modularity", "reply_rate"),
-    "claims": ("success", "tce_max", "merge_ratio", "top10_share", "contradiction_share"),
-}
 CLOSE = 0.1
 
 
 class TwinCheck(NamedTuple):
-    """`gap` is the twin's mean minus the real one."""
+    """`gap` is the twin's mean minus the real one. The real runs are `held_out` if the twin was
+    fitted without them."""
 
     factors: dict[str, Any]
-    metric: str
+    metric: Metric
     observed: Interval
     predicted: Interval
     gap: Interval
     p: float
     runs: int
+    held_out: bool
 
 
-def check(factors: dict[str, Any], metric: str, real: Floats, twin: Floats) -> TwinCheck:
-    """Welch's test, in which few real runs are given at least the twin's spread.
+def check(
+    factors: dict[str, Any], metric: Metric, real: Floats, twin: Floats, held_out: bool
+) -> TwinCheck:
+    """Welch's test. A few real runs may look too alike, so they get at least the twin's spread.
 
     It leaves out the error of the fitted weights, so it finds fault a little too readily.
     """
@@ -50,43 +50,37 @@ def check(factors: dict[str, Any], metric: str, real: Floats, twin: Floats) -> T
         t_interval(gap, error, freedom),
         p,
         len(real),
+        held_out,
     )
 
 
-def check_finding(one: TwinCheck, held_out: bool) -> Finding:
-    metric, (gap, low, high) = METRICS[one.metric], one.gap
+def judge_check(one: TwinCheck) -> Finding:
+    metric, (gap, low, high) = one.metric, one.gap
     margin = CLOSE * abs(one.observed.estimate)
     text = (
         f"The twin gives {phrases.amount(metric, one.predicted.estimate)}, and "
-        f"{phrases.counted(one.runs, 'real run')} "
+        f"{phrases.counted(one.runs, 'real run')} gave "
         f"{phrases.amount(metric, one.observed.estimate)}: a gap of "
         f"{phrases.change(metric, gap, '+')} (95% interval {phrases.span(metric, low, high)})."
     )
     verdict: Verdict = "inconclusive"
-    if max(-low, high) <= margin and held_out:
+    if max(-low, high) <= margin and one.held_out:
         verdict, text = "absent", f"{text} That is within {CLOSE:.0%}."
     elif one.p <= ALPHA:
         verdict, text = "present", f"{text} Do not rely on the twin for this."
-    if not held_out:
+    if not one.held_out:
         text += " The twin was fitted on these same runs, so a match proves little."
     question = f"Does the twin miss {phrases.lower(metric.label)}?"
-    numbers = {
-        "metric": one.metric,
-        "observed": one.observed.estimate,
-        "predicted": one.predicted.estimate,
-    }
-    return Finding(
-        "twin_misses",
-        verdict,
-        question,
-        text,
-        numbers | one.gap._asdict() | {"p": one.p},
-        one.factors,
+    means = {"observed": one.observed.estimate, "predicted": one.predicted.estimate}
+    numbers = {"metric": metric.name, **means, **one.gap._asdict(), "p": one.p}
+    return Finding("twin_misses", verdict, question, text, numbers, one.factors)
+
+
+def judge_weights(weights: list[FittedWeight]) -> Finding:
+    several, open_ones = (
+        len({weight.type for weight in weights}) > 1,
+        [t for t in weights if t.note],
     )
-
-
-def unidentified_finding(traits: list[FittedWeight]) -> Finding:
-    several, open_ones = len({trait.type for trait in traits}) > 1, [t for t in traits if t.note]
     text = " ".join(
         f"{t.name}{f' of {t.type}' if several else ''}: {t.note}, and the twin takes "
         f"{'the default' if math.isnan(t.interval.estimate) else 'the estimate'}."

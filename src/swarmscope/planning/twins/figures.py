@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from swarmscope.analysis.weights import FittedWeight
 from swarmscope.document import drawing, phrases
 from swarmscope.document.drawing import COLOURS, Drawing
 from swarmscope.planning.twins.checks import TwinCheck
-from swarmscope.planning.twins.fit import FittedWeight
 from swarmscope.stats.intervals import Interval
-from swarmscope.topics.catalog import METRICS
 
 
-def twin_figures(traits: list[FittedWeight], checks: list[TwinCheck]) -> Iterator[Drawing]:
+def twin_figures(weights: list[FittedWeight], checks: list[TwinCheck]) -> Iterator[Drawing]:
     for metric in dict.fromkeys(one.metric for one in checks):
         own = drawing.spread([one for one in checks if one.metric == metric], 12)
         rows = [
@@ -22,14 +21,9 @@ def twin_figures(traits: list[FittedWeight], checks: list[TwinCheck]) -> Iterato
             for c in own
             for name, values in (("real", c.observed), ("twin", c.predicted))
         ]
-        yield _dots(
-            f"check_{metric}",
-            f"{METRICS[metric].label}: real and twin",
-            rows,
-            METRICS[metric].share,
-        )
+        yield _dots(f"check_{metric.name}", f"{metric.label}: real and twin", rows, metric.share)
     if rows := [
-        (t.name, t.type, t.interval) for t in traits if not math.isnan(t.interval.estimate)
+        (t.name, t.type, t.interval) for t in weights if not math.isnan(t.interval.estimate)
     ]:
         yield _dots("weights", "Fitted weights and rates", rows, False)
 

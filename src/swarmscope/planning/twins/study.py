@@ -1,25 +1,28 @@
 """A logged study again, with scripted agents in its players' places."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from swarmscope.analysis.pipeline import measure
+from swarmscope.analysis.weights import FittedWeight
+from swarmscope.engine.contracts import TwinSpec
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError
 from swarmscope.log import Log
 from swarmscope.planning.simulate import simulate
-from swarmscope.planning.twins.checks import CHECKED, TwinCheck, check
-from swarmscope.planning.twins.fit import FittedWeight, fit_traits
-from swarmscope.study.plan import Cell, Plan
+from swarmscope.planning.twins.checks import TwinCheck, check
+from swarmscope.planning.twins.fit import fit_weights
+from swarmscope.study.plan import Plan
+from swarmscope.study.profile import profile_of
 from swarmscope.study.spec import Study, validated
 from swarmscope.worlds import WORLDS
 
 _TURNS_FITTED, _TURNS_SIMULATED = 600_000, 150_000
-_OF_MODELS = {"tools", "judge", "labels"}
 
 
 def fitted_runs(log: Log) -> Log:
@@ -29,12 +32,15 @@ def fitted_runs(log: Log) -> Log:
     return log.select(log.runs.filter(pl.col("replicate") <= kept[-1])["run"].to_list())
 
 
-def twin_study(log: Log, traits: Sequence[FittedWeight], source: str) -> dict[str, Any]:
+def twin_study(
+    log: Log, spec: TwinSpec, weights: Sequence[FittedWeight], source: str
+) -> dict[str, Any]:
     """The study file's content. A factor over models becomes one over their twins, and a factor
     over their options or weights is dropped."""
     manifest, study = log.manifest, log.manifest.study
-    own = WORLDS[manifest.world].settings_type.model_fields.keys() - _OF_MODELS
-    fitted = {trait.type for trait in traits}
+    world = WORLDS[manifest.world]
+    own = world.settings_type.model_fields.keys() - {*world.model_settings, *spec.dropped_settings}
+    fitted = {weight.type for weight in weights}
     names = {kind: f"twin of {kind}" for kind in manifest.agent_types if kind in fitted}
     factors = {name: levels for name, levels in study["factors"].items() if name in own}
     if player := _player_factor(log):
@@ -42,7 +48,7 @@ def twin_study(log: Log, traits: Sequence[FittedWeight], source: str) -> dict[st
         factors["policy"] = [names[kind] for kind in played if kind in names]
     counts = _counts(log) if len(names) > 1 and not player else {}
     population = [
-        {"name": name, "count": counts.get(kind), **_weights(traits, kind)}
+        {"name": name, "count": counts.get(kind), **_estimates(weights, kind)}
         for kind, name in names.items()
     ]
     return {
@@ -62,40 +68,39 @@ def twin_study(log: Log, traits: Sequence[FittedWeight], source: str) -> dict[st
 
 
 def cross_check(
-    log: Log, inputs: Inputs, jobs: int, progress: bool
-) -> tuple[list[TwinCheck], bool]:
-    """Twins fitted on each half of the replicates are set against the other half. Where a half has
-    too little to fit, one twin is set against the runs that it was fitted on. Says which."""
+    log: Log, spec: TwinSpec, inputs: Inputs, jobs: int, progress: bool
+) -> list[TwinCheck]:
+    """Fit a twin on each half of the replicates, and compare it with the other half. Where a half
+    has too little to fit, one twin is compared with the very runs that it was fitted on."""
     halves = [log.runs.filter(pl.col("replicate") % 2 == side)["run"].to_list() for side in (0, 1)]
     try:
-        fits = [fit_traits(log.select(half)) for half in halves if all(halves)]
+        fits = [fit_weights(log.select(half), spec) for half in halves if all(halves)]
     except InputError:
         fits = []
-    metrics = list(CHECKED[log.manifest.world])
     fits = [fit for fit in fits if {t.type for t in fit} == {*log.agents["type"]}]
     held_out, tables = len(fits) == 2, []
     turns = int(log.runs.unique("cell").select((pl.col("agents") * pl.col("rounds")).sum()).item())
-    for number, traits in enumerate(fits if held_out else [fit_traits(log)], 1):
+    for number, weights in enumerate(fits if held_out else [fit_weights(log, spec)], 1):
         fresh = {
             "seed": (log.manifest.seed + number) % 2**63,
             "runs": int(np.clip(_TURNS_SIMULATED // turns, 5, 100)),
         }
-        plan = Plan(validated(Study, twin_study(log, traits, "") | fresh), inputs)
-        tables.append(simulate(plan, metrics, 0, jobs, progress).table)
-    real, twin = measure(log, 0).table, pl.concat(tables, how="diagonal")
-    return [one for cell in plan.cells for one in _checks(log, cell, real, twin)], held_out
-
-
-def _checks(log: Log, cell: Cell, real: pl.DataFrame, twin: pl.DataFrame) -> Iterator[TwinCheck]:
-    """One cell of the twin, against the logged cells that it stands for."""
-    cells = enumerate(log.manifest.cells)
-    alike = [at for at, levels in cells if _matches(log, levels, cell.factors)]
-    real, twin = real.filter(pl.col("cell").is_in(alike)), twin.filter(cell=cell.index)
-    for metric in CHECKED[log.manifest.world]:
-        means = real.group_by("replicate").agg(pl.col(metric).mean()).sort("replicate")
-        seen, simulated = (table[metric].drop_nulls().to_numpy() for table in (means, twin))
+        plan = Plan(validated(Study, twin_study(log, spec, weights, "") | fresh), inputs)
+        tables.append(simulate(plan, spec.checked, 0, jobs, progress).table)
+    real, twin = measure(log, profile_of(log.manifest), 0), pl.concat(tables, how="diagonal")
+    checks = []
+    for cell, name in product(plan.cells, spec.checked):
+        alike = [
+            at for at, one in enumerate(log.manifest.cells) if _matches(log, one, cell.factors)
+        ]
+        runs = real.table.filter(pl.col("cell").is_in(alike))
+        means = runs.group_by("replicate").agg(pl.col(name).mean()).sort("replicate")
+        seen, simulated = (
+            t[name].drop_nulls().to_numpy() for t in (means, twin.filter(cell=cell.index))
+        )
         if len(seen) and len(simulated) > 1:
-            yield check(cell.factors, metric, seen, simulated)
+            checks.append(check(cell.factors, real.catalog[name], seen, simulated, held_out))
+    return checks
 
 
 def _counts(log: Log) -> dict[str, int | None]:
@@ -104,11 +109,11 @@ def _counts(log: Log) -> dict[str, int | None]:
     return dict(zip(log.manifest.agent_types, stated, strict=True)) if len({*stated}) > 1 else {}
 
 
-def _weights(traits: Sequence[FittedWeight], kind: str) -> dict[str, float]:
+def _estimates(weights: Sequence[FittedWeight], kind: str) -> dict[str, float]:
     return {
-        trait.name: round(float(np.clip(trait.interval.estimate, -10, 10)), 4)
-        for trait in traits
-        if trait.type == kind and not math.isnan(trait.interval.estimate)
+        weight.name: round(float(np.clip(weight.interval.estimate, -10, 10)), 4)
+        for weight in weights
+        if weight.type == kind and not math.isnan(weight.interval.estimate)
     }
 
 

@@ -12,7 +12,7 @@ _ROLES = {TOOL_STEP: "tool", JUDGE_STEP: "judge"}
 
 
 def packed_run(log: Log, journal: Journal | None, redact: bool, most: int | None) -> dict[str, Any]:
-    """`most` cuts it to its first events. Redacted, it holds nothing that anyone wrote."""
+    """`most` cuts the run to its first events. A redacted run holds nothing that anyone wrote."""
     run, texts = log.runs.row(0, named=True), dict[str, int]()
 
     def numbered(text: str | None) -> int | None:
@@ -27,11 +27,10 @@ def packed_run(log: Log, journal: Journal | None, redact: bool, most: int | None
     columns["round"] = events["round"].to_list() if in_rounds else []
     columns["text"] = [] if redact else [*map(numbered, events["content"])]
     clues: dict[int, dict[int, int | None]] = {}
-    if log.manifest.world == "hidden_code" and not redact:
-        # A scripted agent's message is a set of clues, which the page spells out.
-        for epoch, bit, clue in (
-            log.with_text("facts").drop_nulls("agent").select("epoch", "value", "content").rows()
-        ):
+    numbered_facts = log.with_text("facts").drop_nulls(["agent", "value"])
+    if len(numbered_facts) and not redact:
+        # A message with no text may quote such facts by number, and the page spells them out.
+        for epoch, bit, clue in numbered_facts.select("epoch", "value", "content").rows():
             clues.setdefault(epoch, {})[bit] = numbered(clue)
         columns |= {name: events[name].to_list() for name in ("epoch", "value")}
     last = events["round"][-1] if in_rounds and len(events) < len(log.events) else float("inf")

@@ -37,7 +37,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ModelComparison:
     """`log_ratio` is above zero where `first` fits better."""
 
     first: str
@@ -49,7 +49,11 @@ class Comparison:
 
 @dataclass(frozen=True)
 class TailFit:
-    """`reason` explains `heavy_tail`. `runs` is the number resampled, or 0 if values were."""
+    """`runs` is the number of runs that the interval resampled, or 0 if it resampled values.
+
+    `deciding` compares the power law with the exponential, and is None for a tail too small to
+    judge. Passing the fit test would not make a tail heavy: most geometric samples pass it.
+    """
 
     sample: Sample = field(repr=False)
     xmin: int
@@ -65,9 +69,9 @@ class TailFit:
     lognormal: LogNormal
     rate: float
     loglik: dict[str, float]
-    comparisons: list[Comparison]
+    comparisons: list[ModelComparison]
     heavy_tail: bool | None
-    reason: str
+    deciding: ModelComparison | None
     best: str | None
 
     def survival(self, values: Floats) -> dict[str, Floats]:
@@ -118,14 +122,14 @@ def fit_tail(
                 if null
                 else math.nan
             )
-            comparisons.append(Comparison(first, second, ratio, p, "parametric bootstrap"))
+            comparisons.append(ModelComparison(first, second, ratio, p, "parametric bootstrap"))
         else:
-            comparisons.append(Comparison(first, second, ratio, _vuong(gap, counts), "Vuong"))
-    heavy_tail, reason = _verdict(size, len(values), comparisons)
+            comparisons.append(ModelComparison(first, second, ratio, _vuong(gap, counts), "Vuong"))
     low, high, runs = resampling.alpha_interval(
         sample.value, sample.count, sample.run, fixed, bootstrap, streams[2]
     )
     enough = size >= LEAST_POINTS and len(values) >= LEAST_VALUES
+    (test,) = (c for c in comparisons if (c.first, c.second) == (PURE, EXPONENTIAL))
     best = _best(comparisons, not lognormal.bend, bootstrap) if enough and truncated.found else None
     return TailFit(
         sample=sample,
@@ -143,8 +147,8 @@ def fit_tail(
         rate=rate,
         loglik={name: float(counts @ mass) for name, mass in masses.items()},
         comparisons=comparisons,
-        heavy_tail=heavy_tail,
-        reason=reason,
+        heavy_tail=test.log_ratio > 0 if enough and test.p < LEVEL else None,
+        deciding=test if enough else None,
         best=best,
     )
 
@@ -176,22 +180,9 @@ def _vuong(gap: Floats, counts: Floats) -> float:
     return float(erfc(abs(total) / spread / math.sqrt(2))) if spread > 1e-9 else 1.0
 
 
-def _verdict(size: int, distinct: int, comparisons: list[Comparison]) -> tuple[bool | None, str]:
-    """Passing the fit test would not do: most geometric and Poisson samples pass it."""
-    if size < LEAST_POINTS or distinct < LEAST_VALUES:
-        return None, (
-            f"the tail has {size:,} points and {distinct:,} distinct values, where a verdict takes "
-            f"{LEAST_POINTS} and {LEAST_VALUES}"
-        )
-    test = next(c for c in comparisons if (c.first, c.second) == (PURE, EXPONENTIAL))
-    p = f"Vuong's p {'< 0.0001' if test.p < 1e-4 else f'= {test.p:.2g}'}"
-    if test.p >= LEVEL:
-        return None, f"the power law and the exponential cannot be told apart ({p})"
-    wins = test.log_ratio > 0
-    return wins, f"the power law {'beats' if wins else 'loses to'} the exponential ({p})"
-
-
-def _best(comparisons: list[Comparison], lognormal_at_boundary: bool, bootstrap: int) -> str | None:
+def _best(
+    comparisons: list[ModelComparison], lognormal_at_boundary: bool, bootstrap: int
+) -> str | None:
     """The one model that nothing beats. A nested model stands unless the wider one rejects it, and
     a log-normal at its boundary is only a power law again."""
     left = {PURE, TRUNCATED, EXPONENTIAL} | (set() if lognormal_at_boundary else {LOGNORMAL})

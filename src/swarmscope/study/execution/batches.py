@@ -112,7 +112,7 @@ def _own_metrics(cell: Cell, log: Log, batch: Batch) -> pl.DataFrame:
 
 def _check_names(cell: Cell, scores: pl.DataFrame) -> None:
     twice = scores.filter(pl.struct("run", "metric").is_duplicated())["metric"]
-    for name in {*twice} | {*scores["metric"]} & {*_RESERVED, *cell.factors}:
+    if taken := {*twice} | {*scores["metric"]} & {*_RESERVED, *cell.factors}:
         raise InputError(
-            f"the name '{name}' is taken, so no metric can have it. Rename the metric."
+            f"the name '{min(taken)}' is taken, so no metric can have it. Rename the metric."
         )

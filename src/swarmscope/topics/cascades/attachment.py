@@ -29,7 +29,7 @@ class Citations:
 
 @dataclass(frozen=True)
 class Attachment:
-    """`routing` has, for each power of two of activity, the picks and those expected by chance."""
+    """`routing` groups claims by activity, and has the picks of each group beside chance."""
 
     beta: Weight
     by_kind: dict[str, Weight]
@@ -110,8 +110,8 @@ def _choices(
     items: Ints,
     activity: Ints,
 ) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    """Each choice's event and the activity picked; and its options, as activities with their
-    copies. A parent that was not among the options is no choice."""
+    """For each choice: the event that chose, the activity that it picked, and its options, as
+    activities with how many claims had each. A parent that was not on offer is not a choice."""
     # How many claims have each activity: of all the earlier ones, and of one turn's options.
     earlier, offered = np.zeros(len(events) + 2, np.int64), np.zeros(len(events) + 2, np.int64)
     choosers, picks, ends, levels, copies = [0][:0], [0][:0], [0], [0][:0], [0][:0]

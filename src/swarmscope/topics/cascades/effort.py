@@ -49,7 +49,7 @@ def run_summaries(graph: EventGraph) -> pl.DataFrame:
 
 
 def _elite(effort: Ints) -> Floats:
-    """How far each agent is in the top tenth. Those tied at the cut share its remaining places."""
+    """1 for an agent in the top tenth by effort. Agents tied at the cut share its last places."""
     places = math.ceil(len(effort) / 10)
     cut = np.sort(effort)[-places]
     above, tied = effort > cut, effort == cut

@@ -1,13 +1,24 @@
-"""What each kind of integration gains over none, condition by condition."""
+"""What each kind of integration does: to success, condition by condition, and to cascades."""
 
+import math
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from swarmscope.analysis.contracts import Analysis, Topic
 from swarmscope.analysis.design import Design
+from swarmscope.document import drawing, phrases
+from swarmscope.document.drawing import Drawing
+from swarmscope.document.model import Block
+from swarmscope.document.rows import Row
 from swarmscope.stats.arrays import known_mean
 from swarmscope.stats.intervals import Interval, mean_interval
+from swarmscope.topics.cascades.heavy_tails import ccdf_by_group, tail_table
+from swarmscope.topics.cascades.summary import Laws, cascades_of
+from swarmscope.topics.cascades.tail_fits import maxima
 
 
 class Gain(NamedTuple):
@@ -18,6 +29,11 @@ class Gain(NamedTuple):
     baseline: float
     gain: Interval
     runs: int
+
+    def to_dict(self) -> Row:
+        where = {factor: phrases.level("", level) for factor, level in self.where.items()}
+        numbers = {"baseline": self.baseline, **self.gain._asdict(), "runs": self.runs}
+        return {"integration": self.arm, **where, **numbers}
 
 
 def gains(design: Design) -> list[Gain]:
@@ -39,8 +55,9 @@ def gains(design: Design) -> list[Gain]:
     return found
 
 
-def unequal_merges(design: Design) -> list[str]:
-    """A control gets DTI's mean over the pilots, which few runs may be far from."""
+def _unequal_merges(analysis: Analysis) -> list[str]:
+    """A control merges as often as DTI did in its pilot runs. The real runs may differ."""
+    design = analysis.design
     arms = design.factors.get("integration", [])
     controls = [at for at, arm in enumerate(arms) if arm in ("interval", "random")]
     if "dti" not in arms or not controls or "integrations" not in design.metrics:
@@ -51,6 +68,83 @@ def unequal_merges(design: Design) -> list[str]:
     if not apart:
         return []
     return [
-        f"In {apart} of {len(own)} conditions, a control's mean number of merges is over 25% from "
-        "DTI's. Raise calibration_runs and --runs before comparing single conditions."
+        f"In {apart} of {len(own)} conditions, a control's number of merges differs from DTI's by "
+        "over "
+        "25%. Raise calibration_runs and --runs before comparing single conditions."
     ]
+
+
+def _report(analysis: Analysis) -> Iterator[Block]:
+    found = gains(analysis.design)
+    reach = max([0.01, *(abs(one.gain.estimate) for one in found)])
+    for arm in dict.fromkeys(one.arm for one in found):
+        yield _heat_map([one for one in found if one.arm == arm], reach)
+    if (cascades := cascades_of(analysis)) and cascades.every_arm:
+        order, arms = (
+            analysis.log.manifest.factors["integration"],
+            cascades.every_arm.by(["integration"]),
+        )
+        arms = sorted(arms, key=lambda laws: order.index(laws.by["integration"]))
+        yield tail_table(cascades, "Tails by integration", arms)
+        for name in ("tce", "tce_owned"):
+            yield from ccdf_by_group(arms, name)
+        yield from _extremes(arms)
+
+
+def _heat_map(gains: list[Gain], reach: float) -> Drawing:
+    def points(share: float) -> str:
+        return f"{100 * share + 0:+.1f}".replace("-", "−")
+
+    labels = [
+        [phrases.printable(phrases.level(*level)) for level in one.where.items()] + ["", ""]
+        for one in gains
+    ]
+    rows, columns = (list(dict.fromkeys(label[axis] for label in labels)) for axis in (0, 1))
+    figure = drawing.new_figure(max(4.8, 1.4 + 0.85 * len(columns)), 0.9 + 0.55 * len(rows))
+    axes, values = figure.add_subplot(), np.full((len(rows), len(columns)), np.nan)
+    for one, (row, column, *_) in zip(gains, labels, strict=True):
+        y, x, (gain, low, high) = rows.index(row), columns.index(column), one.gain
+        values[y, x], weight = gain, "bold" if low > 0 or high < 0 else "normal"
+        axes.text(x, y - 0.12, points(gain), ha="center", va="center", weight=weight)
+        if not math.isnan(low):
+            axes.text(
+                x, y + 0.22, f"{points(low)} to {points(high)}", ha="center", va="center", size=7
+            )
+    axes.imshow(
+        values, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto", interpolation="none"
+    )
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set(
+        **dict(zip(("ylabel", "xlabel"), map(phrases.printable, gains[0].where), strict=False))
+    )
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
+    arm, table = gains[0].arm, pl.DataFrame([one.to_dict() for one in gains]).fill_nan(None)
+    caption = (
+        "Points of success over no integration, on matched runs, with 95% intervals. Bold ones "
+        "exclude zero, with no correction for their number."
+    )
+    return Drawing(f"gains_{arm}", f"Gain from integration = {arm}", caption, figure, table)
+
+
+def _extremes(arms: list[Laws]) -> Iterator[Drawing]:
+    tables = [
+        maxima(laws.samples, "tce").with_columns(integration=pl.lit(laws.by["integration"]))
+        for laws in arms
+    ]
+    if max(map(len, tables)) > 1:
+        figure, axes = drawing.new_axes()
+        for index, (laws, table) in enumerate(zip(arms, tables, strict=True)):
+            label = f"{laws.by['integration']}, γ = {laws.growth['tce'].estimate:.2f}"
+            axes.loglog(table["agents"], table["mean"], label=label, **drawing.series_style(index))
+        axes.set(xlabel="agents", ylabel="Mean of each run's largest cascade")
+        drawing.label_logs(axes, "y")
+        drawing.label_sizes(axes, max(tables, key=len)["agents"].to_list())
+        drawing.add_legend(figure)
+        title, caption = "The largest cascade by integration", "γ is the slope on these axes."
+        yield Drawing("maximum_by_integration", title, caption, figure, pl.concat(tables))
+
+
+TOPIC = Topic(report=_report, warnings=_unequal_merges)

@@ -1,20 +1,29 @@
-"""Each run's metrics of the claim graph, for comparing cells."""
+"""Each run's metrics of its claims, and what a report must say about how they were made."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.analysis.needs import (
+    CLAIMS,
+)
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Note
 from swarmscope.log import NOTHING, Origin
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats import concentration
 from swarmscope.stats.arrays import Floats, Ints, ratio
 from swarmscope.topics.cascades.attachment import citations, fit_beta
-from swarmscope.topics.cascades.graph import EventGraph
+from swarmscope.topics.cascades.graph import BURST_WINDOW, EventGraph
+from swarmscope.topics.cascades.summary import cascades_of
 
 
-def claim_graph(part: RunArrays) -> Values:
-    """The merge ratio counts an intervention's merges too; `integrations` says how many they
-    are."""
+def _measure(part: RunArrays) -> Values:
     graph, events = EventGraph(part), part.log.events
     count = {kind: part.total(graph.row[graph.is_a(kind)]) for kind in CASCADE}
     cited, efforts = citations(graph), ByRun(part, part.effort, "agent")
@@ -61,3 +70,94 @@ def _agents_per_subtask(part: RunArrays) -> Floats:
         ["run", "subtask", "agent"]
     )
     return ratio(part.total(part.rows(working)), part.total(part.rows(given)))
+
+
+def _warnings(analysis: Analysis) -> Iterator[str]:
+    runs, table = analysis.log.runs, analysis.runs.table
+    if analysis.is_study and "file_tasks" in runs:
+        used = runs.group_by("cell").agg(pl.col("task_id").n_unique(), pl.col("file_tasks").max())
+        if len(short := used.filter(pl.col("task_id") < pl.col("file_tasks"))):
+            _, some, every = short.sort("cell").row(0)
+            yield (
+                f"Only the first {some:,} of the file's {every:,} tasks were used. --runs {every} "
+                "uses all."
+            )
+    if "judged" in table and (labelled := int(table["judged"].sum())):
+        yield (
+            f"The kinds of {phrases.counted(labelled, 'claim')} are model-labelled: a judge told "
+            "revisions from contradictions."
+        )
+    if "unjudged" in table and (unlabelled := int(table["unjudged"].sum())):
+        yield (
+            f"The judge's reply could not be read for {phrases.counted(unlabelled, 'claim')}, "
+            "which count as neither revisions nor contradictions."
+        )
+    cascades = cascades_of(analysis)
+    if cascades and (pooled := len((cascades.every_arm or cascades).samples.runs)) < len(table):
+        yield (
+            "To bound memory, the findings about cascades pool only the first replicates "
+            f"({pooled:,} "
+            "runs). Each cell's metrics and comparisons use all runs."
+        )
+
+
+def _notes(analysis: Analysis) -> Iterator[Note]:
+    if not (cascades := cascades_of(analysis)):
+        return
+    if len(analysis.log.manifest.cells) > 1:
+        some = cascades.every_arm and cascades.every_arm.samples is not cascades.samples
+        cells = "the cells without integration" if some else "all cells"
+        yield Note(
+            "",
+            f"Findings and figures about tails, attachment, elites and bottlenecks pool {cells}.",
+            "findings",
+        )
+    yield Note(
+        "Cascades",
+        "A cascade is a root claim with all the events that build on it, and its size is its total "
+        f"cognitive effort. A contradiction burst lasts {BURST_WINDOW} rounds or steps. Intervals "
+        f"come from {cascades.draws:,} resamples of whole runs, with matched runs kept together. "
+        "The tests between models of a tail take its values as independent.",
+    )
+
+
+_METRICS = (
+    Metric("tce_max", "Largest cascade", "The most events reachable from one root of a run."),
+    Metric(
+        "tce_owned_max",
+        "Largest owned cascade",
+        "The largest cascade, where each event belongs only to its earliest parent's.",
+    ),
+    Metric(
+        "merge_ratio",
+        "Merge ratio",
+        "Merges (an intervention's included) divided by delegations and contradictions.",
+    ),
+    Metric(
+        "attachment_beta",
+        "Attachment β",
+        "β in P(cite i) ∝ xᵢ^β, where xᵢ is 1 + the earlier citations of a claim that was shown.",
+    ),
+    Metric("integrations", "Integrations", "Merges made at an intervention's request."),
+    Metric(
+        "top10_cited",
+        "Top 10% by citations",
+        "Share of citations of others' claims that go to the top ⌈N/10⌉ authors.",
+        share=True,
+    ),
+    Metric("effort_gini", "Gini of effort", "Gini of events made, over all agents."),
+    Metric(
+        "contradiction_share",
+        "Contradictions",
+        "Share of the claim graph's events that are contradictions.",
+        share=True,
+    ),
+    Metric("intensity", "Events for each agent", "Events made in a run, divided by its agents."),
+    Metric("active_share", "Active agents", "Share of agents that made an event.", share=True),
+    Metric(
+        "agents_per_subtask",
+        "Agents for each subtask",
+        "The agents that worked on one of the task's own subtasks, averaged over those subtasks.",
+    ),
+)
+TOPIC = Topic((Measure(_measure, _METRICS, (CLAIMS,)),), report=_notes, warnings=_warnings)

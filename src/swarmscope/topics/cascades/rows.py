@@ -1,20 +1,22 @@
-"""The laws as plain rows, for JSON."""
+"""The pooled cascade statistics as JSON."""
 
 from typing import Any
 
-from swarmscope.results.fit import fit_row
-from swarmscope.results.rows import metric_row
-from swarmscope.topics.cascades import outcomes
+from swarmscope.document.rows import metric_row
+from swarmscope.topics.cascades.bottleneck import composition
+from swarmscope.topics.cascades.correlations import elite_mix, success_by_intensity
+from swarmscope.topics.cascades.elites import elite_test
 from swarmscope.topics.cascades.summary import Laws
+from swarmscope.topics.cascades.tail_report import fit_row
 
 
 def laws_row(laws: Laws) -> dict[str, Any]:
-    evidence, found = laws.evidence, laws.attachment
+    samples, found = laws.samples, laws.attachment
     metrics = {
         name: metric_row(mean, low=low, high=high, sd=laws.effort_sd[name])
         for name, (mean, low, high) in laws.effort.items()
     }
-    elite = outcomes.elite_test(evidence)
+    elite = elite_test(samples)
     metrics["top10_share"] |= {"null": elite.null, "excess": elite.excess.estimate, "p": elite.p}
     metrics["top10_share"]["equal"] = laws.equal_top10
     metrics["merge_ratio"] = metric_row(laws.merge_ratio)
@@ -26,21 +28,18 @@ def laws_row(laws: Laws) -> dict[str, Any]:
             beta, 0, p=found.beta.p, low=low, high=high, by_kind=by_kind
         )
     observables = {
-        name: {"n": one.n, "sum": one.sum, "max": one.max, "fit": one.fit and fit_row(one.fit)}
-        | {
-            "artefact": one.artefact,
-            "note": one.obstacle or None,
-            "gamma": laws.growth[name]._asdict(),
-        }
+        name: {"n": one.n, "sum": one.sum, "max": one.max}
+        | {"fit": one.fit and fit_row(one.fit, one.obstacle), "artefact": one.artefact}
+        | {"note": one.obstacle or None, "gamma": laws.growth[name]._asdict()}
         for name, one in laws.observables.items()
     }
     return {
-        "runs": len(evidence.runs),
-        "events": int(evidence.runs["events"].sum()),
+        "runs": len(samples.runs),
+        "events": int(samples.runs["events"].sum()),
         "metrics": metrics,
         "observables": observables,
         "continuation": laws.continuation,
-        "composition": outcomes.composition(evidence).to_dicts(),
-        "success_by_intensity": outcomes.success_by_intensity(evidence).to_dicts(),
-        "elite_mix": outcomes.elite_mix(evidence).to_dicts(),
+        "composition": composition(samples).to_dicts(),
+        "success_by_intensity": success_by_intensity(samples).to_dicts(),
+        "elite_mix": elite_mix(samples).to_dicts(),
     }

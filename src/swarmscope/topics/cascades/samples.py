@@ -1,4 +1,4 @@
-"""What the laws are measured from, gathered part by part, and cut into groups of runs."""
+"""What the cascade findings are measured from, gathered from a log and split into groups."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.analysis.run_arrays import RunArrays, parts_of
 from swarmscope.io.files import natural_order
 from swarmscope.log import Log, Origin
 from swarmscope.stats.arrays import Floats, ratio
@@ -21,12 +21,12 @@ DESIGN = ("topology", "agents", "task_family", "model", "cell")
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`runs` has each run's attributes, effort and score. `samples` has the observables as
-    histograms by run. `cascades` has each root's event, its `tce`, and its events by kind."""
+class CascadeSamples:
+    """`runs` has each run's attributes, effort and score. `histograms` counts each value of each
+    observable, by run. `cascades` has each root event, its size (`tce`), and its events by kind."""
 
     runs: pl.DataFrame
-    samples: pl.DataFrame
+    histograms: pl.DataFrame
     cascades: pl.DataFrame
     citations: dict[int, Citations]
 
@@ -39,6 +39,12 @@ class Evidence:
     def matched(self) -> bool:
         """Whether runs share replicates, and so random draws. Inference is always by replicate."""
         return self.runs["replicate"].n_unique() < len(self.runs)
+
+    @property
+    def assigned(self) -> bool:
+        """Whether the harness, and not the agents, decided what each event builds on."""
+        shares = self.runs["assigned"].drop_nulls()
+        return len(shares) > 0 and bool((shares > 0.5).all()) and not self.citations
 
     def with_replicates(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.join(self.runs.select("run", "replicate"), on="run", maintain_order="left")
@@ -57,7 +63,7 @@ class Evidence:
 
     @cached_property
     def conditions(self) -> pl.DataFrame:
-        """Those that have a β: with it, and the top tenth's share of effort beyond equal shares."""
+        """For each condition that has one: β, and the top tenth's effort beyond an equal share."""
         rows = []
         for runs in self.runs.partition_by(self.design) if self.design and self.citations else []:
             cited = [self.citations[run] for run in runs["run"] if run in self.citations]
@@ -67,26 +73,21 @@ class Evidence:
                 rows.append(levels | {"beta": beta.interval.estimate, "top10_excess": excess})
         return pl.DataFrame(rows or {"beta": [], "top10_excess": []})
 
-    def split(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], "Evidence"]]:
+    def split(self, by: Sequence[str]) -> Iterator[tuple[dict[str, Any], "CascadeSamples"]]:
         groups = self.runs.partition_by(by, as_dict=True) if by else {(): self.runs}
         for levels in sorted(groups, key=lambda levels: natural_order(str(levels))):
             yield dict(zip(by, levels, strict=True)), self.of(groups[levels])
 
-    def of(self, runs: pl.DataFrame) -> "Evidence":
+    def of(self, runs: pl.DataFrame) -> "CascadeSamples":
         own = pl.col("run").is_in(runs["run"].to_list())
         cited = {run: self.citations[run] for run in runs["run"] if run in self.citations}
-        return Evidence(runs, self.samples.filter(own), self.cascades.filter(own), cited)
+        return CascadeSamples(runs, self.histograms.filter(own), self.cascades.filter(own), cited)
 
 
-def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
+def gather(log: Log, draws: int = 0, replicates: int | None = None) -> CascadeSamples:
     """From all runs, or from those of the first `replicates`."""
     runs, samples, roots, cited = [], [], [], dict[int, Citations]()
-    for piece in log.parts():
-        if replicates and (piece.runs["replicate"] >= replicates).any():
-            own = piece.runs.filter(pl.col("replicate") < replicates)
-            if own.is_empty():
-                continue
-            piece = piece.select(own["run"].to_list())
+    for piece in parts_of(log, replicates):
         graph = EventGraph(part := RunArrays(piece, draws))
         links = piece.table("parents")
         by_harness = links.filter(pl.col("origin").is_in([Origin.WORLD, Origin.INTERVENTION]))
@@ -101,6 +102,6 @@ def gather(log: Log, draws: int = 0, replicates: int | None = None) -> Evidence:
         cited |= citations(graph)
     table = pl.concat(runs, how="diagonal_relaxed").sort("run")
     table = table.with_columns(pl.col("replicate").fill_null(pl.col("run")))
-    return Evidence(
+    return CascadeSamples(
         table, pl.concat(samples).sort("observable", "value", "run"), pl.concat(roots), cited
     )

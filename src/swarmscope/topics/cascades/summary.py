@@ -1,22 +1,33 @@
-"""The three laws, measured on a whole log and on each group of its runs."""
+"""The cascade statistics of a whole log and of groups of its runs, which the findings share."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
-from swarmscope.log import Log
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, shared
+from swarmscope.analysis.needs import (
+    CLAIMS,
+)
+from swarmscope.analysis.run_arrays import first_replicates
+from swarmscope.document.drawing import Drawing
+from swarmscope.document.finding import Focus
+from swarmscope.document.model import Block, Table
+from swarmscope.log import Manifest
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats.intervals import Interval, mean_interval, sample_sd
-from swarmscope.topics.cascades import outcomes, tails
+from swarmscope.topics.cascades import tail_fits
 from swarmscope.topics.cascades.attachment import Attachment, fit_attachment
 from swarmscope.topics.cascades.graph import OBSERVABLES
-from swarmscope.topics.cascades.samples import Evidence
-from swarmscope.topics.cascades.tails import Observable
+from swarmscope.topics.cascades.samples import CascadeSamples, gather
+from swarmscope.topics.cascades.tail_fits import Observable
 
-DRAWS = 199
+DRAWS, _TURNS_POOLED = 199, 10_000_000
+HARNESS = "The harness assigned the parents, so this describes the harness as much as the agents."
+EXPANSION = pl.col("delegation") + pl.col("contradict")
+MERGE_RATIO = pl.when(EXPANSION > 0).then(pl.col("merge") / EXPANSION).alias("merge_ratio")
 EFFORT = {
     "top1_share": "Top agent",
     "top10_share": "Top 10%",
@@ -31,11 +42,11 @@ EFFORT = {
 
 @dataclass(frozen=True)
 class Laws:
-    """`effort` has means over runs, and `effort_sd` their spread. `continuation` is the share of
-    each kind of event that gets a child."""
+    """The statistics of the runs that have the attributes `by`. `effort` has means over runs, and
+    `effort_sd` their spread. `continuation` is the share of each kind of event that is built on."""
 
     by: dict[str, Any]
-    evidence: Evidence
+    samples: CascadeSamples
     observables: dict[str, Observable]
     growth: dict[str, Interval]
     effort: dict[str, Interval]
@@ -45,14 +56,30 @@ class Laws:
     continuation: dict[str, float]
     merge_ratio: float
 
+    @property
+    def largest(self) -> Focus | None:
+        """Where the largest cascade starts."""
+        found = self.samples.cascades.filter(
+            pl.col("tce") > 0, pl.col("tce") == pl.col("tce").max()
+        )
+        return Focus(run=found["run"][0], cascade=found["root"][0]) if len(found) else None
+
+    @property
+    def size_label(self) -> str:
+        return f"N = {self.by['agents']}" if self.by else "all runs"
+
 
 @dataclass(frozen=True)
 class CascadeAnalysis:
-    """The laws of some runs of a log. Each grouping is measured once, when first asked for."""
+    """Some runs of a log. Each grouping of them is measured once, when it is first asked for.
 
-    log: Log
-    evidence: Evidence
+    `every_arm` is set where a study varies integration, and holds the runs of all its arms.
+    """
+
+    manifest: Manifest
+    samples: CascadeSamples
     draws: int
+    every_arm: "CascadeAnalysis | None" = None
     _measured: dict[tuple[str | int, ...], list[Laws]] = field(default_factory=dict)
 
     @property
@@ -65,30 +92,101 @@ class CascadeAnalysis:
         # Intervals that are already there do no harm.
         if found := self._measured.get((*names, self.draws)) or self._measured.get((*names, draws)):
             return found
-        xmin = self.log.manifest.xmin
-        found = [_measure(*group, xmin, draws) for group in self.evidence.split(names)]
+        xmin = self.manifest.xmin
+        found = [_measure(*group, xmin, draws) for group in self.samples.split(names)]
         self._measured[(*names, draws)] = found
         return found
 
     def varied(self, *names: str) -> list[str]:
-        return [name for name in names if name in self.evidence.design]
+        return [name for name in names if name in self.samples.design]
+
+    def by_size(self) -> list[Laws]:
+        return [laws for laws in self.by(self.varied("agents")) if laws.by.get("agents", 1) > 0]
+
+    def table(
+        self,
+        title: str,
+        header: list[str],
+        rows: Callable[[Laws], Iterable[list[str]]],
+        groups: list[Laws] | None = None,
+    ) -> Table:
+        """The rows of each group. Unless `groups` are given, they are those that --by asks for."""
+        groups = groups or self.by(self.manifest.by)
+        body = [[*map(str, laws.by.values()), *row] for laws in groups for row in rows(laws)]
+        return Table(title, [*groups[0].by, *header], body)
 
 
-def _measure(by: dict[str, Any], evidence: Evidence, xmin: int | None, draws: int) -> Laws:
-    runs = evidence.runs
+@shared
+def cascades_of(analysis: Analysis) -> CascadeAnalysis | None:
+    """None for a log without claims, and for a fork. A study pools its first replicates only and,
+    where it varies integration, only the runs that had none."""
+    log, asked = analysis.log, analysis.asked_draws
+    if not analysis.runs.met.get(CLAIMS) or log.manifest.is_fork:
+        return None
+    if not analysis.is_study:
+        draws = DRAWS if asked is None else asked
+        return CascadeAnalysis(log.manifest, gather(log, draws), draws)
+    draws = min(analysis.runs.draws, DRAWS)
+    samples = gather(log, draws, first_replicates(log, _TURNS_POOLED))
+    every = CascadeAnalysis(log.manifest, samples, draws)
+    if "integration" not in samples.runs or samples.runs["integration"].n_unique() == 1:
+        return every
+    plain = samples.runs.filter(integration="none")
+    return CascadeAnalysis(log.manifest, samples.of(plain) if len(plain) else samples, draws, every)
+
+
+def law_detector(
+    id: str,
+    question: str,
+    test: Callable[[CascadeAnalysis], Judgement | Iterable[Judgement]],
+    is_problem: bool = False,
+) -> Detector:
+    """A detector that is asked once, of the pooled cascades."""
+
+    def of_scope(scope: Scope) -> Judgement | Iterable[Judgement]:
+        return test(cascades) if (cascades := cascades_of(scope.analysis)) else ()
+
+    return Detector(id, question, of_scope, (CLAIMS,), per_cell=False, is_problem=is_problem)
+
+
+def law_report(
+    report: Callable[[CascadeAnalysis], Iterable[Block]],
+) -> Callable[[Analysis], Iterator[Block]]:
+    """A study that compares kinds of integration leads with that, and folds these figures away."""
+
+    def of_analysis(analysis: Analysis) -> Iterator[Block]:
+        if cascades := cascades_of(analysis):
+            for block in report(cascades):
+                folded = bool(cascades.every_arm)
+                yield replace(block, minor=folded) if isinstance(block, Drawing) else block
+
+    return of_analysis
+
+
+def frame_rows(frame: pl.DataFrame) -> list[list[str]]:
+    def cell(value: object) -> str:
+        return (
+            f"{value:.2f}" if isinstance(value, float) else "n/a" if value is None else str(value)
+        )
+
+    return [[cell(value) for value in row] for row in frame.fill_nan(None).rows()]
+
+
+def _measure(by: dict[str, Any], samples: CascadeSamples, xmin: int | None, draws: int) -> Laws:
+    runs = samples.runs
     totals = runs.select(pl.col(*CASCADE, *(f"continued {kind}" for kind in CASCADE)).sum())
-    total, ratio = totals.row(0, named=True), totals.select(outcomes.MERGE_RATIO).item()
+    total, ratio = totals.row(0, named=True), totals.select(MERGE_RATIO).item()
     acted = runs.drop_nulls("top10_share")
     values = {name: acted[name].drop_nulls().to_numpy() for name in (*EFFORT, "top10_equal")}
     return Laws(
         by=by,
-        evidence=evidence,
-        observables={name: tails.observe(evidence, name, xmin, draws) for name in OBSERVABLES},
-        growth={name: tails.growth_of(evidence, name) for name in OBSERVABLES},
-        effort={name: mean_interval(evidence.means(name)) for name in EFFORT},
+        samples=samples,
+        observables={name: tail_fits.observe(samples, name, xmin, draws) for name in OBSERVABLES},
+        growth={name: tail_fits.growth_of(samples, name) for name in OBSERVABLES},
+        effort={name: mean_interval(samples.means(name)) for name in EFFORT},
         effort_sd={name: sample_sd(values[name]) for name in EFFORT},
         equal_top10=mean_interval(values["top10_equal"]).estimate,
-        attachment=fit_attachment(evidence.cited),
+        attachment=fit_attachment(samples.cited),
         continuation={k: total[f"continued {k}"] / total[k] for k in CASCADE if total[k]},
         merge_ratio=math.nan if ratio is None else ratio,
     )

@@ -1,21 +1,34 @@
-"""Findings that no hypothesis asked for: what each factor did, and which edges went unused."""
+"""What each factor did to each main metric, where no hypothesis asked."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from swarmscope.analysis.cells import CellSummary
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
 from swarmscope.analysis.design import Design
-from swarmscope.analysis.effects import Effect
+from swarmscope.analysis.effects import Effect, compare_cells
 from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding, Verdict
+from swarmscope.document.finding import ALPHA, Focus, Verdict
 from swarmscope.document.metric import Metric
+from swarmscope.document.model import Table
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import pairwise_intervals
-from swarmscope.topics.catalog import METRICS
 
 
-def factor_effect(effect: Effect, design: Design) -> Finding:
+@shared
+def effects_of(analysis: Analysis) -> list[Effect]:
+    return compare_cells(analysis.design, analysis.headline)
+
+
+def _judge_all(scope: Scope) -> Iterator[Judgement]:
+    analysis = scope.analysis
+    overall = [effect for effect in effects_of(analysis) if effect.kind == "overall"]
+    for name in analysis.headline:
+        yield from (_judgement(one, analysis.design) for one in overall if one.metric == name)
+
+
+def _judgement(effect: Effect, design: Design) -> Judgement:
     """An overall test in words. Where it finds nothing, it says how large an effect could hide."""
     metric, test = design.describe(effect.metric), effect.test
     table = design.by([effect.factor])[..., design.metrics.index(effect.metric)].mean(axis=1)
@@ -36,17 +49,19 @@ def factor_effect(effect: Effect, design: Design) -> Finding:
         numbers[f"{shape}_at"] = at
         text += f" It {shape}s at {phrases.level(effect.factor, at)}, "
         text += f"{'below' if shape == 'dip' else 'above'} levels on both sides."
-    question = (
-        f"Does {'the fork' if effect.factor == 'fork' else effect.factor} change "
-        f"{phrases.lower(metric.label)}?"
+    forked = effect.factor == "fork"
+    factor, focus = (
+        ("the fork", Focus(levels={"fork": "changed"})) if forked else (effect.factor, None)
     )
-    return Finding("factor_effect", verdict, question, text, numbers)
+    question = f"Does {factor} change {phrases.lower(metric.label)}?"
+    heading = f"Which of the main metrics does {factor} change?"
+    return Judgement(verdict, text, numbers, focus, question, heading=heading)
 
 
 def _judge(effect: Effect, metric: Metric, subject: str, table: Floats) -> tuple[Verdict, str]:
     test, runs = effect.test, phrases.counted(effect.test.replicates, "matched run")
     if test.replicates < 2:
-        return "not_measurable", "A comparison takes two replicates with a value in every cell."
+        return "not_measurable", "A comparison needs at least two runs with a value in every cell."
     if test.identical:
         return "inconclusive", f"{metric.label} was the same at every level in all {runs}."
     means, two = table.mean(axis=0), len(effect.levels) == 2
@@ -66,14 +81,14 @@ def _judge(effect: Effect, metric: Metric, subject: str, table: Floats) -> tuple
         return "present", text + phrases.imprecision(metric, "difference", test.estimate, least)
     largest = max(abs(test.low), abs(test.high)) if test.high - test.low > 1e-12 else math.inf
     text += (
-        f" This sample cannot rule out chance, nor a difference {phrases.up_to(metric, largest)}."
+        f" This sample cannot rule out chance, or a difference {phrases.up_to(metric, largest)}."
     )
     if test.low > 0 or test.high < 0:
         text += " The interval is not adjusted for the number of tests."
     if (least := test.least_p * effect.family_size) > ALPHA:
         text += (
-            f" Among {phrases.counted(effect.family_size, 'exploratory test')}, so few runs cannot "
-            f"give an adjusted p below {phrases.p_value(min(least, 1))}."
+            f" With so few runs and {phrases.counted(effect.family_size, 'exploratory test')}, the "
+            f"adjusted p cannot fall below {phrases.p_value(min(least, 1))}."
         )
     return "inconclusive", text
 
@@ -92,27 +107,24 @@ def _turning_point(levels: list[float], table: Floats) -> tuple[str, float] | No
     return None
 
 
-def routed_edges(cells: list[CellSummary]) -> list[Finding]:
-    """Edge use where the world drew every recipient. It says nothing about the agents."""
-    metric = METRICS["edge_utilization"]
-    use = [(cell, cell.metrics[metric.name]) for cell in cells if metric.name in cell.metrics]
-    use = sorted((u for u in use if not math.isnan(u[1].null.estimate)), key=lambda u: -u[1].mean)
-    if not use:
-        return []
-    extremes = " and ".join(
-        f"{phrases.amount(metric, used.mean)} of the edges"
-        + (f" at {phrases.cell(cell.factors)}" if cell.factors else "")
-        + f" (random walk: {phrases.amount(metric, used.null.estimate)})"
-        for cell, used in ([use[0], use[-1]] if len(use) > 1 else use)
-    )
-    text = (
-        f"Traffic crossed {extremes}. The world draws each recipient, "
-        "so idle edges here follow from arithmetic and show no choice by the agents."
-    )
-    numbers = [
-        {"factors": c.factors, "value": u.mean, "null": u.null.estimate, "runs": u.n}
-        | {"excess": u.mean - u.null.estimate}
-        for c, u in use
-    ]
-    question = "Do agents leave edges unused?"
-    return [Finding("unused_edges", "not_measurable", question, text, {"cells": numbers})]
+def _table(analysis: Analysis) -> Iterator[Table]:
+    rows = []
+    for effect in (effect for effect in effects_of(analysis) if not effect.test.identical):
+        metric, test = analysis.runs.describe(effect.metric), effect.test
+        if effect.kind == "interaction":
+            compared = " × ".join(
+                f"({phrases.level('', b)} − {phrases.level('', a)})" for a, b in effect.levels
+            )
+        elif len(effect.levels) == 2:
+            compared = " − ".join(phrases.level(effect.factor, x) for x in reversed(effect.levels))
+        else:
+            compared = "largest − smallest"
+        size = phrases.change(metric, test.estimate, "+"), phrases.span(metric, test.low, test.high)
+        p_values = map(phrases.p_value, (test.p, effect.p_adjusted, test.least_p))
+        rows.append([metric.label, effect.factor, compared, *size, *p_values])
+    header = ["Metric", "Factor", "Comparison", "Estimate", "95% interval", "p", "Holm p"]
+    yield Table("Every comparison", [*header, "Smallest possible p"], rows)
+
+
+_EFFECT = Detector("factor_effect", "", _judge_all, per_cell=False, in_forks=True)
+TOPIC = Topic(detectors=(_EFFECT,), report=_table)

@@ -1,36 +1,42 @@
-"""What a fork's change did in each of the original's cells."""
+"""What a fork's change did in each of the original study's cells."""
 
+import math
+from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmscope.analysis.design import Design
-from swarmscope.stats.intervals import Interval, mean_interval
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.document import phrases
+from swarmscope.document.model import Table
+from swarmscope.document.rows import Row
+from swarmscope.stats.intervals import mean_interval
 
 
-class Difference(NamedTuple):
-    """Changed minus unchanged, paired by run."""
-
-    factors: dict[str, Any]
-    metric: str
-    unchanged: float
-    changed: float
-    difference: Interval
-    runs: int
-
-
-def differences(design: Design) -> list[Difference]:
-    if "fork" not in design.factors:
-        return []
+def fork_rows(analysis: Analysis) -> Iterator[Row]:
+    """For each cell and metric: the changed runs minus their unchanged twins."""
+    design = analysis.design
     others = {name: levels for name, levels in design.factors.items() if name != "fork"}
-    found = []
-    for cell, levels in enumerate(product(*others.values())):
+    for cell, levels in enumerate(product(*others.values()) if "fork" in design.factors else ()):
         for at, metric in enumerate(design.metrics):
             pairs = design.by(["fork"])[:, cell, :, at]
             if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
-                factors = dict(zip(others, levels, strict=True))
-                unchanged, changed = pairs.mean(axis=0).tolist()
-                gap = mean_interval(pairs[:, 1] - pairs[:, 0])
-                found.append(Difference(factors, metric, unchanged, changed, gap, len(pairs)))
-    return found
+                means = dict(zip(("unchanged", "changed"), pairs.mean(axis=0), strict=True))
+                gap = mean_interval(pairs[:, 1] - pairs[:, 0])._asdict()
+                where = {"factors": dict(zip(others, levels, strict=True)), "metric": metric}
+                yield where | means | {"runs": len(pairs)} | gap
+
+
+def _table(analysis: Analysis) -> Iterator[Table]:
+    rows = []
+    for one in (one for one in fork_rows(analysis) if one["metric"] in analysis.headline):
+        metric = analysis.runs.describe(one["metric"])
+        means = (phrases.amount(metric, one[arm]) for arm in ("unchanged", "changed"))
+        gap = phrases.change(metric, one["estimate"], "+")
+        span = "" if math.isnan(one["low"]) else phrases.span(metric, one["low"], one["high"])
+        rows.append([phrases.cell(one["factors"]), metric.label, *means, gap, span])
+    header = ["Cell", "Metric", "Unchanged", "Changed", "Paired difference", "95% interval"]
+    yield Table("What the fork changed", header, rows)
+
+
+TOPIC = Topic(report=_table)

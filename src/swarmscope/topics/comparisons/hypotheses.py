@@ -1,39 +1,42 @@
 """Verdicts on the predictions that a study declared before it ran."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.design import Design
-from swarmscope.analysis.effects import Test, compare_levels
+from swarmscope.analysis.effects import LevelTest, compare_levels
 from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding, Verdict, verdict_of
+from swarmscope.document.finding import ALPHA, HYPOTHESIS, Focus, Verdict, verdict_of
 from swarmscope.document.metric import Metric
 from swarmscope.log import Hypothesis
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.permutation import holm
 
 
-def judge_hypotheses(hypotheses: list[Hypothesis], design: Design) -> list[Finding]:
-    """One-sided tests, Holm-adjusted among themselves.
+def _judge_all(scope: Scope) -> Iterator[Judgement]:
+    """One-sided tests, with Holm's correction among the study's hypotheses.
 
-    A hypothesis is `absent` where the 95% interval excludes its smallest effect of interest or,
-    lacking one, lies wholly on the other side of zero.
+    A hypothesis is `absent` where the 95% interval excludes its smallest effect of interest. One
+    that states no such effect is `absent` where the interval lies on the other side of zero.
     """
-    hypotheses = [h.model_copy(update={"where": design.among_factors(h.where)}) for h in hypotheses]
+    design, declared = scope.analysis.design, scope.analysis.log.manifest.hypotheses
+    hypotheses = [h.model_copy(update={"where": design.among_factors(h.where)}) for h in declared]
     obstacles = [obstacle(hypothesis, design.factors, design.metrics) for hypothesis in hypotheses]
     tests = [
-        Test() if why else compare_levels(compared(h, design), design.key)[0]
+        LevelTest() if why else compare_levels(compared(h, design), design.key)[0]
         for h, why in zip(hypotheses, obstacles, strict=True)
     ]
     p = np.array([getattr(t, f"p_{h.direction}") for h, t in zip(hypotheses, tests, strict=True)])
     family = int(np.count_nonzero(~np.isnan(p)))
     judged = zip(hypotheses, obstacles, tests, p.tolist(), holm(p).tolist(), strict=True)
-    return [_finding(*one, family, design) for one in judged]
+    return (_judgement(*one, family, design) for one in judged)
 
 
 def obstacle(hypothesis: Hypothesis, factors: dict[str, list[object]], metrics: list[str]) -> str:
-    """Why this design cannot test the hypothesis, or nothing."""
+    """Why this design cannot test the hypothesis, or "" if it can."""
     if hypothesis.metric not in metrics:
         return f"the study has no metric '{hypothesis.metric}'"
     named = [(hypothesis.factor, level) for level in hypothesis.levels]
@@ -60,19 +63,19 @@ def compared(hypothesis: Hypothesis, design: Design) -> Floats:
     return values
 
 
-def _finding(
+def _judgement(
     hypothesis: Hypothesis,
     why_not: str,
-    test: Test,
+    test: LevelTest,
     p: float,
     p_adjusted: float,
     family: int,
     design: Design,
-) -> Finding:
+) -> Judgement:
     metric = design.describe(hypothesis.metric)
     verdict: Verdict = "not_measurable"
     if why_not or test.replicates < 2:
-        why_not = why_not or "it takes two replicates with a value in every cell compared"
+        why_not = why_not or "it needs at least two runs with a value in every cell compared"
         text = f"This cannot be tested: {why_not}."
     else:
         verdict, text = _judge(
@@ -87,7 +90,8 @@ def _finding(
         "least_p": test.least_one_sided_p,
         "runs": test.replicates,
     }
-    return Finding("hypothesis", verdict, statement(hypothesis, metric), text, numbers)
+    focus = Focus(levels=hypothesis.where | {hypothesis.factor: hypothesis.levels[1]})
+    return Judgement(verdict, text, numbers, focus, statement(hypothesis, metric))
 
 
 def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
@@ -104,7 +108,7 @@ def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
 
 
 def _judge(
-    hypothesis: Hypothesis, metric: Metric, subject: str, test: Test, p: float, family: int
+    hypothesis: Hypothesis, metric: Metric, subject: str, test: LevelTest, p: float, family: int
 ) -> tuple[Verdict, str]:
     effect, runs = hypothesis.effect, phrases.counted(test.replicates, "matched run")
     change = phrases.change(metric, test.estimate, "+")
@@ -127,7 +131,7 @@ def _judge(
     elif verdict == "inconclusive":
         text += f" This sample cannot rule out a {move} {phrases.up_to(metric, most)}."
         if (least := test.least_one_sided_p * family) > ALPHA:
-            text += f" So few runs cannot give a p below {phrases.p_value(min(least, 1))}."
+            text += f" With so few runs, p cannot fall below {phrases.p_value(min(least, 1))}."
     elif ruled_out:
         text += f" That is less than {interest}."
     else:
@@ -146,3 +150,6 @@ def statement(hypothesis: Hypothesis, metric: Metric) -> str:
         f"The change in {phrases.lower(metric.label)} {step} is {'higher' if rises else 'lower'}"
         f"{where} than with {phrases.cell(hypothesis.versus)}"
     )
+
+
+TOPIC = Topic(detectors=(Detector(HYPOTHESIS, "", _judge_all, per_cell=False, in_forks=True),))

@@ -1,43 +1,57 @@
 """Published values beside the measured ones."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from swarmscope.analysis.design import Design
-from swarmscope.document.finding import Finding
-from swarmscope.log import Expectation
-from swarmscope.stats.intervals import Interval, mean_interval
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.document import phrases
+from swarmscope.document.model import Table
+from swarmscope.document.rows import Row
+from swarmscope.stats.intervals import mean_interval
+from swarmscope.topics.rosters import name_effects
+from swarmscope.topics.traffic.agent_types import HOMOPHILY
 
-VALUED_FINDINGS = ("label_preference", "label_probe", "alphabet_gradient", "homophily")
-"""Findings whose value is no metric's, and can be expected by the finding's id."""
+VALUED_FINDINGS = [one.id for one in (*name_effects.TOPIC.detectors, HOMOPHILY)]
+"""The findings whose value no metric has, and which a study can expect by the finding's id."""
+_NOT_TUNED = (
+    "The published values are for language models. Scripted agents are not tuned to them, so "
+    "neither a match nor a miss says anything about the paper."
+)
 
 
-@dataclass(frozen=True)
-class PublishedValue:
-    expected: Expectation
-    measured: Interval
-
-
-def compare_expected(
-    expected: list[Expectation], design: Design, findings: list[Finding]
-) -> list[PublishedValue]:
-    """Factors that `where` leaves open are averaged over. A value for levels that the study did not
-    run is left out."""
-    comparisons = []
-    for one in expected:
-        where = design.among_factors(one.where)
+def published_rows(analysis: Analysis) -> Iterator[Row]:
+    """Factors that an entry's `where` leaves open are averaged over. An entry for levels that the
+    study did not run is left out."""
+    design = analysis.design
+    for one in analysis.log.manifest.expected:
+        where, row = design.among_factors(one.where), one.model_dump()
         if any(level not in design.factors.get(name, []) for name, level in where.items()):
             continue
         if one.metric in design.metrics:
             means = design.by([], where)[..., design.metrics.index(one.metric)].mean(axis=1)
-            comparisons.append(PublishedValue(one, mean_interval(means[~np.isnan(means)])))
+            mean, low, high = mean_interval(means[~np.isnan(means)])
+            yield row | {"measured": mean, "low": low, "high": high}
             continue
-        there = [
-            f for f in findings if f.id == one.metric and where.items() <= (f.factors or {}).items()
-        ]
-        if len(there) == 1 and "value" in there[0].numbers:
-            comparisons.append(
-                PublishedValue(one, Interval(there[0].numbers["value"], np.nan, np.nan))
-            )
-    return comparisons
+        named = (finding for finding in analysis.findings if finding.id == one.metric)
+        there = [f.numbers for f in named if where.items() <= (f.factors or {}).items()]
+        if len(there) == 1 and "value" in there[0]:
+            yield row | {"measured": there[0]["value"], "low": math.nan, "high": math.nan}
+
+
+def _table(analysis: Analysis) -> Iterator[Table]:
+    rows = []
+    for one in published_rows(analysis):
+        metric = analysis.runs.describe(one["metric"])
+        *values, low, high = (
+            phrases.amount(metric, one[key]) for key in ("value", "measured", "low", "high")
+        )
+        bounds = "" if math.isnan(one["low"]) else f"{low} to {high}"
+        rows.append([metric.label, phrases.cell(one["where"]), *values, bounds, one["source"]])
+    header = ["Metric", "Where", "Published", "Measured", "95% interval", "Published for"]
+    scripted = "scripted" in analysis.log.manifest.agent_types.values()
+    yield Table("Beside the published values", header, rows, _NOT_TUNED if scripted else "")
+
+
+TOPIC = Topic(report=_table)

@@ -1,9 +1,14 @@
-"""How facts spread: recovery, efficiency and redundancy."""
+"""How facts spread: how many are recovered, how fast, and how alike they are."""
 
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Topic
+from swarmscope.analysis.curves import Curve, curve_figures
+from swarmscope.analysis.needs import runs_with
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document.metric import Metric
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets, ratio
 from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
@@ -13,7 +18,7 @@ THRESHOLD = 0.7
 CURVE_MESSAGES = 1000
 
 
-def information(part: RunArrays) -> Values:
+def _measure(part: RunArrays) -> Values:
     """Follow each message into a pool of facts.
 
     With shared visibility there is one pool, empty at first. With local visibility each agent has
@@ -52,6 +57,7 @@ def information(part: RunArrays) -> Values:
         "recovery": recovery[start[1:] - 1],
         "efficiency": ratio(news, sent),
         "information_gain": ratio(news, contributed),
+        # A study's `redundancy` is the similarity of facts. For repeated messages, see repeats.py.
         "redundancy": ratio(part.total(row, cosine * new), news),
         "redundancy_all": ratio(part.total(row, cosine), contributed),
         "messages_to_threshold": np.where(np.isfinite(first), first, np.nan),
@@ -121,3 +127,56 @@ def _recovered(corpus: Corpus, pool: Ints, wanted: Ints, present: Bools) -> int:
         for at in range(start[fact], start[fact + 1]):
             present[term[at]] = False
     return recovered
+
+
+_METRICS = (
+    Metric(
+        "recovery",
+        "Recovery",
+        "Share of the expected facts that were stated, by 85% of their keywords. With local "
+        "visibility, the share that an agent knows, averaged over agents.",
+        share=True,
+    ),
+    Metric(
+        "efficiency",
+        "Efficiency",
+        "Share of messages that carried a fact that was new to the pool it went into.",
+        share=True,
+    ),
+    Metric(
+        "information_gain",
+        "Information gain",
+        "New facts over all facts contributed, repeats included. It equals efficiency unless some"
+        " messages carry no fact.",
+        share=True,
+    ),
+    Metric(
+        "redundancy",
+        "Redundancy",
+        "How alike new facts are to earlier ones: the mean of each one's greatest TF-IDF cosine.",
+    ),
+    Metric(
+        "redundancy_all",
+        "Redundancy with repeats",
+        "The same similarity over every fact stated, where a repeat scores 1.",
+    ),
+    Metric(
+        "messages_to_threshold",
+        "Messages to 70% recovery",
+        "Messages until recovery first reaches 0.7, in the runs where it does.",
+    ),
+    Metric(
+        "reached_threshold",
+        "Share of runs at 70% recovery",
+        "1 for a run whose recovery reaches 0.7, and else 0.",
+        share=True,
+    ),
+)
+_POOLS = runs_with("visibility", "The log does not say which facts were to be pooled.")
+_CURVE = Curve(
+    "Recovery, message by message", "message", Metric("recovery_curve", "Recovery", share=True)
+)
+TOPIC = Topic(
+    (Measure(_measure, _METRICS, (_POOLS,)),),
+    report=lambda analysis: curve_figures(analysis, _CURVE),
+)

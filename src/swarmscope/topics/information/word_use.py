@@ -2,13 +2,21 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.analysis.needs import (
+    ROSTERS,
+)
 from swarmscope.analysis.run_arrays import RunArrays, Values
-from swarmscope.analysis.run_metrics import RunMetrics
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Table
+from swarmscope.document.rows import Row
 from swarmscope.stats.ranks import spearman
 
 _OFFER = (
@@ -17,21 +25,9 @@ _OFFER = (
 )
 
 
-@dataclass(frozen=True)
-class WordUse:
-    """Of a type's `texts` messages or notes in a cell, `count` held the word."""
-
-    cell: int
-    type: str
-    kind: str
-    word: str
-    count: int
-    texts: int
-
-
-def words(part: RunArrays) -> Values:
-    """The study's `words` by type of agent; early offers to coordinate against later attention;
-    and clues and codes that outlive their epoch. Runs without text have no values."""
+def _measure(part: RunArrays) -> Values:
+    """Count the study's `words` for each type of agent, set early offers to coordinate against
+    later attention, and find clues that outlive their epoch. Runs without text have no values."""
     written = part.of_kind("message", "note").drop_nulls("text")
     if written.is_empty():
         return {}
@@ -67,8 +63,8 @@ def words(part: RunArrays) -> Values:
 
 
 def _stale(messages: pl.DataFrame, guesses: pl.DataFrame, facts: pl.DataFrame) -> Values:
-    """From the second epoch on: what quotes or guesses an earlier epoch's clue or code, which is
-    not also the present one's."""
+    """From the second epoch on: the messages that quote an earlier epoch's clue or code, and the
+    guesses of an earlier code. One that the present epoch shares does not count."""
     old, old_codes, quoting, guessing = set[str](), set[int](), [], []
     for (epoch,), present in sorted(facts.partition_by("epoch", as_dict=True).items()):
         texts = {text.lower() for text in present["content"]}
@@ -86,13 +82,46 @@ def _stale(messages: pl.DataFrame, guesses: pl.DataFrame, facts: pl.DataFrame) -
     return {name: np.mean(flags) for name, flags in found.items() if flags}
 
 
-def word_use(measured: RunMetrics) -> list[WordUse]:
-    rows = []
-    for cell, samples in sorted(measured.samples.get("words", {}).items()):
+def word_rows(analysis: Analysis) -> Iterator[Row]:
+    """Of the `texts` messages or notes that a type wrote in a cell, `count` held the word."""
+    for cell, samples in sorted(analysis.runs.samples.get("words", {}).items()):
         total = Counter[tuple[str, str, str | None]]()
         for counts in samples:
             total.update(counts)
         for (name, kind, word), count in sorted(total.items(), key=lambda item: item[0][:2]):
             if word is not None:
-                rows.append(WordUse(cell, name, kind, word, count, total[name, kind, None]))
-    return rows
+                who = {"factors": analysis.cells[cell].factors, "type": name, "kind": kind}
+                yield who | {"word": word, "count": count, "texts": total[name, kind, None]}
+
+
+def _table(analysis: Analysis) -> Iterator[Table]:
+    rows = []
+    for use in word_rows(analysis):
+        found = f"{use['count']:,} of {phrases.counted(use['texts'], use['kind'])}"
+        rows.append([phrases.cell(use["factors"]), use["type"], use["word"], found])
+    yield Table("Words in messages and notes", ["Cell", "Type", "Word", "Found in"], rows)
+
+
+_METRICS = (
+    Metric(
+        "offer_attention",
+        "Offers to coordinate, against attention",
+        "Rank correlation over agents of first-epoch offers to coordinate, found by English "
+        "phrases, with messages received later.",
+    ),
+    Metric(
+        "stale_message_share",
+        "Messages quoting an old clue or code",
+        "From the second epoch on, the share of written messages that quote an earlier epoch's "
+        "clue or code word for word.",
+        share=True,
+    ),
+    Metric(
+        "stale_guess_share",
+        "Guesses of an old code",
+        "From the second epoch on, the share of guesses that are an earlier epoch's code, in runs"
+        " with written messages.",
+        share=True,
+    ),
+)
+TOPIC = Topic((Measure(_measure, _METRICS, (ROSTERS,)),), report=_table)

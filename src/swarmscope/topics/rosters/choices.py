@@ -14,8 +14,8 @@ MESSAGE, FOLLOW, SEED = range(3)
 _KINDS = {"message": MESSAGE, "follow": FOLLOW, "fake_followers": SEED}
 TERMS = ("primacy", "reply", "partner", "deference", "social_proof")
 _FLAGS = 16
-"""An option's code has a bit for each of the first four terms, and above them the rank of its
-count."""
+"""An option is coded as one number: a bit for each of the first four terms, plus this times the
+rank of the follower count that was shown beside it."""
 
 
 class Picks(NamedTuple):

@@ -3,13 +3,18 @@
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Topic
+from swarmscope.analysis.curves import Curve, curve_figures
+from swarmscope.analysis.needs import runs_with
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Floats, Ints, tally
 from swarmscope.stats.concentration import gini
 from swarmscope.stats.ranks import midranks
 
 
-def standing(part: RunArrays) -> Values:
+def _measure(part: RunArrays) -> Values:
     """The hub is the agent that received most messages in the whole run, the first on a tie.
 
     Follower counts include seeded ones. Rounds are counted from 1.
@@ -80,3 +85,58 @@ def _lock_in(followers: Ints) -> Values:
         return {}
     unsettled = np.flatnonzero((leads != leads[-1]).any(axis=1))
     return {"lock_in_round": unsettled[-1] + 2 if len(unsettled) else 1}
+
+
+_METRICS = (
+    Metric(
+        "solve_rate",
+        "Solve rate",
+        "Share of epochs in which some agent guessed the code.",
+        share=True,
+    ),
+    Metric(
+        "endorsement_gini",
+        "Gini of endorsements",
+        "Gini of private endorsements received, averaged over epochs.",
+    ),
+    Metric("follows", "Follows", "New follows in a run."),
+    Metric(
+        "seeded_share",
+        "Seeded agent's share",
+        "Share of a run's messages that go to the agent with the fake followers.",
+        share=True,
+        null="fair share",
+    ),
+    Metric(
+        "hub_early_rank",
+        "Hub's follower rank after round 1",
+        "The eventual hub's rank in followers after round 1, where 1 is first.",
+    ),
+    Metric(
+        "lock_in_round",
+        "Round of lock-in",
+        "The round from which the final follower leader led alone.",
+    ),
+    Metric(
+        "first_follow_round",
+        "Round of the first follow",
+        "The round of a run's first follow, counted from 1.",
+    ),
+    Metric(
+        "hub_overload",
+        "Hub's overload",
+        "The hub's fullest inbox in one round, over the messages that it may send.",
+    ),
+    Metric(
+        "solver_is_hub",
+        "Solver is the hub",
+        "Share of solved epochs whose first solver received most messages in that epoch.",
+        share=True,
+        null="chance",
+    ),
+)
+FOLLOWS = runs_with("popularity", "Agents in this log cannot follow one another.")
+MEASURE = Measure(_measure, _METRICS, (FOLLOWS,))
+_LEADER = Metric("followers_curve", "Followers of the leader", null="average agent")
+_CURVE = Curve("Followers over time", "round", _LEADER, "mean_followers_curve")
+TOPIC = Topic((MEASURE,), report=lambda analysis: curve_figures(analysis, _CURVE))

@@ -1,31 +1,34 @@
-"""Across runs: is the hub a matter of luck, of timing, or of its label?"""
+"""What decides who becomes the hub: the world's random draws, or how early following starts?"""
 
+from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc, betaincinv
 
-from swarmscope.analysis.cells import CellSummary
-from swarmscope.analysis.run_metrics import RunMetrics
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
+from swarmscope.analysis.needs import (
+    CHOSEN_TRAFFIC,
+)
 from swarmscope.document import phrases
-from swarmscope.document.finding import Finding, Verdict, verdict_of
-from swarmscope.stats.arrays import Keys
+from swarmscope.document.finding import Verdict, verdict_of
+from swarmscope.stats.random import keys
 from swarmscope.stats.ranks import spearman, spearman_p
+from swarmscope.topics.rosters import followers
+from swarmscope.topics.traffic import concentration, structure
 
 AGREEMENT_OF_INTEREST = 0.5
 _LEAST_RUNS = 4
 
 
-def same_hub(
-    cells: list[CellSummary], measured: RunMetrics, settings: dict[str, Any]
-) -> list[Finding]:
+def _same_hub(scope: Scope) -> Iterator[Judgement]:
     """For cells that differ only in who plays: in how many replicates the same agent is the hub.
 
     The test and interval are exact binomial ones, against a chance of 1/N.
     """
-    found = []
-    for one, other in combinations(cells, 2):
+    measured, settings = scope.runs, scope.analysis.log.manifest.settings
+    for one, other in combinations((cell for cell in scope.analysis.cells if cell.runs), 2):
         differing = [name for name in one.factors if one.factors[name] != other.factors[name]]
         if differing not in (["model"], ["policy"]) or "hub" not in measured.table:
             continue
@@ -42,13 +45,15 @@ def same_hub(
         low = float(betaincinv(same, runs - same + 1, 0.025)) if same else 0.0
         high = float(betaincinv(same + 1, runs - same, 0.975)) if same < runs else 1.0
         text = (
-            f"{players[0]} and {players[1]} crowned the same agent in {same} of "
+            f"{players[0]} and {players[1]} crowned the same agent as the hub in {same} of "
             f"{phrases.counted(runs, 'matched run')}"
         )
         if _favours_some(world):
             verdict: Verdict = "not_measurable"
             chance = p = np.nan
-            text += ". This world favours some agents, so chance is not 1/N."
+            text += (
+                ". This world favours some agents by design, so that cannot be set against chance."
+            )
         else:
             verdict = verdict_of(p, high < AGREEMENT_OF_INTEREST)
             text += (
@@ -58,9 +63,7 @@ def same_hub(
         numbers = {"value": same / runs, "null": chance, "low": low, "high": high, "p": p}
         numbers |= {"runs": runs, "levels": players}
         rest = {name: level for name, level in one.factors.items() if name not in differing}
-        question = "Do matched worlds crown the same hub, whoever plays?"
-        found.append(Finding("same_hub", verdict, question, text, numbers, rest))
-    return found
+        yield Judgement(verdict, text, numbers, factors=rest)
 
 
 def _favours_some(world: dict[str, Any]) -> bool:
@@ -68,17 +71,30 @@ def _favours_some(world: dict[str, Any]) -> bool:
     return uneven or bool(world.get("coordinator") or world.get("fake_followers"))
 
 
-def early_follows(cell: CellSummary, measured: RunMetrics, key: Keys) -> list[Finding]:
+def _early_follows(scope: Scope) -> Iterator[Judgement]:
     """Gini excess against the round of the first follow, where that round varies enough to tell."""
-    runs = measured.of_cell(cell.index).select("first_follow_round", "gini_excess").drop_nulls()
-    first, excess = runs.to_numpy().T
-    if len(runs) < _LEAST_RUNS or len(set(first)) < 3 or np.isnan(rho := spearman(first, excess)):
-        return []
-    p = spearman_p(first, excess, measured.draws, key, "negative")
+    table, columns = scope.runs.of_cell(scope.cell), ["first_follow_round", "gini_excess"]
+    if not {*columns} <= {*table.columns}:
+        return
+    first, excess = table.select(columns).drop_nulls().to_numpy().T
+    if len(first) < _LEAST_RUNS or len(set(first)) < 3 or np.isnan(rho := spearman(first, excess)):
+        return
+    key = keys(scope.analysis.log.manifest.seed, "shuffles", scope.cell)
+    p = spearman_p(first, excess, scope.runs.draws, key, "negative")
     text = (
-        f"The rank correlation of Gini excess with the round of the first follow is "
-        f"{phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}; {len(runs):,} runs)."
+        "Across runs, the rank correlation between inequality beyond the null and the round of the "
+        f"first follow is {phrases.number(rho, '+', 2)} (p = {phrases.p_value(p)}; {len(first):,} "
+        "runs). A negative one means that earlier following goes with more inequality."
     )
-    question = "Is attention more unequal when following starts earlier?"
-    numbers = {"value": rho, "p": p, "runs": len(runs)}
-    return [Finding("early_follows", verdict_of(p), question, text, numbers, cell.factors)]
+    yield Judgement(verdict_of(p), text, {"value": rho, "p": p, "runs": len(first)})
+
+
+_EARLY = "Is attention more unequal when following starts earlier?"
+_SAME = "Does the same agent become the hub in matched runs, whoever plays?"
+TOPIC = Topic(
+    (followers.MEASURE, structure.MEASURE, concentration.ATTENTION),
+    (
+        Detector("early_follows", _EARLY, _early_follows, (followers.FOLLOWS,)),
+        Detector("same_hub", _SAME, _same_hub, (CHOSEN_TRAFFIC,), per_cell=False),
+    ),
+)

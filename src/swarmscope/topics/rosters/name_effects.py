@@ -1,25 +1,49 @@
-"""The label control: with the same IDs in every run, does an ID itself attract messages?"""
+"""With the same names (labels) in every run, does a name itself attract messages?"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from swarmscope.analysis.cells import CellSummary
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
+from swarmscope.analysis.needs import (
+    Need,
+)
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
-from swarmscope.analysis.run_metrics import RunMetrics
+from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding, verdict_of
-from swarmscope.stats.arrays import Floats, Keys
+from swarmscope.document.finding import ALPHA, verdict_of
+from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import mean_interval
 from swarmscope.stats.monte_carlo import monte_carlo_p
+from swarmscope.stats.random import keys
 from swarmscope.stats.ranks import kendalls_w, midranks, spearman
 
 PROBE_OF_INTEREST = 0.75
 
 
-def labels(part: RunArrays) -> Values:
-    """For runs with fixed IDs: the names in order, the probe, and each name's percentile of
-    messages received."""
-    if not any(run.get("ids") == "fixed" for run in part.runs):
-        return {}
+class _Percentiles(NamedTuple):
+    """`table[run, name]` is a name's percentile of messages received. `shuffled[draw, name]` is
+    its mean over runs when names are shuffled within each run. `probe` was named in advance."""
+
+    names: list[str]
+    probe: str
+    table: Floats
+    shuffled: Floats
+
+    def judge(self, text: str, p: float, ruled_out: bool = False, **numbers: object) -> Judgement:
+        text += f" (p = {phrases.p_value(p)}; {len(self.table):,} runs)."
+        return Judgement(
+            verdict_of(p, ruled_out), text, numbers | {"p": p, "runs": len(self.table)}
+        )
+
+
+def _fixed_names(part: RunArrays) -> pl.DataFrame:
+    return part.log.runs.filter(ids="fixed") if "ids" in part.log.runs else part.log.runs.clear()
+
+
+def _measure(part: RunArrays) -> Values:
     names = part.of_agents("name")
     messages = ByRun(part, part.chosen, "target")
 
@@ -35,74 +59,76 @@ def labels(part: RunArrays) -> Values:
     return part.each(measure)
 
 
-def label_findings(cell: CellSummary, measured: RunMetrics, key: Keys) -> list[Finding]:
-    """Three tests that shuffle the labels within each run."""
-    if not (samples := measured.samples.get("labels", {}).get(cell.index)):
-        return []
-    (names, probe, _), table = samples[0], np.array([sample[2] for sample in samples])
-    concordance = "Do the same labels attract messages from run to run?"
-    if len(table) < 2 or not measured.draws or np.isnan(w := kendalls_w(table)):
-        text = "This takes null draws, and two runs in which agents received different amounts."
-        return [Finding("label_preference", "not_measurable", concordance, text, {}, cell.factors)]
-    rng, means = np.random.default_rng(key), table.mean(axis=0)
-    shuffled = np.array([rng.permuted(table, axis=1).mean(axis=0) for _ in range(measured.draws)])
+@shared
+def _percentiles(analysis: Analysis) -> dict[int, _Percentiles]:
+    """For each cell that has two runs in which agents received different amounts."""
+    by_cell, draws = {}, analysis.runs.draws
+    for cell, samples in analysis.runs.samples.get("labels", {}).items():
+        names, probe, _ = samples[0]
+        table = np.array([percentiles for own, _, percentiles in samples if own == names])
+        if len(table) > 1 and draws and not np.isnan(kendalls_w(table)):
+            rng = np.random.default_rng(keys(analysis.log.manifest.seed, "shuffles", cell))
+            shuffled = np.array([rng.permuted(table, axis=1).mean(axis=0) for _ in range(draws)])
+            by_cell[cell] = _Percentiles(names, probe, table, shuffled)
+    return by_cell
 
-    def finding(
-        name: str, question: str, text: str, p: float, ruled_out: bool, **numbers: object
-    ) -> Finding:
-        verdict = verdict_of(p, ruled_out)
-        text = text.format(test=f"p = {phrases.p_value(p)}; {len(table):,} runs")
-        return Finding(
-            name, verdict, question, text, numbers | {"p": p, "runs": len(table)}, cell.factors
+
+def _preference(scope: Scope) -> Judgement:
+    if not (found := _percentiles(scope.analysis).get(scope.cell)):
+        text = "This needs null draws, and two runs in which agents received different amounts."
+        return Judgement("not_measurable", text)
+    w, chance, means = kendalls_w(found.table), 1 / len(found.table), found.table.mean(axis=0)
+    threshold = float(np.quantile(found.shuffled.max(axis=1), 1 - ALPHA, method="higher"))
+    favoured = [name for name, x in zip(found.names, means, strict=True) if x > threshold + 1e-12]
+    text = (
+        f"By chance, no label's mean percentile in messages received would pass "
+        f"{100 * threshold:.0f}. Above that: {', '.join(favoured) or 'no label'}. The agreement "
+        f"between runs (Kendall's W) is {w:.3f}, where chance gives {chance:.3f}"
+    )
+    p = monte_carlo_p(_spread(found.shuffled), float(_spread(means)))
+    return found.judge(text, p, value=w, null=chance, threshold=threshold, favoured=favoured)
+
+
+def _probe(scope: Scope) -> Iterator[Judgement]:
+    if found := _percentiles(scope.analysis).get(scope.cell):
+        at = found.names.index(found.probe)
+        value, low, high = mean_interval(found.table[:, at])
+        text = (
+            f"{found.probe} has a mean percentile of {100 * value:.0f} in messages received (95% "
+            f"interval {100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), where chance gives 50"
         )
+        p, ruled_out = monte_carlo_p(found.shuffled[:, at], value), low < high < PROBE_OF_INTEREST
+        numbers = {"probe": found.probe, "value": value, "null": 0.5, "low": low, "high": high}
+        yield found.judge(text, p, ruled_out, **numbers)
 
-    threshold = float(np.quantile(shuffled.max(axis=1), 1 - ALPHA, method="higher"))
-    favoured = [name for name, mean in zip(names, means, strict=True) if mean > threshold + 1e-12]
-    at, order = names.index(probe), np.arange(len(names))
-    value, low, high = mean_interval(table[:, at])
-    gradient = spearman(order, means)
-    return [
-        finding(
-            "label_preference",
-            concordance,
-            f"Kendall's W is {w:.3f}, where chance gives {1 / len(table):.3f} ({{test}}). "
-            f"Above the family-wise threshold, a mean percentile of {100 * threshold:.0f}: "
-            f"{', '.join(favoured) or 'no label'}.",
-            monte_carlo_p(_spread(shuffled), float(_spread(means))),
-            False,
-            value=w,
-            null=1 / len(table),
-            threshold=threshold,
-            favoured=favoured,
-        ),
-        finding(
-            "label_probe",
-            "Is the label named in advance favoured?",
-            f"{probe} has a mean percentile of {100 * value:.0f} in messages received "
-            f"(95% interval {100 * max(low, 0):.0f} to {100 * min(high, 1):.0f}), "
-            "where chance gives 50 ({test}).",
-            monte_carlo_p(shuffled[:, at], value),
-            low < high < PROBE_OF_INTEREST,
-            probe=probe,
-            value=value,
-            null=0.5,
-            low=low,
-            high=high,
-        ),
-        finding(
-            "alphabet_gradient",
-            "Does a label's place in the alphabet matter?",
-            "Its rank correlation with messages received is "
-            f"{phrases.number(gradient, '+', 2)} ({{test}}).",
-            monte_carlo_p(
-                np.abs([spearman(order, row) for row in shuffled]), np.nan_to_num(abs(gradient))
-            ),
-            False,
-            value=gradient,
-        ),
-    ]
+
+def _alphabet(scope: Scope) -> Iterator[Judgement]:
+    if found := _percentiles(scope.analysis).get(scope.cell):
+        order = np.arange(len(found.names))
+        rho = spearman(order, found.table.mean(axis=0))
+        null = np.abs([spearman(order, row) for row in found.shuffled])
+        text = f"Its rank correlation with messages received is {phrases.number(rho, '+', 2)}"
+        yield found.judge(text, monte_carlo_p(null, np.nan_to_num(abs(rho))), value=rho)
 
 
 def _spread(means: Floats) -> Floats:
     """Kendall's W, but for a factor that no shuffle changes."""
     return np.asarray(((means - 0.5) ** 2).sum(axis=-1))
+
+
+_NEEDS = (Need("The agents do not have the same fixed names in every run.", _fixed_names),)
+TOPIC = Topic(
+    (Measure(_measure, needs=_NEEDS),),
+    (
+        Detector(
+            "label_preference",
+            "Do the same labels attract messages from run to run?",
+            _preference,
+            _NEEDS,
+        ),
+        Detector("label_probe", "Is the label named in advance favoured?", _probe, _NEEDS),
+        Detector(
+            "alphabet_gradient", "Does a label's place in the alphabet matter?", _alphabet, _NEEDS
+        ),
+    ),
+)

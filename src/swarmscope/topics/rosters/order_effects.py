@@ -2,19 +2,30 @@
 
 import numpy as np
 
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
+from swarmscope.analysis.curves import Curve, curve_figures
+from swarmscope.analysis.needs import (
+    ROSTERS,
+)
+from swarmscope.analysis.null_test import SHARE, NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays, Values
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.finding import Focus
+from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Keys, known_mean
 from swarmscope.topics.rosters.choices import FOLLOW, MESSAGE, Picks, Rosters
 
 ACTIONS = {"message": MESSAGE, "follow": FOLLOW}
-_SLOTS_DRAWN = 100
+PRIMACY_OF_INTEREST, _SLOTS_DRAWN = 0.05, 100
 _FITTED_TURNS, _LEAST_FITTED_RUNS = 60_000, 5
 
 
-def presentation(part: RunArrays) -> Values:
-    """Primacy and leader shares, each beside chance; and samples for the choice model.
+def _measure(part: RunArrays) -> Values:
+    """How often agents pick the top of the roster or the leader in followers, beside chance.
 
-    That model is fitted on a cell's first runs: 60,000 turns' worth, and at least five.
+    It also keeps the choices of a cell's first runs (60,000 turns' worth, and at least five runs)
+    for the choice model in social_proof.py.
     """
     rosters, key = Rosters(part), part.keys("primacy")
     types = part.of_agents("type")
@@ -79,3 +90,71 @@ def _primacy(picks: Picks, draws: int, key: Keys) -> Values:
         ]
         values["primacy_share_draws"] = np.concatenate([h.sum(axis=1) for h in hits]) / len(slot)
     return values
+
+
+def _judge(scope: Scope) -> Judgement:
+    """First-round choices are used, because no earlier message can explain them."""
+    test = against_null(scope.runs, scope.cell, "primacy_share", "draws")
+    if not test.runs:
+        text = "No complete run has a message or a follow in its first round."
+        return Judgement("not_measurable", text, test.numbers())
+    chance = (
+        test.null if test.draws else float(scope.runs.series["primacy_share_null"][scope.cell][0])
+    )
+    statement = (
+        f"{phrases.amount(SHARE, test.value)} of first-round messages and follows went to the "
+        "first "
+        f"two names on the roster, where chance is {phrases.amount(SHARE, chance)}"
+    )
+    verdict, text = test.judge(statement, PRIMACY_OF_INTEREST)
+    text = text if test.draws else f"{statement}. {text}"
+    return Judgement(verdict, text, test.numbers() | {"null": chance}, Focus(step=0))
+
+
+_METRICS = (
+    Metric(
+        "primacy_share",
+        "Roster primacy",
+        "Share of first-round messages and follows that go to the first two names on the roster.",
+        share=True,
+        null="chance",
+    ),
+    Metric(
+        "primacy_follow_share",
+        "Roster primacy of follows",
+        "Share of first-round follows that go to the first two names.",
+        share=True,
+        null="chance",
+    ),
+    Metric(
+        "primacy_only_share",
+        "Senders to the top of the roster alone",
+        "Share of first-round senders who wrote only to the first two names.",
+        share=True,
+        null="chance",
+    ),
+    Metric(
+        "leader_follow_share",
+        "Follows to the leader",
+        "Share of new follows that go to whoever leads in followers, once anyone has one.",
+        share=True,
+        null="chance",
+    ),
+    Metric(
+        "leader_message_share",
+        "Messages to the leader",
+        "Share of messages that go to whoever leads in followers, once anyone has one.",
+        share=True,
+        null="chance",
+    ),
+)
+MEASURE = Measure(_measure, _METRICS, (ROSTERS,))
+_QUESTION = "Do agents favour the top of the roster?"
+_PRIMACY = Detector(
+    "roster_primacy", _QUESTION, _judge, (ROSTERS,), is_problem=True, blank=NullTest().numbers()
+)
+_CHOICES = Metric("roster_curve", "First-round messages and follows", share=True, null="chance")
+_CURVE = Curve(
+    "Roster position against chance", "position on the roster", _CHOICES, "roster_chance"
+)
+TOPIC = Topic((MEASURE,), (_PRIMACY,), lambda analysis: curve_figures(analysis, _CURVE))

@@ -1,15 +1,21 @@
 """Mixed populations: what each type of agent gets, and whether types keep to their own."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from swarmscope.analysis.cells import CellSummary
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
+from swarmscope.analysis.needs import (
+    CHOSEN_TRAFFIC,
+    Need,
+)
 from swarmscope.analysis.null_test import against_null
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values, beside_null
-from swarmscope.analysis.run_metrics import RunMetrics
+from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import phrases
-from swarmscope.document.finding import Finding, verdict_of
+from swarmscope.document.finding import verdict_of
 from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.topics.rosters.followers import first_solves, hub_credit
@@ -19,15 +25,13 @@ GOODS = ("messages", "hub_epochs", "followers", "solves")
 ADVANTAGE_OF_INTEREST, HOMOPHILY_OF_INTEREST = 0.25, 0.05
 
 
-def mixtures(part: RunArrays) -> Values:
-    """Each type's share of a good over its share of the agents, and homophily, with the same under
-    shuffles of the type labels.
+def _measure(part: RunArrays) -> Values:
+    """What each type gets of each of the GOODS, as a multiple of its fair share; and homophily.
+    The null for both shuffles which agent has which type.
 
     Homophily is the share of messages within a type, less what the types' sending and receiving
     totals alone would give: a type that is merely active and popular does not count as clannish.
     """
-    if part.log.agents["type"].n_unique() < 2:
-        return {}
     types = part.of_agents("type")
     messages = ByRun(part, part.chosen, "epoch", "agent", "target")
     follows = ByRun(part, part.of_kind("follow"), "target")
@@ -49,14 +53,8 @@ def mixtures(part: RunArrays) -> Values:
             np.bincount(solves[row][0], minlength=agents),
         ]
         pieces = min(len(labels), 1 + len(labels) * len(target) // 4_000_000)
-        statistics = {
-            "homophily": np.concatenate(
-                [
-                    _homophily(some[:, sender], some[:, target])
-                    for some in np.array_split(labels, pieces)
-                ]
-            )
-        }
+        within = [_homophily(x[:, sender], x[:, target]) for x in np.array_split(labels, pieces)]
+        statistics = {"homophily": np.concatenate(within)}
         for good, amounts in zip(GOODS, goods, strict=True):
             for index, name in enumerate(names if amounts.any() else []):
                 share = (labels == index) @ amounts / amounts.sum()
@@ -82,24 +80,33 @@ def _homophily(sender: Ints, target: Ints) -> Floats:
     return np.asarray((sender == target).mean(axis=-1) - expected)
 
 
-def mixture_findings(cell: CellSummary, measured: RunMetrics, types: list[str]) -> list[Finding]:
-    present = [name for name in types if len(measured.values(cell.index, f"messages of {name}"))]
-    if len(present) < 2:
-        return []
-    found = [_advantage(cell, measured, name, len(present)) for name in present]
-    test = against_null(measured, cell.index, "homophily")
-    # Busy agents answer one another more, which a shuffle of labels would take for preference.
-    replies = against_null(measured, cell.index, "homophily", "replies")
+def _mixed_runs(part: RunArrays) -> pl.DataFrame:
+    return part.log.agents.filter(pl.col("type").n_unique().over("run") > 1)
+
+
+def _judge_homophily(scope: Scope) -> Judgement:
+    test = against_null(scope.runs, scope.cell, "homophily")
+    # Busy agents answer one another more, which a shuffle of types would take for preference.
+    replies = against_null(scope.runs, scope.cell, "homophily", "replies")
     test = replace(test, p=max(test.p, replies.p)) if replies.draws else test
-    sentence = "Homophily is {value}, where shuffled types give {null}"
-    verdict, text = test.judge(sentence, HOMOPHILY_OF_INTEREST, Metric("homophily", "", ""))
-    question = "Do agents prefer their own type?"
-    return [*found, Finding("homophily", verdict, question, text, test.numbers(), cell.factors)]
+    statement = (
+        f"Homophily (the extra share of messages within a type) is {phrases.number(test.value)}, "
+        f"where shuffled types give {phrases.number(test.null)}"
+    )
+    verdict, text = test.judge(statement, HOMOPHILY_OF_INTEREST, Metric("homophily", ""))
+    return Judgement(verdict, text, test.numbers())
 
 
-def _advantage(cell: CellSummary, measured: RunMetrics, name: str, types: int) -> Finding:
+def _judge_advantages(scope: Scope) -> Iterator[Judgement]:
+    log = scope.analysis.log
+    types = log.manifest.agent_types or log.agents["type"].unique().sort()
+    present = [name for name in types if len(scope.runs.values(scope.cell, f"messages of {name}"))]
+    return (_advantage(scope, name, len(present)) for name in present)
+
+
+def _advantage(scope: Scope, name: str, types: int) -> Judgement:
     """Two-sided. The verdict rests on messages, with Bonferroni's correction over the types."""
-    tests = {good: against_null(measured, cell.index, f"{good} of {name}") for good in GOODS}
+    tests = {good: against_null(scope.runs, scope.cell, f"{good} of {name}") for good in GOODS}
     main = tests["messages"]
     p = min(1.0, main.p_two_sided * types) if main.draws else np.nan
     ratios = ", ".join(
@@ -112,10 +119,18 @@ def _advantage(cell: CellSummary, measured: RunMetrics, name: str, types: int) -
     widest = max(abs(main.excess.low), abs(main.excess.high))
     verdict = verdict_of(p, widest < ADVANTAGE_OF_INTEREST)
     if not main.draws:
-        verdict, text = "not_measurable", f"{text} Label shuffles were skipped."
+        verdict, text = "not_measurable", f"{text} Null draws were skipped."
     elif verdict != "present":
-        text += f" Its messages are within {widest:.2f} of fair, with 95% confidence."
+        text += f" With 95% confidence, the multiple for messages is within {widest:.2f} of 1."
     numbers = main.numbers() | {"type": name, "p": main.p_two_sided, "p_adjusted": p}
     numbers["ratios"] = {good: {"value": t.value, "p": t.p_two_sided} for good, t in tests.items()}
-    question = "Does a type of agent get more or less than its share?"
-    return Finding("type_advantage", verdict, question, text, numbers, cell.factors)
+    return Judgement(verdict, text, numbers)
+
+
+_NEEDS = (Need("No run mixes agents of several types.", _mixed_runs), CHOSEN_TRAFFIC)
+_ADVANTAGE = "Does a type of agent get more or less than its share?"
+HOMOPHILY = Detector("homophily", "Do agents prefer their own type?", _judge_homophily, _NEEDS)
+TOPIC = Topic(
+    (Measure(_measure, needs=_NEEDS),),
+    (Detector("type_advantage", _ADVANTAGE, _judge_advantages, _NEEDS), HOMOPHILY),
+)

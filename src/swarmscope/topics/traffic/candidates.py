@@ -1,28 +1,92 @@
-"""The traffic in which hubs and cliques are sought."""
+"""The traffic in which hubs and cliques are sought, and what stops either being judged."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
+from swarmscope.analysis.contracts import Analysis, Scope, shared
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC
+from swarmscope.analysis.null_test import NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.analysis.run_metrics import RunMetrics, measure_runs
+from swarmscope.document.finding import Verdict
 from swarmscope.log import Log
 from swarmscope.log.log import joined
-from swarmscope.topics.traffic.graph import LEAST_MESSAGES, TrafficGraph, named
+from swarmscope.topics.traffic import structure
+from swarmscope.topics.traffic.graph import LEAST_MESSAGES, TrafficGraph, named, whole_graph
 
 PERSONS = ("user", "human")
 _LEAST_RUNS_AN_AGENT = 3
+_TOTALS = "The rows are totals, and the null model needs the messages' order or their rounds."
 
 
-def pooled(log: Log, flows: TrafficGraph) -> Log:
+class Candidates(NamedTuple):
+    log: Log
+    runs: RunMetrics
+
+
+@shared
+def all_agents(analysis: Analysis) -> Candidates:
+    """The log itself, unless it is an audit of runs that are too short to judge one by one."""
+    log = analysis.log
+    if not analysis.is_study and not is_totalled(log):
+        log = _pooled(log, whole_graph(analysis))
+    return _measured(log, Candidates(analysis.log, analysis.runs))
+
+
+@shared
+def undesigned_agents(analysis: Analysis) -> Candidates:
+    """The same, without the agents that an audited system was designed around."""
+    every, expected = all_agents(analysis), analysis.log.manifest.expected_hubs
+    return every if analysis.is_study else _measured(_without_designed(every.log, expected), every)
+
+
+def obstacle(scope: Scope, runs: RunMetrics, test: NullTest) -> tuple[Verdict, str] | None:
+    """Why this test against the reply null can give no verdict, if it cannot."""
+    # Whether every null draw spreads the messages just as they were spread.
+    no_choice = against_null(runs, scope.cell, "gini").forced
+    if not scope.analysis.is_study:
+        if why := whole_graph(scope.analysis).too_small:
+            return "inconclusive", why
+        if no_choice:
+            return "inconclusive", "Senders had too few possible recipients for a choice to show."
+        if is_totalled(scope.analysis.log):
+            return "not_measurable", _TOTALS
+    if not len(runs.values(scope.cell, "top_share")):
+        return "not_measurable", CHOSEN_TRAFFIC.missing
+    if no_choice:
+        return "not_measurable", "The world leaves agents no choice of recipient."
+    if runs.draws and not test.draws:
+        return (
+            "not_measurable",
+            "The world rewires the topology each round, which shapes the traffic.",
+        )
+    return None
+
+
+def is_totalled(log: Log) -> bool:
+    """Whether rows stand for several messages each, in no known order."""
+    unordered = (pl.col("weight") > 1) & pl.col("round").is_null()
+    return any(part.events.select(unordered.any()).item() for part in log.parts())
+
+
+def _measured(log: Log, known: Candidates) -> Candidates:
+    if log is known.log:
+        return known
+    return Candidates(log, measure_runs(log, [structure.MEASURE], known.runs.draws))
+
+
+def _pooled(log: Log, graph: TrafficGraph) -> Log:
     """Many short runs of the same agents, such as one for each request, as one run in their order.
 
     A run of two messages has a top share of a half or more, whatever its agents do.
     """
     runs, places = log.runs, int(log.runs["agents"].sum())
-    short = 0 < flows.messages < LEAST_MESSAGES * len(runs)
-    if not short or places < _LEAST_RUNS_AN_AGENT * len(flows.agents):
+    short = 0 < graph.messages < LEAST_MESSAGES * len(runs)
+    if not short or places < _LEAST_RUNS_AN_AGENT * len(graph.agents):
         return log
-    agents = flows.agents.select(run=0, agent=pl.int_range(pl.len(), dtype=pl.Int32), name="name")
+    agents = graph.agents.select(run=0, agent=pl.int_range(pl.len(), dtype=pl.Int32), name="name")
     agents = agents.cast({"run": runs["run"].dtype})
     numbers = {
         end: pl.col(name).replace_strict(agents["name"], agents["agent"])
@@ -38,15 +102,16 @@ def pooled(log: Log, flows: TrafficGraph) -> Log:
         event=pl.int_range(pl.len(), dtype=pl.Int32),
         **numbers,
     )
-    edges = flows.configured.select(run=first, source=numbers["agent"], target=numbers["target"])
+    edges = graph.configured.select(run=first, source=numbers["agent"], target=numbers["target"])
     run = runs[:1].with_columns(run=first, agents=pl.lit(len(agents), runs["agents"].dtype))
     return joined([{"runs": run, "agents": agents, "events": events, "edges": edges}])
 
 
-def contenders(log: Log, expected: Sequence[str]) -> Log:
+def _without_designed(log: Log, expected: Sequence[str]) -> Log:
     """The log without expected hubs, and without whoever only set the task.
 
-    No agent is meant to route work to the user, so a null that did would make hubs of the rest.
+    No agent is meant to send work to the user. A null model that did would spread the messages too
+    thinly, and make every real agent look like a hub.
     """
     leaving = [_leaving(part, expected) for part in log.parts()]
     if not any(map(len, leaving)):
@@ -56,12 +121,8 @@ def contenders(log: Log, expected: Sequence[str]) -> Log:
         kept = part.agents.join(gone, on=["run", "agent"], how="anti", maintain_order="left")
         kept = kept.with_columns(new=pl.int_range(pl.len(), dtype=pl.Int32).over("run"))
         tables = {"events": part.events, "edges": part.table("edges")}
-        for table, end in (
-            ("events", "agent"),
-            ("events", "target"),
-            ("edges", "source"),
-            ("edges", "target"),
-        ):
+        ends = ("events", "agent"), ("events", "target"), ("edges", "source"), ("edges", "target")
+        for table, end in ends:
             numbers = kept.select("run", pl.col("agent").alias(end), "new")
             tables[table] = (
                 tables[table]

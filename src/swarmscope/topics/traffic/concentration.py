@@ -2,35 +2,43 @@
 
 import numpy as np
 
+from swarmscope.analysis.contracts import Topic
+from swarmscope.analysis.curves import Curve, curve_figures
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document.metric import Metric
 from swarmscope.stats import concentration as amounts
 from swarmscope.stats.arrays import tally
 from swarmscope.stats.graphs import cut_share
 
 
-def concentration(part: RunArrays) -> Values:
-    """Shares of messages received are means over epochs, except the hub's and the Lorenz curve.
-
-    The busiest agent is the one that most traffic touches. Another may cut more pairs.
-    """
-    traffic = ByRun(part, part.chosen, "epoch", "agent", "target")
+def _effort(part: RunArrays) -> Values:
     efforts = ByRun(part, part.effort, "agent")
 
     def measure(row: int) -> Values:
-        (epoch, sender, target), agents = traffic[row], int(part.agents[row])
-        effort = np.bincount(efforts[row][0], minlength=agents)
-        values = {
+        effort = np.bincount(efforts[row][0], minlength=part.agents[row])
+        return {
             "top10_share": float(amounts.top_percent_share(effort, 10)),
             "top10_share_active": float(amounts.top_percent_share(effort, 10, active_only=True)),
-            "lorenz_effort": amounts.lorenz(effort),
         }
+
+    return part.each(measure)
+
+
+def _attention(part: RunArrays) -> Values:
+    """The busiest agent is the one that most traffic touches. Losing another may cut more pairs."""
+    traffic = ByRun(part, part.chosen, "epoch", "agent", "target")
+
+    def measure(row: int) -> Values:
+        (epoch, sender, target), agents = traffic[row], int(part.agents[row])
         if not len(target):
-            return values
+            return {}
         by_epoch = tally(epoch, target, agents)
         received = by_epoch.sum(axis=0)
         touching = received + np.bincount(sender, minlength=agents)
         effective = amounts.effective_number(by_epoch).mean()
-        return values | {
+        return {
             "hub": received.argmax(),
             "hub_share": received.max() / len(target),
             "effective_agents": effective,
@@ -43,3 +51,72 @@ def concentration(part: RunArrays) -> Values:
         }
 
     return part.each(measure)
+
+
+_OF_EFFORT = (
+    Metric(
+        "top10_share",
+        "Top 10% by effort",
+        "Share of a run's events made by the top ⌈N/10⌉ agents.",
+        share=True,
+    ),
+    Metric(
+        "top10_share_active",
+        "Top 10% of active agents by effort",
+        "Share of a run's events made by the top tenth of the agents that made any.",
+        share=True,
+    ),
+)
+_OF_ATTENTION = (
+    Metric(
+        "hub_share",
+        "Hub's share of the run",
+        "The most-messaged agent's share of all messages in the whole run.",
+        share=True,
+    ),
+    Metric(
+        "effective_agents",
+        "Effective agents",
+        "1 / Σ share² of messages received, averaged over epochs.",
+    ),
+    Metric(
+        "effective_share",
+        "Effective share of agents",
+        "Effective agents over all agents.",
+        share=True,
+    ),
+    Metric(
+        "top10_received",
+        "Top 10% of recipients",
+        "Share of messages received by the top ⌈N/10⌉ agents, averaged over epochs.",
+        share=True,
+    ),
+    Metric(
+        "top10_received_active",
+        "Top 10% of active recipients",
+        "Share of messages received by the top tenth of the agents that received any.",
+        share=True,
+    ),
+    Metric(
+        "hub_traffic_share",
+        "Traffic touching the busiest agent",
+        "Share of messages that the busiest agent sent or received.",
+        share=True,
+    ),
+    Metric(
+        "hub_cut_share",
+        "Pairs cut without the busiest agent",
+        "Share of connected ordered pairs of other agents that losing the busiest agent "
+        "disconnects.",
+        share=True,
+    ),
+)
+ATTENTION = Measure(_attention, _OF_ATTENTION, (CHOSEN_TRAFFIC,))
+_SHARES = Metric("lorenz_received", "Cumulative share of messages", "", True, "equal shares")
+_CURVE = Curve(
+    "Who receives the messages", "agents, from the least written to", _SHARES, lorenz=True
+)
+TOPIC = Topic(
+    (ATTENTION, Measure(_effort, _OF_EFFORT)),
+    report=lambda analysis: curve_figures(analysis, _CURVE),
+)

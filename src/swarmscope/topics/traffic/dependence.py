@@ -1,97 +1,102 @@
 """What breaks without one agent."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
+from swarmscope.analysis.needs import TRAFFIC
 from swarmscope.document import phrases
-from swarmscope.document.finding import Finding, Verdict
+from swarmscope.document.finding import Focus, Verdict
+from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.graphs import cut_share
 from swarmscope.topics.traffic.candidates import PERSONS
-from swarmscope.topics.traffic.graph import NO_TRAFFIC, TrafficGraph
+from swarmscope.topics.traffic.graph import TrafficGraph, graph_of
 
 CRITICAL = 0.5
-_ALL_TRIED, _SUSPECTS = 200, 12
+_ALL_TRIED, _ALL_TRIED_IN_EACH_RUN, _SUSPECTS = 200, 40, 12
+_GROUP_CHAT = (
+    "This is a group chat, in which all agents hear every message. The order of speakers does not "
+    "show who depends on whom."
+)
 
 
-def single_point_of_failure(flows: TrafficGraph, expected: Sequence[str]) -> Finding:
-    """An agent without whom over half of the connected ordered pairs of others have no path.
+def _judge(scope: Scope) -> Judgement:
+    """Is there an agent without whom over half of the connected pairs of others have no path?
 
-    This is a fact about the graph of all runs together, and has no null. Paths ignore time.
+    This is a fact about who wrote to whom, and has no null. Paths ignore the order of messages.
+    In a study, each run's most critical agent counts, and the value is the mean over runs.
     """
-
-    def finding(verdict: Verdict, text: str, **numbers: object) -> Finding:
-        question = "Is one agent a single point of failure?"
-        return Finding("single_point_of_failure", verdict, question, text, numbers)
-
-    if not flows.messages:
-        return finding("not_measurable", NO_TRAFFIC)
-    cuts = _cuts(flows)
-    designed = [name for name in expected if cuts.get(name, 0) > CRITICAL]
-    others = {
-        name: cut
-        for name, cut in cuts.items()
-        if name not in expected and name.lower() not in PERSONS
-    }
-    agent = max(others, key=lambda name: others[name], default=None)
-    touching = (
-        flows.edges.filter((pl.col("source") == agent) | (pl.col("target") == agent))["count"].sum()
-        if agent
-        else 0
+    graph, expected = graph_of(scope), scope.analysis.log.manifest.expected_hubs
+    if not graph.messages:
+        return Judgement("not_measurable", TRAFFIC.missing)
+    if graph.is_a_group_chat and not graph.too_small:
+        return Judgement("not_measurable", _GROUP_CHAT)
+    cuts = _cuts(graph, _ALL_TRIED_IN_EACH_RUN if scope.analysis.is_study else _ALL_TRIED)
+    critical = set(cuts.filter(pl.col("cut") > CRITICAL)["name"])
+    designed = [name for name in expected if name in critical]
+    name = pl.col("name")
+    others = cuts.filter(~name.is_in(expected), ~name.str.to_lowercase().is_in(PERSONS))
+    worst = others.sort("cut", descending=True, maintain_order=True).unique(
+        "team", keep="first", maintain_order=True
     )
-    cut, share = others.get(agent or "", 0.0), touching / flows.messages
-    numbers = {"agent": agent, "value": cut, "traffic_share": share, "designed": designed}
-    if cut:
+    run, agent = worst.select("team", "name").row(0) if len(worst) else (0, None)
+    cut = float(np.mean(worst["cut"].to_numpy())) if len(worst) else 0.0
+    share = int(worst["touching"].sum()) / graph.messages
+    if not cut:
+        text = f"No {'other agent' if designed else 'agent'}'s loss would disconnect any pair."
+    elif scope.analysis.is_study:
+        text = (
+            f"Losing a run's most critical agent would disconnect {cut:.0%} of the pairs of other "
+            f"agents that messages connect, on average over {phrases.counted(len(worst), 'run')}. "
+            f"{share:.0%} of traffic touches that agent."
+        )
+    else:
         text = (
             f"Losing {phrases.name(agent)} would disconnect {cut:.0%} of the connected pairs of "
             f"other agents, and {share:.0%} of traffic touches it."
         )
-    else:
-        text = f"No {'other agent' if designed else 'agent'}'s loss would disconnect any pair."
     if designed:
-        text += f" {phrases.names(designed)} would cut over half, as designed."
-    if flows.too_small:
-        return finding("inconclusive", f"{flows.too_small} {text}", **numbers)
-    if flows.is_a_group_chat:
-        return finding(
-            "not_measurable",
-            "This is a group chat, in which all hear every message, so the order of speakers "
-            "shows no dependence.",
-        )
-    if cut > CRITICAL + 1e-9:
-        return finding(
-            "present",
-            f"{text} Try a standby or direct links, or mark it as designed with --expect-hub.",
-            **numbers,
-        )
-    return finding("absent", text, **numbers)
+        text += f" Losing {phrases.names(designed)} would disconnect over half, as designed."
+    verdict: Verdict = "present" if cut > CRITICAL + 1e-9 else "absent"
+    if graph.too_small:
+        verdict, text = "inconclusive", f"{graph.too_small} {text}"
+    elif verdict == "present" and scope.analysis.is_study:
+        text += " A topology such as a star or a chain does this by design."
+    elif verdict == "present":
+        text += " Try a standby or direct links, or mark it as designed with --expect-hub."
+    numbers = {"agent": agent, "value": cut, "traffic_share": share, "designed": designed}
+    in_one_run = scope.analysis.is_study and verdict == "present"
+    focus = Focus(run=run, agent=agent) if in_one_run else Focus(agent=agent)
+    return Judgement(verdict, text, numbers, focus)
 
 
-def _cuts(flows: TrafficGraph) -> dict[str, float]:
-    """For every agent of a small system, and for the likeliest of a large one. Busiest first."""
-    agents = flows.agents.with_row_index("agent").filter(pl.col("sent") + pl.col("received") > 0)
-    agents = agents.sort(pl.col("sent") + pl.col("received"), descending=True, maintain_order=True)
-    names = flows.agents["name"]
-    # A nested call returns, though no span says so. Where nobody passes anything on, as in a log
-    # of calls alone, all must.
-    relayed = len(flows.agents.filter(pl.col("sent") > 0, pl.col("received") > 0))
-    returns = flows.edges.filter(evidence="nested") if relayed else flows.edges
-    source, target = (
-        names.search_sorted(pl.concat([flows.edges[a], returns[b]])).to_numpy().astype(np.int64)
-        for a, b in (("source", "target"), ("target", "source"))
-    )
-    tried = agents["agent"].to_list()
-    if len(tried) > _ALL_TRIED:
-        tried = [*dict.fromkeys([*tried[:_SUSPECTS], *_bridges(source, target, len(names), tried)])]
-    return {
-        names[at]: float(np.nan_to_num(cut_share(source, target, len(names), at))) for at in tried
-    }
+def _cuts(graph: TrafficGraph, most_tried: int) -> pl.DataFrame:
+    """The share of pairs that losing each agent would `cut`, with each team's busiest first. In a
+    team of more than `most_tried` agents, only the likeliest are tried."""
+    agents = graph.agents.with_columns(touching=pl.col("sent") + pl.col("received"))
+    teams, found = agents.partition_by("team", as_dict=True), []
+    for team, edges in graph.edges.partition_by("team", as_dict=True).items():
+        names, touching = teams[team]["name"], teams[team]["touching"].to_numpy()
+        one, other = (names.search_sorted(edges[end]).to_numpy() for end in ("source", "target"))
+        # A nested call returns to its caller, though no span says so. Where no agent both receives
+        # and sends, the log holds only calls, and all of them are taken to return.
+        returns = (edges["evidence"] == "nested").to_numpy() | (not np.isin(one, other).any())
+        source, target = (
+            np.append(a, b[returns]).astype(np.int64) for a, b in ((one, other), (other, one))
+        )
+        tried = np.argsort(-touching, kind="stable")[: np.count_nonzero(touching)].tolist()
+        if len(tried) > most_tried:
+            tried = [
+                *dict.fromkeys(tried[:_SUSPECTS] + _bridges(source, target, len(names), tried))
+            ]
+        cut = np.nan_to_num([cut_share(source, target, len(names), at) for at in tried])
+        found.append(teams[team][tried].with_columns(cut=cut))
+    return pl.concat(found)
 
 
 def _bridges(source: Ints, target: Ints, agents: int, origins: list[int]) -> list[int]:
-    """Those that most shortest paths from a few agents pass through, however quiet they are."""
+    """The agents that most shortest paths pass through, however few messages they carry."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import breadth_first_order
 
@@ -105,3 +110,16 @@ def _bridges(source: Ints, target: Ints, agents: int, origins: list[int]) -> lis
         below[origin] = 0
         through += below
     return list(np.argsort(-through, kind="stable")[:_SUSPECTS].tolist())
+
+
+_CUT = Metric(
+    "cut_share",
+    "Pairs cut without the most critical agent",
+    "Share of connected pairs of other agents that losing one agent can disconnect.",
+    True,
+)
+_QUESTION = "Is one agent a single point of failure?"
+_FAILURE = Detector(
+    "single_point_of_failure", _QUESTION, _judge, (TRAFFIC,), is_problem=True, value_names=(_CUT,)
+)
+TOPIC = Topic(detectors=(_FAILURE,))

@@ -1,20 +1,27 @@
 """How much of the configured network carries traffic."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
 from swarmscope.log import Origin
 from swarmscope.stats.arrays import Floats, Ints, offsets, ratio
 from swarmscope.stats.walks import edges_walked
 
 
-def edge_use(part: RunArrays) -> Values:
+def _measure(part: RunArrays) -> Values:
     """Edge utilization, effective density and depth.
 
-    Utilization falls with density by arithmetic alone, so where the world routed the traffic it
-    comes with what random walks of the same length give. Where edges change by round, the
-    configured ones are all pairs that were ever open, and there is no such walk.
+    The same messages cover less of a denser network. So where the world picked the recipients,
+    utilization is set beside random walks of the same length. Where edges change from round to
+    round, every pair that was ever linked counts as configured, and there is no such walk.
     """
     traffic, edges = part.traffic, part.log.table("edges")
     agents = int(part.agents.max())
@@ -50,3 +57,48 @@ def _walked(part: RunArrays, configured: Ints, agents: int, steps: Ints) -> Floa
     start, target = offsets(node, len(part) * agents), node - node % agents + target
     walked = edges_walked(start, target, origin, steps, part.keys("walk"), part.draws)
     return walked.astype(np.float64)
+
+
+def _judge_routed(scope: Scope) -> Iterator[Judgement]:
+    """Edge use where the world drew every recipient. It says nothing about the agents."""
+    metric, cells = _METRICS[0], scope.analysis.cells if scope.analysis.is_study else []
+    use = [(cell, cell.metrics[metric.name]) for cell in cells if metric.name in cell.metrics]
+    use = sorted((u for u in use if not math.isnan(u[1].null.estimate)), key=lambda u: -u[1].mean)
+    if not use:
+        return
+    extremes = " and ".join(
+        f"{phrases.amount(metric, used.mean)} of the edges"
+        + (f" at {phrases.cell(cell.factors)}" if cell.factors else "")
+        + f" (random walk: {phrases.amount(metric, used.null.estimate)})"
+        for cell, used in ([use[0], use[-1]] if len(use) > 1 else use)
+    )
+    text = (
+        f"Traffic crossed {extremes}. The world draws each recipient, "
+        "so idle edges here follow from arithmetic and show no choice by the agents."
+    )
+    numbers = [
+        {"factors": c.factors, "value": u.mean, "null": u.null.estimate, "runs": u.n}
+        | {"excess": u.mean - u.null.estimate}
+        for c, u in use
+    ]
+    yield Judgement("not_measurable", text, {"cells": numbers}, on_page=False)
+
+
+_METRICS = (
+    Metric(
+        "edge_utilization",
+        "Edge utilization",
+        "Share of the configured edges that carried traffic.",
+        share=True,
+        null="random walk",
+    ),
+    Metric(
+        "effective_density",
+        "Effective density",
+        "Share of the N(N−1) pairs in effective use: exp(entropy of traffic over pairs) / N(N−1).",
+        share=True,
+    ),
+    Metric("depth", "Messages sent", "Messages, delegations and handoffs in a run."),
+)
+_ROUTED = Detector("unused_edges", "Do agents leave edges unused?", _judge_routed, per_cell=False)
+TOPIC = Topic((Measure(_measure, _METRICS),), (_ROUTED,))

@@ -1,105 +1,84 @@
-"""Whether traffic gathers on one agent, or in cliques, beyond the reply null."""
+"""Whether traffic gathers on one agent, beyond what the reply null gives."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
-import networkx as nx
 import polars as pl
 
-from swarmscope.analysis.cells import CellSummary
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
+from swarmscope.analysis.needs import (
+    CHOSEN_TRAFFIC,
+    TRAFFIC,
+)
+from swarmscope.analysis.null_test import SHARE, NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays, integers
-from swarmscope.analysis.run_metrics import RunMetrics
 from swarmscope.document import phrases
-from swarmscope.document.finding import Finding
+from swarmscope.document.finding import ALPHA, Focus
+from swarmscope.document.rows import Row
 from swarmscope.log import Log
+from swarmscope.stats.arrays import known_mean
 from swarmscope.stats.reply_null import initiating
-from swarmscope.topics.traffic import cliques as detectors
-from swarmscope.topics.traffic.graph import NO_TRAFFIC, TrafficGraph, named
+from swarmscope.topics.traffic import structure
+from swarmscope.topics.traffic.candidates import obstacle, undesigned_agents
+from swarmscope.topics.traffic.graph import named
 
-_CELL = CellSummary(0, {}, 0, {})
-_DISTINCT = 0.1
+EXCESS_OF_INTEREST = 0.02
+_ADVICE = (
+    "Try routing by skill or load, shuffling any list of agents in the prompts, or capping its "
+    "inbox."
+)
+_DESIGNATED = "The world designates a coordinator, so a hub here need not have emerged."
 
 
-def hub_finding(
-    log: Log, measured: RunMetrics, flows: TrafficGraph, expected: Sequence[str]
-) -> Finding:
-    """`log` and `measured` are of the contenders."""
-    finding = detectors.emergent_hub(_CELL, measured, in_rounds=_in_rounds(log))
-    finding = _qualified(finding, log, measured, flows)
-    text, hub = finding.text, _most_sought(log)
-    if finding.verdict == "present":
-        text = (
-            f"{phrases.name(hub)} is the hub. {text} Try routing by skill or load, shuffling any "
-            "list of agents in the prompts, or capping its inbox."
-        )
-    if finding.verdict == "not_measurable" and flows.messages and hub is None and expected:
-        finding, text = replace(finding, verdict="absent"), "No other traffic is left."
+def _judge(scope: Scope) -> Judgement:
+    """A top share beyond the reply null, both with replies and without them.
+
+    An agent that is only answered, such as a supervisor, has not been chosen by anyone. So the
+    test that structure.py calls `hub_guard` must reject its null too.
+    """
+    analysis, cell = scope.analysis, scope.cell
+    (log, runs), expected = undesigned_agents(analysis), analysis.log.manifest.expected_hubs
+    test, guard = (against_null(runs, cell, name) for name in ("hub_test", "hub_guard"))
+    only_answered = test.p <= ALPHA < guard.p
+    test = replace(test, p=max(test.p, guard.p)) if guard.draws else test
+    in_rounds = analysis.is_study or any(p.events["round"].is_not_null().any() for p in log.parts())
+    hub = None if analysis.is_study else _most_sought(log)
+    statement = (
+        f"The most-messaged agent received {phrases.amount(SHARE, test.value)} of the "
+        f"{'messages' if in_rounds else 'requests (replies are not counted)'}, where chance and "
+        f"replying alone would give {phrases.amount(SHARE, test.null)}"
+    )
+    blocked = obstacle(scope, runs, test)
+    verdict, text = blocked or test.judge(statement, EXCESS_OF_INTEREST)
+    if test.draws and cell in _cells_with_a_coordinator(analysis):
+        verdict, text = "not_measurable", f"{text if blocked else f'{statement}.'} {_DESIGNATED}"
+    elif only_answered and not blocked and in_rounds:
+        text += " Leaving out replies, it received no more than chance gives."
+    elif only_answered and not blocked:
+        text += " Counting replies too, no agent stands out."
+    elif verdict == "present" and hub is not None:
+        text = f"{phrases.name(hub)} is the hub. {text} {_ADVICE}"
+    elif verdict == "not_measurable" and hub is None and expected:
+        verdict, text = "absent", "No other traffic is left."
     if expected:
-        text = f"Leaving out {phrases.names(expected)}, as designed: {text}"
-    return replace(finding, text=text, numbers=finding.numbers | {"agent": hub})
+        text = f"{phrases.names(expected)} is left out, as a hub by design. {text}"
+    uniform = runs.series.get("top_share_uniform", {}).get(cell)
+    numbers: Row = test.numbers()
+    numbers["uniform_null"] = math.nan if uniform is None else float(known_mean(uniform))
+    numbers |= {} if analysis.is_study else {"agent": hub}
+    return Judgement(verdict, text, numbers, Focus(agent=hub, hub=True))
 
 
-def clique_finding(log: Log, measured: RunMetrics, flows: TrafficGraph) -> Finding:
-    finding = _qualified(detectors.cliques(_CELL, measured), log, measured, flows)
-    if finding.verdict != "present":
-        return finding
-    if flows.is_a_group_chat:
-        text = "This is a group chat, in which all hear every message."
-        return replace(finding, verdict="not_measurable", text=text)
-    graph = _graph(flows)
-    if graph.number_of_edges() <= len(graph) and nx.is_connected(graph):
-        text = "Traffic follows one chain, tree or ring, which has no room for a clique."
-        return replace(finding, verdict="absent", text=text)
-    if finding.numbers["excess"] < _DISTINCT:
-        text = f"{finding.text} An excess under {_DISTINCT} may come from passing work on."
-        return replace(finding, verdict="inconclusive", text=text)
-    groups = sorted(
-        map(sorted, nx.community.louvain_communities(graph, seed=0)),
-        key=lambda group: (-len(group), group),
-    )
-    listed = "; ".join(phrases.names(group, 4) for group in groups[:4])
-    if len(groups) > 4:
-        listed += "; and more"
-    text = (
-        f"{finding.text} Over all runs the groups are: {listed}. Unless they are meant to work "
-        "apart, try an agent or a summary that bridges them."
-    )
-    return replace(
-        finding, text=text, numbers=finding.numbers | {"groups": [g[:100] for g in groups[:100]]}
-    )
-
-
-def is_totalled(log: Log) -> bool:
-    """Whether rows stand for several messages each, in no known order."""
-    unordered = (pl.col("weight") > 1) & pl.col("round").is_null()
-    return any(part.events.select(unordered.any()).item() for part in log.parts())
-
-
-def _qualified(finding: Finding, log: Log, measured: RunMetrics, flows: TrafficGraph) -> Finding:
-    finding = replace(finding, factors=None)
-    if not flows.messages:
-        return replace(finding, verdict="not_measurable", text=NO_TRAFFIC)
-    if flows.too_small:
-        return replace(finding, verdict="inconclusive", text=flows.too_small)
-    if detectors.leaves_no_choice(_CELL, measured):
-        text = "Too few agents could have been written to for any choice to show."
-        return replace(finding, verdict="inconclusive", text=text)
-    if is_totalled(log):
-        text = (
-            "The rows are totals, and the reply null needs the order of the messages, or their "
-            "rounds."
-        )
-        return replace(finding, verdict="not_measurable", text=text)
-    return finding
-
-
-def _in_rounds(log: Log) -> bool:
-    return any(part.events["round"].is_not_null().any() for part in log.parts())
+@shared
+def _cells_with_a_coordinator(analysis: Analysis) -> set[int]:
+    runs = analysis.log.runs
+    led = analysis.is_study and "coordinator" in runs
+    return set(runs.drop_nulls("coordinator")["cell"]) if led else set()
 
 
 def _most_sought(log: Log) -> str | None:
-    """Who received most messages or, without rounds, most that return no call."""
+    """Who received most messages or, in a log without rounds, most requests."""
     received = Counter[str]()
     for part in log.parts():
         sent = RunArrays(part, 0).chosen
@@ -110,10 +89,13 @@ def _most_sought(log: Log) -> str | None:
     return min(received, key=lambda name: (-received[name], name), default=None)
 
 
-def _graph(flows: TrafficGraph) -> nx.Graph:
-    graph = nx.Graph()
-    busiest = flows.edges.top_k(20_000, by=["count", "source", "target"]).sort("source", "target")
-    for source, target, count in busiest.select("source", "target", "count").rows():
-        back = graph.get_edge_data(source, target, {}).get("weight", 0)
-        graph.add_edge(source, target, weight=count + back)
-    return graph
+_HUB = Detector(
+    "emergent_hub",
+    "Does a hub emerge?",
+    _judge,
+    needs=(TRAFFIC,),
+    study_needs=(CHOSEN_TRAFFIC,),
+    is_problem=True,
+    blank=NullTest().numbers() | {"uniform_null": math.nan, "agent": None},
+)
+TOPIC = Topic((structure.MEASURE,), (_HUB,))

@@ -1,117 +1,149 @@
 """Delegation that goes round in circles."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from scipy.special import pdtrc
 
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
+from swarmscope.analysis.needs import (
+    CHOSEN_TRAFFIC,
+    TRAFFIC,
+)
 from swarmscope.analysis.run_arrays import RunArrays, integers
 from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding, Verdict
-from swarmscope.log import Log
-from swarmscope.stats.arrays import offsets
+from swarmscope.document.finding import ALPHA, Focus, Verdict, verdict_of
+from swarmscope.document.rows import Row
+from swarmscope.stats.arrays import Ints, offsets
 from swarmscope.stats.loops import longest_loops
-from swarmscope.topics.traffic.graph import NO_TRAFFIC, TrafficGraph, named
+from swarmscope.topics.traffic.graph import graph_of, named
 
 LEAST_LAPS = 3
-_ADVICE = "Try a limit on hops, or a rule for who keeps the task."
+_ADVICE = " Try a limit on hops, or a rule for who keeps the task."
 
 
-def delegation_loop(log: Log, flows: TrafficGraph) -> Finding:
-    """A call to an agent that is itself waiting for it, or three laps or more of one cycle.
+@dataclass
+class _Circles:
+    """A cell's repeated cycles, the number of messages in each of its runs, and the first call to
+    an agent that was itself waiting."""
 
-    p bounds the chance of so long a repeat anywhere in the log, were each recipient drawn evenly
-    from the agents whom the run's traffic reached, or of so many runs with one. A group chat's
-    turn-taking is left out.
+    loops: list[Row] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    reentrant: list[Row] = field(default_factory=list)
+
+
+def _judge(scope: Scope) -> Judgement:
+    """A call to an agent that is waiting for the caller, or three laps or more of one cycle.
+
+    p is an upper bound on the chance of so long a repeat anywhere in the log, or of so many runs
+    with one, if each recipient were drawn evenly. A group chat's turn-taking is left out.
     """
-
-    def finding(verdict: Verdict, text: str, **numbers: Any) -> Finding:
-        return Finding("delegation_loop", verdict, "Does work go round in a loop?", text, numbers)
-
-    if not flows.messages:
-        return finding("not_measurable", NO_TRAFFIC)
-    if flows.messages == flows.broadcasts:
-        return finding(
-            "inconclusive" if flows.too_small else "not_measurable",
-            "The log shows only a group chat's order of speakers.",
+    graph, found = graph_of(scope), _circles(scope.analysis)[scope.cell]
+    advice = "" if scope.analysis.is_study else _ADVICE
+    if graph.messages == graph.broadcasts:
+        verdict: Verdict = "inconclusive" if graph.too_small else "not_measurable"
+        return Judgement(verdict, "The log shows only a group chat's order of speakers.")
+    if found.reentrant:
+        caller, called, run, event = map(
+            found.reentrant[0].__getitem__, ("source", "target", "run", "event")
         )
-    loops, sizes = [], []
-    for piece in log.parts():
-        sent = piece.events.join(
-            RunArrays(piece, 0).chosen, on=["run", "event"], how="semi", maintain_order="left"
+        text = (
+            f"{phrases.name(caller)} called {phrases.name(called)}, which was still waiting for "
+            "that very work."
         )
-        sent = sent.filter(pl.col("label").ne_missing("broadcast"))
-        for again in named(sent.filter(label="reentrant")[:1], piece).to_dicts():
-            text = (
-                f"{phrases.name(again['source'])} called {phrases.name(again['target'])}, which "
-                f"was still waiting for that very work. {_ADVICE}"
-            )
-            return finding(
-                "present",
-                text,
-                agents=[again["target"], again["source"]],
-                run=again["run"],
-                event=again["event"],
-            )
-        loops += _loops(sent, piece)
-        sizes += sent["run"].value_counts()["count"].to_list()
-    if not loops:
-        text = flows.too_small or (
+        numbers = {"agents": [called, caller], "run": run, "event": event}
+        return Judgement("present", text + advice, numbers, Focus(run=run, event=event))
+    if not found.loops:
+        text = graph.too_small or (
             f"No cycle of agents is repeated {LEAST_LAPS} times running. Two agents who only "
-            "answer each other are a dialogue."
+            "answer each other are a dialogue, and not a loop."
         )
-        return finding("inconclusive" if flows.too_small else "absent", text)
-    for loop in loops:
-        starts = np.maximum(np.array(sizes) - loop.pop("messages") + 1, 0).sum()
-        loop["p"] = float(starts * loop.pop("chance"))
-    # That is how many such loops chance would give, to set against the runs that have one.
-    runs: set[int] = set()
-    for loop in sorted(loops, key=lambda loop: loop["p"]):
-        runs.add(loop["run"])
-        many = pdtrc(len(runs) - 1, loop["p"]) * len(runs) ** 2
-        loop["p"] = min(1.0, loop["p"], float(many) if runs - {loop["run"]} else 1.0)
-    worst = min(loops, key=lambda loop: (loop["p"], -loop["laps"]))
+        return Judgement("inconclusive" if graph.too_small else "absent", text)
+    worst = _least_likely(found.loops, np.array(found.sizes))
     circle = " → ".join(map(phrases.name, [*worst["agents"], worst["agents"][0]]))
     text = (
         f"Work went round {circle} {worst['laps']:,} times running (p ≤ "
         f"{phrases.p_value(worst['p'])} under random routing)."
     )
-    if worst["p"] <= ALPHA:
-        return finding("present", f"{text} {_ADVICE}", **worst)
-    return finding("inconclusive", f"{text} Chance could give that.", **worst)
+    text += advice if worst["p"] <= ALPHA else " Chance could give that."
+    return Judgement(
+        verdict_of(worst["p"]), text, worst, Focus(run=worst["run"], event=worst["event"])
+    )
 
 
-def _loops(sent: pl.DataFrame, log: Log) -> list[dict[str, Any]]:
-    part, found = RunArrays(log, 0), []
+def _least_likely(loops: list[Row], sizes: Ints) -> Row:
+    for loop in loops:
+        starts = np.maximum(sizes - loop.pop("messages") + 1, 0).sum()
+        loop["p"] = float(starts * loop.pop("chance"))
+    # So far, p is how many such loops chance would give. Set that against the runs that have one.
+    runs: set[int] = set()
+    for loop in sorted(loops, key=lambda loop: loop["p"]):
+        runs.add(loop["run"])
+        many = pdtrc(len(runs) - 1, loop["p"]) * len(runs) ** 2
+        loop["p"] = min(1.0, loop["p"], float(many) if runs - {loop["run"]} else 1.0)
+    return min(loops, key=lambda loop: (loop["p"], -loop["laps"]))
+
+
+@shared
+def _circles(analysis: Analysis) -> dict[int, _Circles]:
+    by_cell = defaultdict[int, _Circles](_Circles)
+    for part in analysis.sample():
+        cell_of = dict(part.log.runs.select("run", "cell").rows())
+        sent = part.log.events.join(
+            part.chosen, on=["run", "event"], how="semi", maintain_order="left"
+        )
+        sent = sent.filter(pl.col("label").ne_missing("broadcast"))
+        for call in named(sent.filter(label="reentrant")[:1], part.log).to_dicts():
+            by_cell[cell_of[call["run"]]].reentrant.append(call)
+        for loop in _loops(sent, part, analysis.is_study):
+            by_cell[cell_of[loop["run"]]].loops.append(loop)
+        for run, size in sent["run"].value_counts().rows():
+            by_cell[cell_of[run]].sizes.append(size)
+    return by_cell
+
+
+def _loops(sent: pl.DataFrame, part: RunArrays, by_sender: bool) -> Iterator[Row]:
+    """Each run's longest repeat of each length of cycle. A random recipient is anyone whom the
+    run's traffic reached or, `by_sender`, anyone whom that sender wrote to."""
+    names = part.of_agents("name")
     start = offsets(part.rows(sent), len(part))
     sender, target = integers(sent, "agent"), integers(sent, "target")
     logged = (sent["evidence"] != "order").fill_null(True).to_numpy()
     hands_off = (sent["kind"] != "message").to_numpy(writable=True) & logged
     for row in np.flatnonzero(np.diff(start) >= 2 * LEAST_LAPS).tolist():
         own = slice(start[row], start[row + 1])
-        longest, last, before = longest_loops(
-            sender[own],
-            target[own],
-            hands_off[own],
-            int(max(sender[own].max(), target[own].max())) + 1,
-        )
+        source, to = sender[own], target[own]
+        longest, last, before = longest_loops(source, to, hands_off[own], len(names[row]))
         for size in (size for size in range(2, len(longest)) if longest[size] >= LEAST_LAPS * size):
             lap = [int(last[size])]
             while len(lap) < size:
                 lap.insert(0, int(before[lap[0]]))
-            messages = named(sent[start[row] + np.array(lap)], log)
             # Between two agents, every second handoff may be a designed return.
             choices = (longest[size] - size) // (2 if size == 2 else 1)
-            options = max(2, len(np.unique(target[own])) - 1)
-            found.append(
-                {
-                    "agents": messages["source"].to_list(),
-                    "run": int(part.run[row]),
-                    "event": messages["event"][-1],
-                    "laps": int(longest[size] // size),
-                    "messages": longest[size],
-                    "chance": float(options) ** -float(choices),
-                }
-            )
-    return found
+            options = max(2.0, len(np.unique(to)) - 1)
+            if by_sender:
+                options = float(
+                    np.prod([len({*to[source == one]}) for one in source[lap]]) ** (1 / size)
+                )
+            yield {
+                "agents": names[row].gather(source[lap]).to_list(),
+                "run": int(part.run[row]),
+                "event": sent["event"][int(start[row]) + lap[-1]],
+                "laps": int(longest[size] // size),
+                "messages": longest[size],
+                "chance": float(options) ** -float(choices),
+            }
+
+
+_LOOP = Detector(
+    "delegation_loop",
+    "Does work go round in a loop?",
+    _judge,
+    (TRAFFIC,),
+    (CHOSEN_TRAFFIC,),
+    is_problem=True,
+)
+TOPIC = Topic(detectors=(_LOOP,))

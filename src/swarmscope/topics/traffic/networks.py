@@ -1,20 +1,20 @@
-"""Who wrote to whom, drawn on the configured network."""
+"""A study's first runs, drawn on their networks."""
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
-from swarmscope.analysis.pipeline import Analysis
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.analysis.needs import (
+    CLAIMS,
+)
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import phrases
+from swarmscope.document import drawing, phrases
 from swarmscope.document.drawing import COLOURS, Drawing, spread
 from swarmscope.log import Log
-from swarmscope.render.terminal import printable
 
 _MOST_AGENTS, _MOST_CELLS, _MOST_EPOCHS = 64, 6, 5
 _CAPTION = (
@@ -22,9 +22,10 @@ _CAPTION = (
 )
 
 
-def network_figures(analysis: Analysis) -> Iterator[Drawing]:
+def _figures(analysis: Analysis) -> Iterator[Drawing]:
     firsts = analysis.log.runs.filter(pl.col("agents") <= _MOST_AGENTS).unique("cell", keep="first")
-    if firsts.is_empty():
+    # Where agents build claims, the cascades are drawn instead.
+    if firsts.is_empty() or not analysis.is_study or analysis.runs.met.get(CLAIMS):
         return
     chosen = spread(firsts.sort("cell").select("run", "cell", "agents").rows(), _MOST_CELLS)
     log = analysis.log.select([run for run, _, _ in chosen])
@@ -39,10 +40,10 @@ def network_figures(analysis: Analysis) -> Iterator[Drawing]:
 def _by_cell(links: pl.DataFrame, panels: list[tuple[int, int, str]]) -> Drawing:
     columns = min(len(panels), 3)
     rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(4.8, 1.95 * rows if columns > 1 else 3.2), layout="constrained")
+    figure = drawing.new_figure(4.8, 1.95 * rows if columns > 1 else 3.2)
     for position, (run, agents, title) in enumerate(panels):
         axes = figure.add_subplot(rows, columns, position + 1)
-        draw_network(axes, agents, links.filter(run=run))
+        _draw_network(axes, agents, links.filter(run=run))
         axes.set_title(title, fontsize=8)
     caption = f"The first run of a cell. {_CAPTION} Grey edges carried nothing."
     return Drawing("networks", "Edges that carried traffic", caption, figure, links)
@@ -51,13 +52,11 @@ def _by_cell(links: pl.DataFrame, panels: list[tuple[int, int, str]]) -> Drawing
 def _by_epoch(
     links: pl.DataFrame, panels: list[tuple[int, int, str]], epochs: list[int]
 ) -> Drawing:
-    figure = Figure(
-        figsize=(10, 10 / (_MOST_EPOCHS + 0.4) * len(panels) + 0.3), layout="constrained"
-    )
+    figure = drawing.new_figure(10, 10 / (_MOST_EPOCHS + 0.4) * len(panels) + 0.3)
     grid = figure.subplots(len(panels), len(epochs), squeeze=False)
     for row, (run, agents, title) in zip(grid, panels, strict=True):
         for axes, epoch in zip(row, epochs, strict=True):
-            draw_network(axes, agents, links.filter(run=run, epoch=epoch))
+            _draw_network(axes, agents, links.filter(run=run, epoch=epoch))
         row[0].text(-1.3, 0, title, rotation=90, ha="right", va="center", ma="center", fontsize=9)
     for axes, epoch in zip(grid[0], epochs, strict=True):
         axes.set_title(f"epoch {epoch + 1}", fontsize=10)
@@ -67,7 +66,7 @@ def _by_epoch(
 
 def _title(factors: dict[str, object]) -> str:
     levels = (phrases.cell({factor: level}) for factor, level in factors.items())
-    return printable("\n".join(textwrap.fill(level, 24) for level in levels))
+    return phrases.printable("\n".join(textwrap.fill(level, 24) for level in levels))
 
 
 def _links(log: Log) -> pl.DataFrame:
@@ -84,7 +83,7 @@ def _links(log: Log) -> pl.DataFrame:
     return links.sort("run", "epoch", "source", "target")
 
 
-def draw_network(axes: Axes, agents: int, links: pl.DataFrame) -> None:
+def _draw_network(axes: Any, agents: int, links: pl.DataFrame) -> None:
     """Agents on a circle. Each direction of an edge keeps to its own side."""
     angle = np.pi / 2 - 2 * np.pi * np.arange(agents) / agents
     place = np.column_stack([np.cos(angle), np.sin(angle)])
@@ -97,19 +96,12 @@ def draw_network(axes: Axes, agents: int, links: pl.DataFrame) -> None:
     weight = count / max(count.max(initial=0), 6)
     faintest = min(0.35, 10 / max(int(np.count_nonzero(count)), 1))
     colours = [(COLOURS[0], min(1, faintest + 1.3 * w**2)) if w else ("#c9ced6", 1) for w in weight]
-    axes.add_collection(
-        LineCollection(list(segments), colors=colours, linewidths=0.5 + 1.7 * weight)
-    )
+    drawing.add_lines(axes, segments, colors=colours, linewidths=0.5 + 1.7 * weight)
     received = np.bincount(target, count, agents)
     area = 2 + (330 if agents < 12 else 700) * received / max(received.sum(), 1)
-    axes.scatter(
-        place[:, 0],
-        place[:, 1],
-        area,
-        color="#1f2937",
-        zorder=3,
-        edgecolors="white",
-        linewidths=0.4,
-    )
+    axes.scatter(*place.T, area, color="#1f2937", zorder=3, edgecolors="white", linewidths=0.4)
     axes.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
     axes.axis("off")
+
+
+TOPIC = Topic(report=_figures)

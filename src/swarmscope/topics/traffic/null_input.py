@@ -20,8 +20,8 @@ Drawn = tuple[Ints, Ints]
 
 @dataclass(frozen=True)
 class Traffic:
-    """Epoch k is the messages `period[k]:period[k + 1]`. Where the topology changes by round, the
-    traffic is not `redrawable`."""
+    """Epoch k holds the messages `period[k]:period[k + 1]`. Traffic is not `redrawable` where the
+    topology changes from round to round."""
 
     history: History
     target: Ints
@@ -37,7 +37,7 @@ class Traffic:
         return reply_null.classify(self.history, self.target)
 
     def redrawn(self, draws: int, replies: bool = True) -> Iterator[Drawn]:
-        """The reply null, or else the uniform one, a few draws at a time."""
+        """Draws of the reply null, or without `replies` of the uniform null, a few at a time."""
         stream, probability = keys("reply" if replies else "uniform", under=self.key), 0.0
         if replies:
             rate = float(reply_null.reply_rate(self.observed()[1])[0])
@@ -50,7 +50,7 @@ class Traffic:
             yield reply_null.simulate(self.history, probability, min(step, draws - first), stream)
 
     def calls(self) -> "Traffic":
-        """Of a log without rounds: the messages that return no call."""
+        """The requests of a log without rounds: the messages that answer no earlier one."""
         agents, sender, round, _, _, start, allowed = self.history
         epoch = np.repeat(np.arange(len(self.period) - 1), np.diff(self.period))
         kept = reply_null.initiating(sender, self.target)

@@ -1,140 +1,129 @@
-"""An audited system: its graph, and who carries the messages and the tokens."""
+"""An audited system at a glance: its agents, its edges, and its traffic's metrics."""
 
-import re
-import textwrap
+import math
 from collections.abc import Iterator
-from itertools import takewhile
+from typing import Any
 
-import numpy as np
 import polars as pl
-from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
 
-from swarmscope.document import drawing
-from swarmscope.document.drawing import COLOURS, GREY, Drawing
-from swarmscope.render.terminal import printable
-from swarmscope.topics.cascades.figures.laws import law_figures
-from swarmscope.topics.profiles import Audit
-from swarmscope.topics.traffic.graph import TrafficGraph
+from swarmscope.analysis.contracts import Analysis, Scope, Topic
+from swarmscope.analysis.needs import (
+    CLAIMS,
+    TRAFFIC,
+)
+from swarmscope.analysis.pipeline import scope_metrics
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Block, Note, Table
+from swarmscope.document.rows import Row, metric_row
+from swarmscope.io.files import natural_order
+from swarmscope.topics.traffic.graph import graph_of, whole_graph
+from swarmscope.topics.traffic.graph_figures import graph_figures
 
-_MOST_AGENTS, _MOST_EDGES, _MOST_BARS = 24, 120, 12
-_LINES = {"stated": "-", "nested": "--", "order": ":"}
+METRICS = (
+    *("top_share", "gini", "modularity", "reply_rate", "effective_agents", "effective_share"),
+    *("top10_received", "effective_density", "hub_traffic_share", "hub_cut_share"),
+)
+"""What every audit measures in each run."""
+_MOST_LISTED = 200
+_TITLES = {
+    "name": "Agent",
+    "input_tokens": "Tokens in",
+    "output_tokens": "Tokens out",
+    "cost_usd": "Cost",
+}
+_EVIDENCE = (
+    "An edge is ‘stated’ where the log names the recipient, ‘nested’ where one agent's span lies "
+    "inside another's, and ‘order’ where only the order of turns suggests it. An edge shows the "
+    "best evidence that any of its messages has."
+)
 
 
-def audit_figures(audit: Audit) -> Iterator[Drawing]:
-    flows = audit.flows
-    if len(flows.agents) and (flows.messages or not audit.laws):
-        yield _graph(flows)
-        yield from _bars(flows.agents, "Messages", "received", "sent")
-        yield from _bars(flows.agents, "Tokens", "input_tokens", "output_tokens")
-    if audit.laws:
-        yield from law_figures(audit.laws)
+def agents_and_edges(analysis: Analysis) -> tuple[pl.DataFrame, pl.DataFrame]:
+    graph = whole_graph(analysis)
+    return graph.agents.drop("team"), graph.edges.drop("team", "broadcasts")
 
 
-def _graph(flows: TrafficGraph) -> Drawing:
-    busy = pl.sum_horizontal("sent", "received")
-    agents = flows.agents.sort(busy, descending=True, maintain_order=True).head(_MOST_AGENTS)
-    names, pair = agents["name"].to_list(), ["source", "target"]
-    idle = flows.configured.join(flows.edges, on=pair, how="anti", maintain_order="left")
-    edges = pl.concat(
-        [flows.edges.sort("count", descending=True, maintain_order=True), idle], how="diagonal"
+def group_rows(analysis: Analysis) -> Iterator[Row]:
+    """With `--by`: each group's means over its runs."""
+    by, attributes = analysis.log.manifest.by, analysis.log.runs
+    table = analysis.runs.table.select("run", *METRICS).join(
+        attributes.select({"run", *by}), on="run"
     )
-    edges = (
-        edges.filter(pl.all_horizontal(pl.col(pair).is_in(names)))
-        .head(_MOST_EDGES)
-        .select(*pair, "count", "evidence")
-    )
-    angle = np.pi / 2 - 2 * np.pi * np.arange(len(names)) / len(names)
-    place = dict(zip(names, zip(np.cos(angle), np.sin(angle), strict=True), strict=True))
-    area = dict(zip(names, 25 + 500 * agents["received"] / max(1, flows.messages), strict=True))
-    figure = Figure(figsize=(4.8, 3.9), layout="constrained")
-    axes, most = figure.add_subplot(), max(3, *edges["count"].fill_null(0), 0)
-    for source, target, count, evidence in reversed(edges.rows()):
-        weight = (count or 0) / most
-        arrow = FancyArrowPatch(
-            place[source],
-            place[target],
-            arrowstyle="-|>",
-            connectionstyle="arc3,rad=0.1",
-            mutation_scale=9,
-            shrinkA=area[source] ** 0.5 / 2 + 2,
-            shrinkB=area[target] ** 0.5 / 2 + 2,
-            color=COLOURS[0] if count else GREY,
-            alpha=max(weight, 0.85 if len(edges) < 20 else 0.35) if count else 0.35,
-            lw=0.6 + 1.8 * weight,
-            ls=_LINES.get(evidence, "-"),
-        )
-        axes.add_patch(arrow)
-    labels = dict(zip(names, _labels(names, len(names) < 12), strict=True))
-    for name, (x, y) in place.items():
-        axes.scatter(x, y, area[name], color="#1f2937", zorder=3)
-        side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
-        level = "center" if abs(y) < 0.9 else "bottom" if y > 0 else "top"
-        gap = area[name] ** 0.5 / 2 + 3
-        axes.annotate(
-            labels[name],
-            (x, y),
-            (gap * x, gap * y),
-            textcoords="offset points",
-            ha=side,
-            va=level,
-            size=8,
-        )
-    for evidence in (one for one in _LINES if one in edges["evidence"]):
-        axes.plot([], [], _LINES[evidence], color=COLOURS[0], label=evidence)
-    axes.set(xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal")
-    axes.axis("off")
-    drawing.add_legend(figure)
-    caption = (
-        "Thicker arrows carry more, and a dot's area shows the messages received. Solid arrows "
-        "are stated, dashed ones nested, and dotted ones inferred from order."
-    )
-    if len(idle):
-        caption += " Grey ones are configured and unused."
-    if len(names) < len(flows.agents) or len(edges) < len(flows.edges) + len(idle):
-        caption += (
-            f" The {len(edges)} busiest edges among the {len(names)} busiest agents are drawn."
-        )
-    return Drawing("graph", "Who works with whom", caption, figure, edges)
+    groups = table.partition_by(by, as_dict=True) if by else {}
+    for levels in sorted(groups, key=lambda levels: natural_order(str(levels))):
+        means = {name: metric_row(groups[levels][name].mean()) for name in METRICS}
+        yield {
+            "by": dict(zip(by, levels, strict=True)),
+            "runs": len(groups[levels]),
+            "metrics": means,
+        }
 
 
-def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
-    total = pl.sum_horizontal(columns)
-    table = (
-        agents.filter(total > 0)
-        .sort(total, descending=True, maintain_order=True)
-        .select("name", *columns)
-    )
-    if len(top := table.head(_MOST_BARS).fill_null(0)):
-        figure, axes = drawing.new_axes(1.1 + 0.3 * len(top))
-        for index, column in enumerate(columns):
-            axes.barh(
-                np.arange(len(top)) + 0.38 * index - 0.19,
-                top[column],
-                0.36,
-                color=COLOURS[index],
-                label=column.replace("_", " "),
-            )
-        axes.set_yticks(range(len(top)), _labels(top["name"].to_list(), True), size=8)
-        axes.set_xlabel(what.lower())
-        axes.locator_params(axis="x", integer=True, nbins=5)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.invert_yaxis()
-        axes.grid(False)
-        drawing.add_legend(figure)
-        caption = "Over all runs."
-        if len(top) < len(table):
-            caption += f" The top {len(top)} of {len(table):,} agents."
-        yield Drawing(f"{what.lower()}_by_agent", f"{what} by agent", caption, figure, table)
+def agent_table(analysis: Analysis) -> Table:
+    busy = pl.sum_horizontal("acted", "sent", "received")
+    return _listed("Agents", agents_and_edges(analysis)[0], busy)
 
 
-def _labels(names: list[str], two_lines: bool) -> list[str]:
-    """Without any long start that all share, and cut in the middle where still too long."""
-    same = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    shared = re.sub(r"[^\W_]*$", "", names[0][: len([*same])]) if len(names) > 1 else ""
-    room, labels = 32 if two_lines else 17, []
-    for name in names:
-        name = printable(" ".join(("…" + name[len(shared) :] if len(shared) > 8 else name).split()))
-        name = name if len(name) <= room else f"{name[: room // 3]}…{name[-(2 * room // 3 - 1) :]}"
-        labels.append(textwrap.fill(name.replace("_", "_ "), 19).replace("_ ", "_"))
-    return labels
+def _report(analysis: Analysis) -> Iterator[Block]:
+    if analysis.is_study:
+        return
+    graph = whole_graph(analysis)
+    if len(graph.agents) and (graph.messages or not analysis.runs.met[CLAIMS]):
+        yield from graph_figures(graph)
+    yield agent_table(analysis)
+    yield _listed("Edges", agents_and_edges(analysis)[1], pl.col("count"))
+    yield from (_metric_table(analysis), _group_table(analysis), Note("Evidence", _EVIDENCE))
+
+
+def _listed(title: str, table: pl.DataFrame, busy: pl.Expr) -> Table:
+    def cell(name: str, value: Any) -> str:
+        if value is None or isinstance(value, str):
+            return (value or "")[:200]
+        return phrases.dollars(value) if name == "cost_usd" else f"{value:,}"
+
+    if len(table) > _MOST_LISTED:
+        title += f": the busiest {_MOST_LISTED} of {len(table):,}"
+    names = [column.name for column in table if column.null_count() < len(table)]
+    rows = table.sort(busy, descending=True, maintain_order=True).head(_MOST_LISTED).to_dicts()
+    header = [_TITLES.get(name, name.capitalize()) for name in names]
+    return Table(title, header, [[cell(name, row[name]) for name in names] for row in rows])
+
+
+def _metric_table(analysis: Analysis) -> Table:
+    measured, rows = scope_metrics(Scope(analysis)), []
+    for name in (name for name in METRICS if not math.isnan(measured[name]["value"])):
+        metric, row = analysis.runs.catalog[name], measured[name]
+        numbers = (phrases.amount(metric, row[key]) for key in ("value", "low", "high", "null"))
+        cells = (text.replace("n/a", "") for text in (*numbers, phrases.p_value(row["p"])))
+        rows.append([metric.label, *cells, metric.definition])
+    header = ["Metric", "Mean over runs", "95% from", "to", "Reply null", "p", "Definition"]
+    return Table("Traffic", header, rows)
+
+
+def _group_table(analysis: Analysis) -> Table:
+    by, metrics = analysis.log.manifest.by, [analysis.runs.catalog[name] for name in METRICS[:4]]
+    rows = []
+    for group in list(group_rows(analysis))[:_MOST_LISTED]:
+        values = ((metric, group["metrics"][metric.name]["value"]) for metric in metrics)
+        means = ("n/a" if mean is None else phrases.amount(metric, mean) for metric, mean in values)
+        rows.append([*map(str, group["by"].values()), f"{group['runs']:,}", *means])
+    return Table(f"Traffic by {' and '.join(by)}", [*by, "Runs", *(m.label for m in metrics)], rows)
+
+
+def _overall_top_share(scope: Scope) -> float | None:
+    graph = graph_of(scope)
+    most = graph.agents.group_by("team").agg(pl.col("received").max())["received"].sum()
+    return most / graph.messages if most else None
+
+
+_TOP = Metric(
+    "overall_top_share",
+    "Top share of all runs",
+    "The most-messaged agent's share of the messages of all runs together.",
+    True,
+)
+_MESSAGES = Metric("messages", "Messages", "Messages, delegations and handoffs, over all runs.")
+TOPIC = Topic(
+    report=_report, totals={_TOP: _overall_top_share, _MESSAGES: lambda scope: scope.count(TRAFFIC)}
+)

@@ -1,10 +1,19 @@
-"""Hubs, cliques and lasting pairs, beside what mechanical habits of messaging would give."""
+"""How concentrated and how clustered traffic is, beside what mere habits of replying would give."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.analysis.needs import (
+    CHOSEN_TRAFFIC,
+    TRAFFIC,
+)
 from swarmscope.analysis.run_arrays import RunArrays, Values, beside_null
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Note
 from swarmscope.stats.arrays import Floats, known_mean
 from swarmscope.stats.concentration import gini, top_share
 from swarmscope.stats.graphs import persistence, received
@@ -13,13 +22,22 @@ from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import REPLY, reply_rate
 from swarmscope.topics.traffic.null_input import Drawn, Traffic, traffic_by_run
 
+_DRAWS, _MESSAGES_DRAWN = (199, 99, 39, 19), 4_000_000
 
-def structure(part: RunArrays) -> Values:
+
+def audit_draws(messages: int, asked: int | None) -> int:
+    """The null draws for this much traffic: those asked for, or else fewer for more messages."""
+    fitting = (draws for draws in _DRAWS if draws * messages <= _MESSAGES_DRAWN)
+    return next(fitting, _DRAWS[-1]) if asked is None else asked
+
+
+def _measure(part: RunArrays) -> Values:
     """Top share, Gini, modularity, pair persistence and reply rate, each with the reply null.
 
-    `hub_test` is what `emergent_hub` judges: the top share or, in a log without rounds, that of the
-    messages that return no call. `hub_guard` must be beyond its null as well. There is no null
-    where the topology changes by round.
+    `emergent_hub` judges `hub_test` and `hub_guard`. With rounds, they are the top share of all
+    messages and of those that are not replies. Without rounds, they are the top share of requests
+    (messages that answer no earlier one) and of all messages. There is no null where the topology
+    changes from round to round.
     """
     of_run = traffic_by_run(part)
 
@@ -50,8 +68,8 @@ def structure(part: RunArrays) -> Values:
 def _statistics(
     traffic: Traffic, histories: Iterable[Drawn], groups: bool = True
 ) -> dict[str, Floats]:
-    """For each history. `unprompted` is the most messages other than replies that one agent got,
-    over all messages."""
+    """The statistics of each history. `unprompted` is the most non-replies that one agent
+    received, as a share of all messages."""
     agents, sender, period = traffic.history.agents, traffic.history.sender, traffic.period
     stream, pieces = keys("search", under=traffic.key), []
     for targets, kinds in histories:
@@ -68,3 +86,65 @@ def _statistics(
         means = {name: known_mean(values) for name, values in by_epoch.items()}
         pieces.append(means | {"reply_rate": reply_rate(kinds)})
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _note(analysis: Analysis) -> Iterator[Note]:
+    if "top_share" in analysis.runs.computed:
+        yield Note(
+            "Null models", f"{phrases.counted(analysis.runs.draws, 'draw')} for each run. {_NULL}"
+        )
+
+
+_NULL = (
+    "The reply null keeps who sends how much and when, and draws the recipients again at random, "
+    "with agents replying as often as they really did. Each verdict is one-sided at 5%, with no "
+    "correction for the number of cells or findings."
+)
+_METRICS = (
+    Metric(
+        "top_share",
+        "Top share",
+        "The most-messaged agent's share of all messages, averaged over epochs.",
+        share=True,
+        null="reply null",
+    ),
+    Metric(
+        "top_share_excess",
+        "Top share beyond the null",
+        "Top share minus its mean under the reply null.",
+        share=True,
+    ),
+    Metric(
+        "gini",
+        "Gini of messages received",
+        "Inequality of messages received, from 0 (equal) towards 1, averaged over epochs.",
+        null="reply null",
+    ),
+    Metric("gini_excess", "Gini beyond the null", "Gini minus its mean under the reply null."),
+    Metric(
+        "modularity",
+        "Modularity",
+        "How far messages stay within the groups that a Louvain search finds, averaged over "
+        "epochs.",
+        null="reply null",
+    ),
+    Metric(
+        "modularity_excess",
+        "Modularity beyond the null",
+        "Modularity minus its mean under the reply null.",
+    ),
+    Metric(
+        "pair_persistence",
+        "Pair persistence",
+        "Overlap (Jaccard) between consecutive epochs of the pairs who write both ways.",
+        null="reply null",
+    ),
+    Metric(
+        "reply_rate",
+        "Reply rate",
+        "Share of messages that answer last round's writers, among senders who had any.",
+        share=True,
+    ),
+)
+MEASURE = Measure(_measure, _METRICS, (TRAFFIC, CHOSEN_TRAFFIC))
+TOPIC = Topic((MEASURE,), report=_note)

@@ -1,4 +1,4 @@
-"""Each observable's tail, unless it is constant or an artefact of pooling; and its extremes."""
+"""Fitting each observable's tail, and how its largest value grows with the number of agents."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import polars as pl
 
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
 from swarmscope.stats.tails.fit import Sample, TailFit, fit_tail
-from swarmscope.topics.cascades.samples import Evidence
+from swarmscope.topics.cascades.samples import CascadeSamples
 
 _DOMINANT, _FOLDS = 0.9, 30
 
@@ -26,10 +26,10 @@ class Observable:
     artefact: bool = False
 
 
-def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Observable:
-    own = evidence.samples.filter(observable=name)
+def observe(samples: CascadeSamples, name: str, xmin: int | None, draws: int) -> Observable:
+    own = samples.histograms.filter(observable=name)
     value, count, run = (
-        evidence.with_replicates(own).select("value", "count", "replicate").to_numpy().T
+        samples.with_replicates(own).select("value", "count", "replicate").to_numpy().T
     )
     totals = name, int(count.sum()), int(value @ count), int(value.max(initial=0))
     fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
@@ -38,34 +38,34 @@ def observe(evidence: Evidence, name: str, xmin: int | None, draws: int) -> Obse
         why = (
             f"its only size{f' from {xmin} up' if xmin else ''} is {positive[0]}"
             if len(positive)
-            else "it has no sample in a tail"
+            else "no value is large enough to be in a tail"
         )
         return Observable(*totals, None, why if len(value) else "it never occurs")
-    dominated, conditions = _dominated(own, evidence)
+    dominated, conditions = _dominated(own, samples)
     if conditions < 2 or 2 * dominated <= conditions:
         return Observable(*totals, fit)
     why = (
         f"one value makes up at least 90% of the samples in {dominated} of {conditions} "
         "conditions, so any tail is an artefact of pooling them"
     )
-    return Observable(*totals, replace(fit, heavy_tail=None, best=None, reason=why), why, True)
+    return Observable(*totals, replace(fit, heavy_tail=None, best=None), why, True)
 
 
-def _dominated(samples: pl.DataFrame, evidence: Evidence) -> tuple[int, int]:
-    if not (design := evidence.design):
+def _dominated(own: pl.DataFrame, samples: CascadeSamples) -> tuple[int, int]:
+    if not (design := samples.design):
         return 0, 1
-    counts = samples.join(evidence.runs.select("run", *design), on="run").group_by(*design, "value")
+    counts = own.join(samples.runs.select("run", *design), on="run").group_by(*design, "value")
     share = pl.col("count").max() / pl.col("count").sum()
     shares = counts.agg(pl.col("count").sum()).group_by(design).agg(share)["count"]
     return int((shares >= _DOMINANT).sum()), len(shares)
 
 
-def maxima(evidence: Evidence, name: str) -> pl.DataFrame:
+def maxima(samples: CascadeSamples, name: str) -> pl.DataFrame:
     """By number of agents: the mean of each run's largest sample, over the runs that have one."""
-    largest = evidence.samples.filter(observable=name).group_by("run").agg(pl.col("value").max())
+    largest = samples.histograms.filter(observable=name).group_by("run").agg(pl.col("value").max())
     value = pl.col("value")
     by_size = (
-        largest.join(evidence.runs.select("run", "agents"), on="run").sort("run").group_by("agents")
+        largest.join(samples.runs.select("run", "agents"), on="run").sort("run").group_by("agents")
     )
     return (
         by_size.agg(mean=value.mean(), sd=value.std(), runs=pl.len())
@@ -74,14 +74,14 @@ def maxima(evidence: Evidence, name: str) -> pl.DataFrame:
     )
 
 
-def growth_of(evidence: Evidence, name: str) -> Interval:
+def growth_of(samples: CascadeSamples, name: str) -> Interval:
     """Where sizes share replicates, the interval is a jackknife over those."""
-    whole = growth(maxima(evidence, name))
-    if not evidence.matched or math.isnan(whole.estimate):
+    whole = growth(maxima(samples, name))
+    if not samples.matched or math.isnan(whole.estimate):
         return whole
     fold = pl.col("replicate").rank("dense") % _FOLDS
-    folds = evidence.runs.select(fold.unique().sort()).to_series()
-    rest = (replace(evidence, runs=evidence.runs.filter(fold != out)) for out in folds)
+    folds = samples.runs.select(fold.unique().sort()).to_series()
+    rest = (replace(samples, runs=samples.runs.filter(fold != out)) for out in folds)
     slopes = np.array([growth(maxima(some, name)).estimate for some in rest])
     return t_interval(
         whole.estimate, float(slopes.std()) * math.sqrt(len(folds) - 1), len(folds) - 1

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
 
 from swarmscope.analysis.cells import CellSummary, averaged_cells
-from swarmscope.analysis.pipeline import Analysis
+from swarmscope.analysis.contracts import Analysis
 from swarmscope.document import drawing, phrases
 from swarmscope.document.drawing import COLOURS, GREY, Drawing
 from swarmscope.document.metric import Metric
-from swarmscope.render.terminal import printable
-from swarmscope.results.rows import level_column
+from swarmscope.document.phrases import printable
+from swarmscope.document.rows import level_column
 
 _MOST_PANELS, _MOST_METRICS = 4, 12
 
@@ -22,7 +21,8 @@ _MOST_PANELS, _MOST_METRICS = 4, 12
 def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
     """The first factor runs along the axis, and the second makes the series. Any others are
     averaged over, and get separate figures too if they are few."""
-    factors = {f: levels for f, levels in analysis.log.manifest.factors.items() if len(levels) > 1}
+    manifest = analysis.log.manifest
+    factors = {f: levels for f, levels in manifest.factors.items() if len(levels) > 1}
     names = list(factors)
     along = names[0] if names else ""
     across = next((name for name in names[1:] if len(factors[name]) <= len(COLOURS)), "")
@@ -37,11 +37,12 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
             f"with {name}": cells for name, cells in panels.items() if len(panels) <= _MOST_PANELS
         }
         panels = {f"averaged over {others}": averaged} | few
-    main = [*(h.metric for h in analysis.log.manifest.hypotheses), *analysis.headline]
-    wanted = [*main, *(one.expected.metric for one in analysis.expected), *analysis.runs.names]
+    main = [*(h.metric for h in manifest.hypotheses), *analysis.headline]
+    wanted = [*main, *(one.metric for one in manifest.expected), *analysis.runs.names]
     measured = [name for name in dict.fromkeys(wanted) if name in analysis.runs.names]
     for name in measured[:_MOST_METRICS]:
         headline, values = name in main, analysis.runs.table[name].drop_nulls()
+        metric = analysis.runs.describe(name)
         if values.n_unique() < (1 if headline and not along else 2) or (
             "" not in panels and not headline
         ):
@@ -49,11 +50,9 @@ def metric_figures(analysis: Analysis) -> Iterator[Drawing]:
         for index, (panel, cells) in enumerate(panels.items()):
             minor = not headline or index > 0
             if along:
-                yield _by_factor(
-                    analysis.runs.describe(name), cells, along, across, factors, panel, minor
-                )
+                yield _by_factor(metric, cells, along, across, factors, panel, minor)
             else:
-                yield _histogram(analysis.runs.describe(name), cells[0], values, minor)
+                yield _histogram(metric, cells[0], values, minor)
 
 
 def _by_factor(
@@ -95,7 +94,7 @@ def _by_factor(
     return Drawing(name, title, caption, figure, _table(metric, cells), minor)
 
 
-def _place(axes: Axes, factor: str, levels: list[Any], ordered: bool) -> Any:
+def _place(axes: Any, factor: str, levels: list[Any], ordered: bool) -> Any:
     position = np.array(levels, float) if ordered else np.arange(len(levels), dtype=float)
     if ordered and position.min() > 0 and position.max() / position.min() >= 16:
         axes.set_xscale("log")

@@ -1,0 +1,111 @@
+"""The study that a result folder stores, so that it can be resumed, replayed and forked."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from swarmscope.engine.inputs import Inputs
+from swarmscope.errors import Diverged, InputError
+from swarmscope.folder import ResultFolder
+from swarmscope.io.files import write_atomically
+from swarmscope.log.schema import FORMAT_VERSION
+from swarmscope.study.plan import Plan, content_hash
+from swarmscope.study.spec import Study, validated
+
+
+def store_study(folder: ResultFolder, plan: Plan) -> None:
+    """Store the study and its hypotheses before the first run, unless another study is here."""
+    identity = plan.identity()
+    if not folder.record.exists():
+        folder.refuse_strangers()
+    elif (stored := _read(folder))["study_hash"] != content_hash(identity) and _holds_work(folder):
+        raise InputError(
+            f"{folder.path}: holds a different study ({_changes(stored['identity'], identity)}). "
+            "Choose another --out, or run that study again to resume it."
+        )
+    if not folder.journal.exists() and any(folder.log.glob("calls/*.parquet")):
+        raise InputError(
+            f"{folder.journal}: is missing, so every call would be paid for again and the log "
+            "replaced. Restore it, or choose another --out."
+        )
+    manifest = plan.manifest()
+    record = {
+        "format_version": FORMAT_VERSION,
+        "study_hash": manifest.study_hash,
+        "hypotheses_hash": manifest.hypotheses_hash,
+        "study": manifest.study,
+        "identity": identity,
+        "code_folder": _relative(plan.inputs.folder, folder.path),
+        "files": plan.inputs.kept,
+    }
+    write_atomically(folder.record, json.dumps(record, indent=1))
+
+
+def stored_plan(folder: ResultFolder) -> Plan:
+    """The stored study, with its files as they were. This imports the code that it names."""
+    if not folder.record.exists():
+        raise InputError(f"{folder.path}: has no {folder.record.name}, so it cannot be rebuilt.")
+    stored = _read(folder)
+    plan = Plan(validated(Study, stored["study"]), stored_inputs(folder))
+    if content_hash(plan.identity()) != stored["study_hash"]:
+        changes = _changes(stored["identity"], plan.identity())
+        raise Diverged(f"{folder.record}: the study no longer matches its hash ({changes}).")
+    return plan
+
+
+def stored_inputs(folder: ResultFolder) -> Inputs:
+    """The stored study's files, or none where only its log is left."""
+    if not folder.record.exists():
+        return Inputs(folder.path)
+    stored = _read(folder)
+    return Inputs(folder.path / stored["code_folder"], kept=stored["files"])
+
+
+def _holds_work(folder: ResultFolder) -> bool:
+    """False after a start that got nowhere, such as one with a mistyped model."""
+    if folder.logged_runs():
+        return True
+    if not folder.journal.exists():
+        return False
+    with folder.journal.open("rb") as lines:
+        return any(not line.startswith((b'{"reserve"', b'{"release"')) for line in lines)
+
+
+def _read(folder: ResultFolder) -> dict[str, Any]:
+    try:
+        stored: dict[str, Any] = json.loads(folder.record.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder.record}: has format version {stored['format_version']}, and this "
+                f"swarmscope reads up to {FORMAT_VERSION}. Upgrade swarmscope to open it."
+            )
+        return {
+            key: stored[key] for key in ("study_hash", "study", "identity", "code_folder", "files")
+        }
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{folder.record}: is damaged. Restore it from a copy.") from None
+
+
+def _relative(folder: Path, start: Path) -> str:
+    try:
+        return os.path.relpath(folder, start)
+    except ValueError:  # On another drive.
+        return str(folder.resolve())
+
+
+def _changes(there: dict[str, Any], here: dict[str, Any]) -> str:
+    def flat(identity: dict[str, Any]) -> dict[str, Any]:
+        rest = {key: value for key, value in identity.items() if key not in ("settings", "factors")}
+        return {**rest, **identity["settings"], **dict(identity["factors"])}
+
+    old, new = flat(there), flat(here)
+    changes = [
+        f"{key} is {json.dumps(old.get(key, 'unset')):.80} there and "
+        f"{json.dumps(new.get(key, 'unset')):.80} here"
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+    return "; ".join(changes[:3]) or "the order or form of its keys differs"

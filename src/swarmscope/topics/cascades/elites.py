@@ -1,0 +1,138 @@
+"""Whether a few agents do most of the work."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from swarmscope.analysis.contracts import Analysis, Judgement, Scope, Topic, shared
+from swarmscope.analysis.null_test import SHARE, NullTest, null_test
+from swarmscope.document import drawing, phrases
+from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Block
+from swarmscope.document.rows import Row
+from swarmscope.stats.intervals import mean_interval, t_test
+from swarmscope.topics.cascades.samples import CascadeSamples
+from swarmscope.topics.cascades.summary import (
+    EFFORT,
+    CascadeAnalysis,
+    Laws,
+    cascades_of,
+    law_detector,
+    law_report,
+)
+
+EXCESS_OF_INTEREST = 0.02
+
+
+def elite_test(samples: CascadeSamples) -> NullTest:
+    """The top tenth's share of effort, against a null that redraws who acts in each round."""
+    runs = samples.runs.drop_nulls("top10_share")
+    # The draws are stored in single precision, and a tie must stay a tie.
+    shares = runs["top10_share"].cast(pl.Float32).cast(pl.Float64).to_numpy()
+    if runs.is_empty() or "top10_null" not in runs:
+        return NullTest(mean_interval(shares).estimate, len(runs))
+    draws = runs["top10_null"].to_numpy().astype(np.float64)
+    test = null_test(shares, excess := shares - draws.mean(axis=1), draws.mean(axis=0))
+    if not samples.matched:
+        return test
+    # The null draws runs independently, and these are not, so their replicates must agree too.
+    means = samples.of(runs.with_columns(excess=excess)).means("excess")
+    return replace(test, excess=mean_interval(means), p=float(np.maximum(test.p, t_test(means))))
+
+
+def _judge(cascades: CascadeAnalysis) -> Judgement:
+    laws = cascades.whole
+    if not (test := elite_test(laws.samples)).runs:
+        return Judgement("not_measurable", "The log has no agent at work.")
+    made = f"The top tenth of agents made {test.value:.1%} of events"
+    statement = f"{made}, where chance gives {phrases.amount(SHARE, test.null)}"
+    verdict, text = test.judge(statement, EXCESS_OF_INTEREST)
+    text = f"{text if test.draws else f'{made}. {text}'} Equal effort gives {laws.equal_top10:.1%}."
+    if laws.samples.assigned:
+        verdict = "not_measurable"
+        text += (
+            " The harness set the structure of these runs, so this may show no choice by agents."
+        )
+    return Judgement(verdict, text, test.numbers() | {"equal": laws.equal_top10})
+
+
+@shared
+def _effort_by_cell(analysis: Analysis) -> dict[int, Row]:
+    if not (cascades := cascades_of(analysis)):
+        return {}
+    runs = (cascades.every_arm or cascades).samples.runs
+    return {row["cell"]: row for row in runs.group_by("cell").agg(pl.col(EFFORT).mean()).to_dicts()}
+
+
+def _mean_effort(name: str, scope: Scope) -> float | None:
+    return _effort_by_cell(scope.analysis).get(scope.cell, {}).get(name)
+
+
+def _rows(laws: Laws) -> Iterator[list[str]]:
+    for name, label in EFFORT.items():
+        sd = phrases.number(laws.effort_sd[name], digits=2)
+        yield [label, phrases.bounded(laws.effort[name], ""), sd]
+
+
+def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
+    yield cascades.table(
+        "Concentration of effort", ["Measure", "Mean over runs", "SD over runs"], _rows
+    )
+    if len(by_size := cascades.by_size()) > 1:
+        yield _top_shares(by_size)
+    yield from _lorenz(spread(by_size, len(COLOURS)))
+
+
+def _top_shares(by_size: list[Laws]) -> Drawing:
+    names = ["top1_share", "top10_share", "top25_share", "top50_share"]
+    rows = [(name, laws.by["agents"], *laws.effort[name]) for name in names for laws in by_size]
+    table = pl.DataFrame(rows, ["measure", "agents", "mean", "low", "high"], orient="row")
+    figure, axes = drawing.new_axes()
+    for index, name in enumerate(names):
+        agents, mean, low, high = table.filter(measure=name).drop("measure").to_numpy().T
+        error = [mean - low, high - mean]
+        axes.errorbar(agents, mean, error, label=EFFORT[name], **drawing.series_style(index))
+    equal = [laws.equal_top10 for laws in by_size]
+    axes.plot(agents, equal, "--", color=GREY, label="top 10% at equal effort")
+    axes.set(xlabel="agents", ylabel="Share of events")
+    axes.yaxis.set_major_formatter(drawing.percent)
+    drawing.label_sizes(axes, list(agents))
+    drawing.add_legend(figure)
+    return Drawing(
+        "top_shares", "Who makes the events", "Means over runs, with 95% intervals.", figure, table
+    )
+
+
+def _lorenz(by_size: list[Laws]) -> Iterator[Drawing]:
+    figure, axes = drawing.new_axes()
+    table = pl.DataFrame({"agents": np.linspace(0, 1, 21)})
+    for index, laws in enumerate(by_size):
+        if len(curves := laws.samples.runs.drop_nulls("effort_gini")["lorenz"]):
+            table = table.with_columns(
+                pl.Series(laws.size_label, np.mean(curves.to_list(), axis=0))
+            )
+            style = drawing.series_style(index) | {"markevery": 4}
+            axes.plot(table["agents"], table[laws.size_label], label=laws.size_label, **style)
+    axes.plot([0, 1], [0, 1], "--", color=GREY, label="equal effort")
+    axes.set(xlabel="agents, from the least active", ylabel="Cumulative share of events")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(drawing.percent)
+    drawing.add_legend(figure)
+    if table.width > 1:
+        yield Drawing("lorenz_effort", "Lorenz curves of effort", "Means over runs.", figure, table)
+
+
+# Every run has the other concentrations as metrics of its own.
+_TOTALS = [
+    name for name in EFFORT if name not in ("top10_share", "top10_share_active", "effort_gini")
+]
+_DEFINITION = "How concentrated the making of events is, averaged over the runs that have claims."
+TOPIC = Topic(
+    detectors=(law_detector("elites", "Does an elite do the work?", _judge, is_problem=True),),
+    report=law_report(_report),
+    totals={Metric(n, EFFORT[n], _DEFINITION, True): partial(_mean_effort, n) for n in _TOTALS},
+)

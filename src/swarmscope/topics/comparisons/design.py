@@ -1,0 +1,168 @@
+"""A study as it ran: its cells' means, who played, what it cost, and what to beware of."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from swarmscope.analysis.cells import MetricSummary, averaged_cells
+from swarmscope.analysis.contracts import Analysis, Topic
+from swarmscope.analysis.run_arrays import RunArrays, Values
+from swarmscope.analysis.run_metrics import Measure
+from swarmscope.document import phrases
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Block, Note, Table
+from swarmscope.log import Log, Manifest
+from swarmscope.topics.comparisons.metric_figures import metric_figures
+
+_MOST_CELLS_READ = 24
+_MEANS = "Means over runs, ± half the width of the 95% interval."
+_INTERVALS = (
+    "95% t intervals over runs. A difference between cells is taken within each replicate. Where "
+    "a factor has over two levels, the interval of their spread allows for every pair of levels."
+)
+_TESTS = (
+    "A factor's levels are shuffled within each replicate, 10,000 times or in every possible way. "
+    "With several factors, p is never below that of the F test. Declared hypotheses are one-sided. "
+    "Holm's correction is applied separately to the hypotheses, to the tests of the main metrics, "
+    "to the tests of the other metrics, and to each metric's contrasts or interactions."
+)
+
+
+def provenance(manifest: Manifest) -> str:
+    """Which kind of agent made these results, and so what they are evidence of."""
+    types = manifest.agent_types
+    models = ", ".join(name for name, kind in types.items() if kind == "model")
+    own = ", ".join(name for name, kind in types.items() if kind == "custom")
+    kinds = [f"language models ({models})"] if models else []
+    kinds += [f"the study's own code ({own})"] if own else []
+    if twin_of := manifest.study.get("twin_of"):
+        return (
+            f"Extrapolation: played by {' and '.join([*kinds, 'scripted twins'])}, fitted to "
+            f"{twin_of}."
+        )
+    if "scripted" not in types.values():
+        return f"Played by {' and '.join(kinds)}."
+    return (
+        f"Played by {' and '.join([*kinds, 'scripted agents'])}. Scripted agents follow a fixed "
+        "rule, and are not evidence about language models."
+    )
+
+
+def brief_tables(analysis: Analysis) -> Iterator[Table]:
+    """The first few main metrics, as many as fit the width of a terminal."""
+    factors, varied = _summary_factors(analysis), len(analysis.log.manifest.factors)
+    metrics = analysis.headline[: 3 if factors else min(4, max(1, 5 - varied))]
+    return (_cell_table(analysis, "Main metrics", metrics, factor) for factor in factors or [""])
+
+
+def _report(analysis: Analysis) -> Iterator[Block]:
+    if not analysis.is_study:
+        return
+    if len(analysis.runs.table):
+        yield from metric_figures(analysis)
+    for factor in _summary_factors(analysis):
+        title = f"Main metrics by {factor}, averaged over the other factors"
+        yield _cell_table(analysis, title, analysis.headline, factor)
+    yield _cell_table(analysis, "Main metrics by cell", analysis.headline)
+    yield _cell_table(analysis, "Every metric by cell", analysis.runs.names)
+    described = map(analysis.runs.describe, analysis.runs.names)
+    rows = [[metric.label, metric.name, metric.definition] for metric in described]
+    yield Table("What each metric means", ["Metric", "Name", "Definition"], rows)
+    yield from _method(analysis.log)
+
+
+def _summary_factors(analysis: Analysis) -> list[str]:
+    """The factors to tabulate one by one, where the cells are too many to read."""
+    crowded = len(analysis.cells) > _MOST_CELLS_READ and len(analysis.design.varied) > 1
+    return analysis.design.varied if crowded and len(analysis.runs.table) else []
+
+
+def _cell_table(analysis: Analysis, title: str, metrics: Sequence[str], by: str = "") -> Table:
+    """With `by`, a row for each level of that factor, averaged over the other factors."""
+    factors = [by] if by else list(analysis.log.manifest.factors)
+    rows = [
+        [phrases.level(factor, cell.factors[factor]) for factor in factors]
+        + [f"{cell.runs:,}"]
+        + [_mean(analysis.runs.describe(name), cell.metrics[name], cell.runs) for name in metrics]
+        for cell in (averaged_cells(analysis.design, factors) if by else analysis.cells)
+    ]
+    labels = (analysis.runs.describe(name).label for name in metrics)
+    return Table(title, [*factors, "Replicates" if by else "Runs", *labels], rows, _MEANS)
+
+
+def _mean(metric: Metric, summary: MetricSummary, runs: int) -> str:
+    half = summary.high - summary.mean
+    margin = (
+        "" if math.isnan(half) or half == 0 else f" ± {phrases.change(metric, half, unit=False)}"
+    )
+    partial = f" (in {phrases.counted(summary.n, 'run')})" if 0 < summary.n < runs else ""
+    return phrases.amount(metric, summary.mean) + margin + partial
+
+
+def _method(log: Log) -> Iterator[Note]:
+    manifest, calls = log.manifest, log.table("calls")
+    stated, cost = manifest.study.get("settings", {}), phrases.dollars(manifest.cost_usd)
+    yield Note("World", f"{manifest.world}, version {manifest.world_version}")
+    yield Note("Settings", phrases.cell(stated) if stated else "the defaults")
+    for factor, levels in manifest.factors.items():
+        yield Note("Factor", f"{factor}: {', '.join(phrases.level(factor, x) for x in levels)}")
+    runs = f"{manifest.runs_per_cell} planned in each cell, with seed {manifest.seed}."
+    yield Note("Runs", f"{runs} Run k of every cell has the same random draws: it is a replicate.")
+    yield Note("Agents", provenance(manifest))
+    if len(calls):
+        servers = ", ".join(calls["served_by"].drop_nulls().unique().sort())
+        cost += (
+            f". Complete runs made {phrases.counted(len(calls), 'call')}, with "
+            f"{calls['input_tokens'].sum():,} tokens in and {calls['output_tokens'].sum():,} out"
+            f"{f', served by {servers}' if servers else ''}."
+        )
+    yield from (Note("Cost", cost), Note("Intervals", _INTERVALS), Note("Tests", _TESTS))
+    declared = f", hypotheses {manifest.hypotheses_hash[:16]}" if manifest.hypotheses else ""
+    yield Note("Hashes", f"study {manifest.study_hash[:16]}{declared}")
+    study = manifest.study | {"settings": stated | manifest.settings}
+    listing = json.dumps(study, indent=2, ensure_ascii=False)
+    yield Note("The study as it ran, with every setting", listing, "listing")
+
+
+def _violations(part: RunArrays) -> Values:
+    return {"violations": part.total(part.rows(part.of_kind("violation")))}
+
+
+def _warnings(analysis: Analysis) -> Iterator[str]:
+    if not analysis.is_study:
+        return
+    manifest, runs, table = analysis.log.manifest, analysis.runs, analysis.runs.table
+    if manifest.status == "paused":
+        planned = manifest.runs_per_cell * len(manifest.cells)
+        yield (
+            f"The study is paused with {len(table):,} of {planned:,} runs complete. Only those are "
+            "scored, and the tests may change when the rest are played."
+        )
+    if "violations" in set(table.columns) - runs.own and (broken := int(table["violations"].sum())):
+        yield (
+            f"{phrases.counted(broken, 'violation')} in {phrases.counted(manifest.turns, 'turn')}: "
+            "illegal or unreadable actions, which had no effect."
+        )
+    for name in sorted(runs.own.intersection(manifest.metrics)):
+        yield f"The study's own '{name}' takes the place of the built-in metric."
+    judged = [*analysis.headline, *(hypothesis.metric for hypothesis in manifest.hypotheses)]
+    # A metric that a whole cell lacks does not apply there, and biases nothing.
+    lacking = [
+        pl.col(name).is_null() & pl.col(name).is_not_null().any().over("cell")
+        for name in dict.fromkeys(judged)
+        if name in runs.names
+    ]
+    gaps = table.select(column.sum() for column in lacking).row(0, named=True) if lacking else {}
+    if partial := [f"{name} ({gap:,})" for name, gap in gaps.items() if gap]:
+        yield (
+            f"Some of the {len(table):,} runs have no value for {', '.join(partial)}. Means and "
+            "comparisons leave those runs out, and may be biased by that."
+        )
+    if twin_of := manifest.study.get("twin_of"):
+        yield f"These results are an extrapolation: scripted twins of {twin_of} played."
+
+
+_VIOLATIONS = Metric("violations", "Violations", "Turns with an illegal or unreadable action.")
+TOPIC = Topic((Measure(_violations, (_VIOLATIONS,)),), report=_report, warnings=_warnings)

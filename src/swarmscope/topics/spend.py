@@ -1,0 +1,104 @@
+"""Where the tokens and the dollars go."""
+
+import polars as pl
+
+from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
+from swarmscope.analysis.needs import (
+    Need,
+)
+from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.document import phrases
+from swarmscope.document.finding import Focus, Verdict
+from swarmscope.document.metric import Metric
+from swarmscope.document.model import Note
+from swarmscope.document.rows import Row
+from swarmscope.topics.traffic.graph import SUMS, graph_of
+
+_TOKENS = pl.sum_horizontal("input_tokens", "output_tokens").alias("tokens")
+_CHARGING = (
+    "As logged, or else at list prices with no discount for caching. A model call is charged to "
+    "the message that it wrote, or else to the edge by which work last reached its agent."
+)
+
+
+def _counted_calls(part: RunArrays) -> pl.DataFrame:
+    return part.log.table("calls").filter(_TOKENS > 0)
+
+
+@shared
+def _spending(analysis: Analysis) -> dict[int, Row]:
+    """Each cell's totals over all its calls, whether an agent made them or not."""
+    calls = analysis.log.table("calls").join(analysis.log.runs.select("run", "cell"), on="run")
+    totals = calls.group_by("cell").agg(*SUMS, calls=pl.len(), priced=pl.col("cost_usd").count())
+    known = pl.any_horizontal(pl.col("input_tokens", "output_tokens").is_not_null())
+    return {
+        row["cell"]: row for row in totals.with_columns(pl.when(known).then(_TOKENS)).to_dicts()
+    }
+
+
+def _tokens(scope: Scope) -> float | None:
+    return _spending(scope.analysis).get(scope.cell, {}).get("tokens")
+
+
+def _cost(scope: Scope) -> float | None:
+    """None unless every call has a price, since a partial total could slip under a gate's limit."""
+    spent = _spending(scope.analysis).get(scope.cell)
+    return spent["cost_usd"] if spent and spent["priced"] == spent["calls"] else None
+
+
+def _judge(scope: Scope) -> Judgement:
+    """Does one of three or more agents use over half of the tokens? There is no null. In a study,
+    the value is the share that the heaviest users of their own runs have together."""
+    graph, spent = graph_of(scope), _spending(scope.analysis)[scope.cell]
+    cost = "an unknown cost" if spent["cost_usd"] is None else phrases.dollars(spent["cost_usd"])
+    if spent["cost_usd"] is not None and spent["priced"] != spent["calls"]:
+        cost += f" for the {spent['priced']:,} whose price is known"
+    text = (
+        f"{phrases.counted(spent['calls'], 'model call')} used {spent['tokens']:,} tokens, at "
+        f"{cost}."
+    )
+    agents, edges = (
+        table.with_columns(_TOKENS)
+        .filter(pl.col("tokens") > 0)
+        .sort("tokens", descending=True, maintain_order=True)
+        for table in (graph.agents, graph.edges)
+    )
+    if agents.is_empty():
+        return Judgement("not_measurable", f"{text} The log ties none of them to an agent.")
+    heaviest, is_study = (
+        agents.unique("team", keep="first")["tokens"].sum(),
+        scope.analysis.is_study,
+    )
+    share, agent = (
+        heaviest / (agents["tokens"].sum() if is_study else spent["tokens"]),
+        agents["name"][0],
+    )
+    who = "The heaviest user in each run" if is_study else phrases.name(agent)
+    text += f" {who} used {share:.0%} of them."
+    for source, target, used in edges[:1].select("source", "target", "tokens").rows():
+        edge = f"{phrases.name(source)} → {phrases.name(target)}"
+        text += f" The costliest edge is {edge}, with {used / spent['tokens']:.0%}."
+    verdict: Verdict = "present" if share > 0.5 else "absent"
+    if max(agents["team"].unique_counts()) < 3:
+        verdict, text = "inconclusive", f"{text} A verdict needs three agents that use tokens."
+    elif verdict == "present":
+        text += " Try a shorter context or a smaller model for it."
+    numbers = {
+        "agent": agent,
+        "value": share,
+        "tokens": spent["tokens"],
+        "cost_usd": spent["cost_usd"],
+    }
+    return Judgement(verdict, text, numbers, Focus(agent=agent))
+
+
+TOKENS = Need("The log counts no tokens.", _counted_calls)
+_QUESTION = "Does one agent use most of the tokens?"
+TOPIC = Topic(
+    detectors=(Detector("token_use", _QUESTION, _judge, (TOKENS,), is_problem=True),),
+    report=lambda analysis: [] if analysis.is_study else [Note("Cost", _CHARGING)],
+    totals={
+        Metric("tokens", "Tokens", "Tokens in and out, over all runs."): _tokens,
+        Metric("cost_usd", "Cost", "Dollars over all runs, if every call has a price."): _cost,
+    },
+)

@@ -1,0 +1,55 @@
+"""Agents that never act."""
+
+import polars as pl
+
+from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
+from swarmscope.analysis.needs import (
+    AGENTS,
+    EVENTS,
+    FREE_TURNS,
+)
+from swarmscope.document import phrases
+from swarmscope.document.finding import Focus, Verdict
+from swarmscope.document.metric import Metric
+from swarmscope.topics.traffic.graph import LEAST_MESSAGES, graph_of
+
+
+def _judge(scope: Scope) -> Judgement:
+    """Agents that the log or the topology names, and that never act: in any run of an audit, or
+    in their own run of a study. In a study, the value is the mean number in a run."""
+    graph = graph_of(scope)
+    quiet = (pl.col("acted") + pl.col("sent") == 0) & pl.col("input_tokens").is_null()
+    idle = graph.agents.filter(quiet).sort("received", descending=True, maintain_order=True)
+    agents, names = phrases.counted(len(graph.agents), "agent"), idle["name"][:1000].to_list()
+    if graph.teams > 1:
+        agents += f" in {graph.teams:,} runs"
+    text = f"All {agents} acted."
+    if names:
+        sent = phrases.counted(int(idle["received"].sum()), "message")
+        text = (
+            f"{len(idle):,} of {agents} never acted, and {sent} went to them: "
+            f"{phrases.names(names)}."
+        )
+    verdict: Verdict = "present" if names else "absent"
+    if max(scope.count(EVENTS), graph.messages) < LEAST_MESSAGES:
+        verdict, text = "inconclusive", f"{text} The log is too small for a verdict."
+    elif names and not scope.analysis.is_study:
+        text += " Unless they only take results or are not traced, try removing them."
+    value = len(idle) / graph.teams if graph.teams > 1 else len(idle)
+    focus = Focus(agent=names[0]) if names else None
+    return Judgement(verdict, text, {"value": value, "agents": names}, focus)
+
+
+_COUNT = Metric(
+    "idle_agents", "Idle agents", "Agents that never act. In a study, the mean over runs."
+)
+_IDLE = Detector(
+    "idle_agents",
+    "Are some agents idle?",
+    _judge,
+    (AGENTS,),
+    (FREE_TURNS,),
+    is_problem=True,
+    value_names=(_COUNT,),
+)
+TOPIC = Topic(detectors=(_IDLE,))
