@@ -5,14 +5,17 @@ axis is the turns. `engine.plain` adapts plain-Python worlds to the same contrac
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from swarmscope.analysis.weights import FittedWeight
+from swarmscope.document.metric import Metric
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.services import Services
 from swarmscope.log import Log, Recorder
@@ -160,32 +163,35 @@ class Pilot:
     learn: Callable[[Log], None]
 
 
-class World(ABC):
-    """Rules, fixed by one cell's settings. Raise `version` when a seed would log otherwise."""
+@dataclass(frozen=True)
+class TwinSpec:
+    """How to make a twin: scripted agents whose weights are fitted to the agents of a log."""
 
+    fit: Callable[[Log, str], Iterable[FittedWeight]]
+    """Given a log and one of its agent types, estimates that type's weights."""
+    checked: tuple[str, ...]
+    """The metrics on which the twin's runs are compared with the real ones."""
+    dropped_settings: tuple[str, ...] = ()
+    """Settings that the twin's study leaves out, as it does the world's `model_settings`."""
+
+
+class World(ABC):
+    """The rules of a world, under the settings of one cell of a study."""
+
+    # Required: class attributes.
     name: ClassVar[str]
     version: ClassVar[int]
+    """Increase it whenever the same seed would give a different log."""
     settings_type: ClassVar[type[Settings]]
-    weights_type: ClassVar[type[Settings]] = Settings
     metrics: ClassVar[tuple[str, ...]]
-    headline_metrics: tuple[str, ...] = ()
-    keeps_scores: ClassVar[bool] = False
-    """Whether it logs metrics of its own, whose names are known only once it has run."""
 
+    # Required: attributes that `__init__` sets.
     agents: int
     rounds: int
     footprint: int
     """Roughly how many numbers one run holds and logs. It sets the size of a batch."""
-    warnings: Sequence[str] = ()
-    settings: Any
-    changeable: ClassVar[tuple[str, ...]] = ()
-    """The settings that `take_over` can change in the middle of a run."""
-    forked = False
-    uses_tools = False
-    wants_judge = False
-    judge: str | None = None
-    """The model that judges, where that is not the first that plays."""
 
+    # Required: methods.
     @abstractmethod
     def __init__(self, settings: Any, inputs: Inputs) -> None: ...
 
@@ -197,23 +203,58 @@ class World(ABC):
 
     @abstractmethod
     def prompt(self, view: Any) -> Prompt | None:
-        """The view in words, or None where there is nothing to choose."""
+        """The prompt for a model agent with this view, or None if it has nothing to choose."""
+
+    # Optional: results.
+    headline_metrics: tuple[str, ...] = ()
+    scores: ClassVar[tuple[Metric, ...]] = ()
+    """Describes the metrics that the world itself writes to the `scores` table."""
+    keeps_scores: ClassVar[bool] = False
+    """True if it also writes scores whose names are not known until it has run."""
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def export(cls, log: Log, folder: Path) -> None:
+        """Write any files of the world's own into a result folder."""
+        return
+
+    # Optional: scripted agents.
+    weights_type: ClassVar[type[Settings]] = Settings
+    twin: ClassVar[TwinSpec | None] = None
+
+    # Optional: model agents, and estimates of their cost.
+    model_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that mean something only when models play."""
+    uses_tools = False
+    wants_judge = False
+    judge: str | None = None
+    """The model that acts as judge. None means the first model of the population."""
 
     @property
     def turns(self) -> int:
-        """Roughly, in one run."""
+        """Roughly how many turns one run takes."""
         return self.agents * self.rounds
 
-    def take_over(self, game: Any) -> None:
-        """Go on under these settings with a game that began under others, in a fork."""
-        return
-
     def stand_in(self) -> Policy:
-        """Plays in a model's place in a dry run, so that prompts have their real size."""
+        """The policy that replaces a model in a dry run, so that prompts have their real size."""
         return self.scripted(self.weights_type())
 
+    # Optional: forks, which change the settings in the middle of a run.
+    changeable: ClassVar[tuple[str, ...]] = ()
+    """The settings that a fork may change."""
+    forked = False
+    """Set before `start`, if a fork will change the game."""
+
+    def take_over(self, game: Any) -> None:
+        """Apply this world's settings to a game that began under other settings."""
+        return
+
+    # Optional: calibration.
+    settings: Any
+    """Needed in a pilot's world: pilots with equal settings and players are played only once."""
+
     def pilots(self) -> Iterator[Pilot]:
-        """Each is played, and learnt from, before the next is asked for."""
+        """The calibration runs to play. Each pilot is finished before the next is requested."""
         return iter(())
 
 
