@@ -4,8 +4,10 @@ import inspect
 import random
 from collections.abc import Iterator, Sequence
 from copy import copy
+from pathlib import Path
 
-from swarmscope.engine.contracts import Batch, Pilot, Policy, World
+from swarmscope.document.metric import Metric
+from swarmscope.engine.contracts import Batch, Pilot, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import Topology
 from swarmscope.errors import InputError
@@ -20,11 +22,14 @@ from swarmscope.worlds.claims.integration import Control, Integration, Trigger
 from swarmscope.worlds.claims.prompt import claims_prompt
 from swarmscope.worlds.claims.scripted import Filler, Reasoner
 from swarmscope.worlds.claims.settings import ClaimsSettings, ClaimWeights
+from swarmscope.worlds.claims.swe_bench import write_predictions
 from swarmscope.worlds.claims.tasks.expansion import Workload
+from swarmscope.worlds.claims.twin import fit_twin
 from swarmscope.worlds.claims.views import ClaimsView
 
 MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
 _STEERING = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
+_HEADLINES = ("success", "tce_max", "merge_ratio", "top10_share", "attachment_beta")
 _UNREAD = (
     "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
     "are not scored. Give --model."
@@ -38,18 +43,31 @@ class Claims(World):
     name, version = "claims", 1
     settings_type, weights_type = ClaimsSettings, ClaimWeights
     changeable = (*_STEERING, "context_tokens", "max_characters")
-    headline_metrics: tuple[str, ...] = (
-        "success",
-        "tce_max",
-        "merge_ratio",
-        "top10_share",
-        "attachment_beta",
-    )
+    headline_metrics: tuple[str, ...] = _HEADLINES
     metrics = (
         *("success", "merge_ratio", "integrations", "tce_max", "top10_share", "attachment_beta"),
         *("tokens_shown", "tce_owned_max", "top10_cited", "effort_gini"),
         *("contradiction_share", "intensity", "active_share", "agents_per_subtask"),
         *("top10_share_active", "violations"),
+    )
+    scores = (
+        Metric(
+            "success",
+            "Success",
+            "Share of the task's problems whose final answer its checker accepts.",
+            share=True,
+        ),
+        Metric(
+            "tokens_shown",
+            "Tokens shown",
+            "Estimated tokens of the claims shown to agents in a run, intervention turns included.",
+        ),
+    )
+    model_settings = ("judge", "tools")
+    twin = TwinSpec(
+        fit_twin,
+        checked=("success", "tce_max", "merge_ratio", "top10_share", "contradiction_share"),
+        dropped_settings=("labels",),
     )
 
     def __init__(self, settings: ClaimsSettings, inputs: Inputs) -> None:
@@ -67,7 +85,7 @@ class Claims(World):
         self.workload = Workload(settings.task, self.agents, settings.makespan, inputs)
         self.tools = _tools(settings.tools, inputs)
         if settings.integration != "none":
-            self.headline_metrics += ("integrations", "tokens_shown")
+            self.headline_metrics = (*_HEADLINES, "integrations", "tokens_shown")
         self.uses_tools = bool(self.tools)
         self.wants_judge, self.judge = settings.labels == "inferred", settings.judge
         self.warnings: list[str] = [*self.topology.warnings, *self._cautions()]
@@ -107,6 +125,10 @@ class Claims(World):
             for name, tool in self.tools.items()
         }
         return claims_prompt(view, self.settings, tools, self.workload.readable)
+
+    @classmethod
+    def export(cls, log: Log, folder: Path) -> None:
+        write_predictions(log, folder)
 
     def pilots(self) -> Iterator[Pilot]:
         """A baseline gives DTI's constants. For a control, runs with DTI then give its merges."""

@@ -1,6 +1,6 @@
 """The hidden-code world's parts put together."""
 
-from swarmscope.engine.contracts import Batch, Policy, World
+from swarmscope.engine.contracts import Batch, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import Topology
 from swarmscope.engine.topologies.topology import idle_settings
@@ -12,6 +12,7 @@ from swarmscope.worlds.hidden_code.ids import fixed_ids
 from swarmscope.worlds.hidden_code.prompt import code_prompt
 from swarmscope.worlds.hidden_code.scripted import Chooser
 from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings
+from swarmscope.worlds.hidden_code.twin import fit_twin
 from swarmscope.worlds.hidden_code.views import CodeView
 
 MAX_NAMES_SHOWN = 100_000_000
@@ -23,6 +24,7 @@ class HiddenCode(World):
 
     name, version = "hidden_code", 1
     settings_type, weights_type = HiddenCodeSettings, ChoiceWeights
+    twin = TwinSpec(fit_twin, checked=("top_share", "gini", "modularity", "reply_rate"))
     changeable = (
         *("popularity", "cap", "half_life", "delay", "memory", "timestamps", "shared_board"),
         *("roster", "roster_size", "max_messages", "max_characters"),
