@@ -6,13 +6,15 @@ from pydantic import BaseModel, ValidationError
 
 from swarmscope.errors import IllegalAction
 
-Action = TypeVar("Action", bound=BaseModel)
+Form = TypeVar("Form", bound=BaseModel)
 
 
-def read_action(form: type[Action], given: Any) -> Action:
+def read_action(form: type[Form], given: Any) -> Form:
     """None is the action that does nothing. An unknown key or a wrong type is illegal."""
     try:
         return form.model_validate({} if given is None else given, extra="forbid")
     except ValidationError as error:
         fault = error.errors()[0]
-        raise IllegalAction(f"the action is malformed at {fault['loc']}: {fault['msg']}") from None
+        # This text is logged, so it must not change when the class is renamed.
+        message = fault["msg"].replace(form.__name__, "Action")
+        raise IllegalAction(f"the action is malformed at {fault['loc']}: {message}") from None

@@ -7,8 +7,8 @@ import numpy as np
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints, Keys, compiled
 from swarmscope.stats.random import next_below, next_uniform, shuffle
+from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.board import Board
-from swarmscope.worlds.claims.views import CONTRADICT, DELEGATE, ENDORSE, PASS
 
 RELAYED = 24
 """The most statements that a claim passes on for other subtasks."""
@@ -54,11 +54,11 @@ def compose(
     lead, met = np.zeros(desk.slots, np.int64), np.empty(desk.slots, np.int64)
     placed = np.full(desk.slots, NOTHING)
     for turn, node in enumerate(desk.node):
-        if kind[turn] in (ENDORSE, DELEGATE, PASS):
+        if kind[turn] in (kinds.ENDORSE, kinds.DELEGATE, kinds.PASS):
             continue
         stream, needed, size = streams[turn : turn + 1], desk.needed[turn], 0
         last = node * board.depth + board.count[node] - 1 if board.count[node] else NOTHING
-        for source in range(-1, 0 if kind[turn] == CONTRADICT else cites.shape[1]):
+        for source in range(-1, 0 if kind[turn] == kinds.CONTRADICT else cites.shape[1]):
             claim = last if source < 0 else cites[turn, source]
             for at in range(0 if claim == NOTHING or (source >= 0 and claim == last) else shape[1]):
                 slot, wording = board.slot[claim, at], board.wording[claim, at]

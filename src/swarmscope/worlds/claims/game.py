@@ -1,6 +1,7 @@
 """The claims world's rules: what agents see, what their moves do, and the final synthesis."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,25 +9,16 @@ import numpy as np
 from swarmscope.engine.contracts import Actions, Batch, Game, Turns, everyone
 from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
-from swarmscope.models.messages import TOOL_STEP, CallKey
+from swarmscope.models.messages import JUDGE_STEP, TOOL_STEP, CallKey
 from swarmscope.stats.arrays import Ints, Keys, offsets
-from swarmscope.worlds.claims import codec, labels
+from swarmscope.worlds.claims import kinds, labels
 from swarmscope.worlds.claims.board import empty_board, post, visible
+from swarmscope.worlds.claims.codec import ClaimsCodec
 from swarmscope.worlds.claims.composing import RELAYED
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.statements import unlabelled
 from swarmscope.worlds.claims.tasks.expansion import Workload
-from swarmscope.worlds.claims.views import (
-    ANSWER,
-    DELEGATE,
-    EVENT_KINDS,
-    MAKES_A_CLAIM,
-    PASS,
-    TOOL,
-    ClaimsView,
-    ClaimViews,
-    Turn,
-)
+from swarmscope.worlds.claims.views import ClaimsView, ClaimViews, Turn
 from swarmscope.worlds.claims.work import Work
 
 Tool = Callable[[str], object]
@@ -139,7 +131,7 @@ class ClaimsGame(Game[ClaimViews]):
     def idle(self, turns: Turns, views: ClaimViews) -> Actions:
         statements = (len(turns), self.board.slot.shape[1])
         return {
-            "kind": np.full(len(turns), PASS),
+            "kind": np.full(len(turns), kinds.PASS),
             "cites": np.full_like(views.shown, NOTHING),
             "unread": np.zeros(len(turns), bool),
             **{name: np.full(len(turns), NOTHING) for name in ("to", "text", "tool")},
@@ -147,12 +139,12 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def view(self, turns: Turns, views: ClaimViews, turn: int) -> ClaimsView:
-        return codec.view(self, turns, views, turn)
+        return self._codec().view(turns, views, turn)
 
     def encode(
         self, turns: Turns, views: ClaimViews, turn: int, action: Any, into: Actions
     ) -> None:
-        codec.encode(self, turns, views, turn, action, into)
+        self._codec().encode(turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
         self._log_shown(turns, views)
@@ -170,14 +162,24 @@ class ClaimsGame(Game[ClaimViews]):
         self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
         self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
 
+    def _codec(self) -> ClaimsCodec:
+        """Made afresh each time, because the network and the settings can change in a run."""
+        state = self.topology.names, self.network, self.board, self.work
+        return ClaimsCodec(self.settings, self.log, *state, list(self.tools), self.tool_results)
+
+    def _call_key(self, round: int, step: int, node: Ints, turn: int) -> CallKey:
+        row, agent = divmod(int(node[turn]), self.agents)
+        return CallKey(int(self.batch.run[row]), round, step, agent)
+
     def _move(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
-        acted = np.flatnonzero(actions["kind"] != PASS)
+        acted = np.flatnonzero(actions["kind"] != kinds.PASS)
         moves = {name: column[acted] for name, column in actions.items()}
         row, node, subtask = turns.row[acted], views.node[acted], views.subtask[acted]
         kind, cites = moves["kind"], moves["cites"]
         label: str | list[str] = "declared"
         if views.turn == "act" and self.settings.labels == "inferred":
-            label = labels.infer(self, turns.round, node, moves)
+            call_key = partial(self._call_key, turns.round, JUDGE_STEP, node)
+            label = labels.infer(moves, self._codec(), self.services, call_key)
         place_in_run = np.arange(len(row)) - np.searchsorted(row, row)
         event = self.log.next_events(self.batch.run)[row] + place_in_run
         parents = np.where(cites == NOTHING, NOTHING, self.board.event[cites])
@@ -185,7 +187,7 @@ class ClaimsGame(Game[ClaimViews]):
         self._count_citations(node, cites)
         if views.turn == "act":
             self.work.close(node[claim != NOTHING])
-            asks = kind == DELEGATE
+            asks = kind == kinds.DELEGATE
             subtask[asks] = self.work.delegate(
                 node[asks], subtask[asks], moves["to"][asks], moves["text"][asks]
             )
@@ -197,7 +199,7 @@ class ClaimsGame(Game[ClaimViews]):
             run=run,
             round=turns.round,
             agent=turns.agent[acted],
-            kind=[EVENT_KINDS[code] for code in kind.tolist()],
+            kind=[kinds.NAMES[code] for code in kind.tolist()],
             target=moves["to"],
             origin=origin,
             text=moves["text"],
@@ -226,7 +228,7 @@ class ClaimsGame(Game[ClaimViews]):
         )
 
     def _post(self, node: Ints, moves: Actions, **columns: Ints) -> Ints:
-        claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], MAKES_A_CLAIM)
+        claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], kinds.MAKES_A_CLAIM)
         columns |= {name: moves[name] for name in ("kind", "text", "slot", "wording")}
         own = {name: values[makes] for name, values in columns.items()}
         wording, text = own["wording"], own["text"]
@@ -245,11 +247,10 @@ class ClaimsGame(Game[ClaimViews]):
 
     def _call_tools(self, round: int, node: Ints, moves: Actions) -> None:
         self.tool_results = {}
-        for turn in np.flatnonzero(moves["kind"] == TOOL).tolist():
-            row, agent = divmod(int(node[turn]), self.agents)
+        for turn in np.flatnonzero(moves["kind"] == kinds.TOOL).tolist():
             name = list(self.tools)[moves["tool"][turn]]
             argument = self.log.content(moves["text"][turn])
-            key = CallKey(int(self.batch.run[row]), round, TOOL_STEP, agent)
+            key = self._call_key(round, TOOL_STEP, node, turn)
             result = self.services.tool(key, name, self.tools[name], argument)
             self.tool_results[int(node[turn])] = record = f"{name}({argument}): {result}"
             moves["text"][turn] = self.log.text(record)
@@ -272,7 +273,7 @@ class ClaimsGame(Game[ClaimViews]):
             run=self.batch.run[turns.row],
             round=turns.round,
             agent=turns.agent,
-            kind=EVENT_KINDS[ANSWER],
+            kind=kinds.NAMES[kinds.ANSWER],
             origin=Origin.WORLD,
             text=texts,
             value=[NOTHING if verdict is None else int(verdict) for verdict in verdicts],

@@ -11,8 +11,9 @@ from swarmscope.engine.contracts import Intervention
 from swarmscope.live.cascades import Cascade, Cascades
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints
+from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.game import ClaimsGame, Made
-from swarmscope.worlds.claims.views import EVENT_KINDS, TOOL, ClaimViews
+from swarmscope.worlds.claims.views import ClaimViews
 
 
 class Trigger(Protocol):
@@ -97,8 +98,8 @@ class Integration(Intervention[ClaimViews]):
         ):
             row, agent = divmod(node, self._game.agents)
             self._claims[row, event] = claim
-            if kind != TOOL:
-                yield row, agent, event, EVENT_KINDS[kind], parents[:count]
+            if kind != kinds.TOOL:
+                yield row, agent, event, kinds.NAMES[kind], parents[:count]
 
     def _nodes(self, row: int, cascade: Cascade) -> Iterator[int]:
         gone = self._game.gone

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
-from swarmscope.worlds.claims.codec import MOVES, Action
+from swarmscope.worlds.claims.codec import MOVES, ClaimsAction
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.views import Claim, ClaimsView
 
@@ -145,14 +145,14 @@ def _form(
     return object_schema(**keys)
 
 
-def _read_move(reply: dict[str, Any]) -> Action:
+def _read_move(reply: dict[str, Any]) -> ClaimsAction:
     move = reply["move"] if isinstance(reply.get("move"), dict) else reply
     if "action" not in move:
         raise ValueError("it names no action")
-    return Action.model_validate(move)
+    return ClaimsAction.model_validate(move)
 
 
-def _read_text(reply: dict[str, Any]) -> Action:
+def _read_text(reply: dict[str, Any]) -> ClaimsAction:
     if not isinstance(reply.get("text"), str | int | float):
         raise ValueError("it has no text")
-    return Action(text=str(reply["text"]))
+    return ClaimsAction(text=str(reply["text"]))

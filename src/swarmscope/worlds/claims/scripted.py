@@ -8,21 +8,12 @@ from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.random import next_uniform, uniform
+from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.board import Board
 from swarmscope.worlds.claims.composing import TurnInputs, compose
 from swarmscope.worlds.claims.game import ClaimsGame
 from swarmscope.worlds.claims.settings import ClaimWeights
-from swarmscope.worlds.claims.views import (
-    ANSWER,
-    CONTRADICT,
-    DELEGATE,
-    ENDORSE,
-    MERGE,
-    PASS,
-    PROPOSE,
-    REVISE,
-    ClaimViews,
-)
+from swarmscope.worlds.claims.views import ClaimViews
 
 
 @dataclass(frozen=True)
@@ -45,12 +36,12 @@ class Reasoner:
             return game.keys(purpose, turns)[own]
 
         cites, to = views.shown[own], np.full(len(own), NOTHING)
-        kind = np.full(len(own), MERGE if views.turn == "merge" else ANSWER)
+        kind = np.full(len(own), kinds.MERGE if views.turn == "merge" else kinds.ANSWER)
         if views.turn == "act":
             rates = np.cumsum(self.weights.rates)
             kind = np.searchsorted(rates / rates[-1], uniform(keys("move")), "right")
-            kind[(kind == DELEGATE) & (np.diff(game.network.start)[node] == 0)] = PASS
-            asks = kind == DELEGATE
+            kind[(kind == kinds.DELEGATE) & (np.diff(game.network.start)[node] == 0)] = kinds.PASS
+            asks = kind == kinds.DELEGATE
             to[asks] = game.network.pick(row[asks], agent[asks], uniform(keys("delegate"))[asks])
             cites = _choose(kind, cites, game.board, desk, self.weights.beta, keys("pick"))
         room, error_rate = game.settings.max_characters, self.weights.error_rate
@@ -74,7 +65,7 @@ class Filler(Reasoner):
         assert isinstance(game, ClaimsGame)
         actions = super().act(game, turns, views, own)
         disputes = uniform(game.keys("filler", turns)[own]) < 0.2
-        actions["kind"][disputes & (actions["kind"] == REVISE)] = CONTRADICT
+        actions["kind"][disputes & (actions["kind"] == kinds.REVISE)] = kinds.CONTRADICT
         length = game.settings.max_characters
         filler = game.log.text(("(a claim) " * length)[:length])
         return actions | {"text": np.full(len(own), filler)}
@@ -102,11 +93,11 @@ def _choose(
     known, odds = np.full(desk.slots, NOTHING), np.empty(shown.shape[1])
     for turn, node in enumerate(desk.node):
         options = np.count_nonzero(shown[turn] != NOTHING)
-        if kind[turn] == MERGE and options < 2:
-            kind[turn] = REVISE
-        if kind[turn] in (REVISE, ENDORSE) and not options:
-            kind[turn] = PROPOSE
-        if kind[turn] in (PROPOSE, PASS):
+        if kind[turn] == kinds.MERGE and options < 2:
+            kind[turn] = kinds.REVISE
+        if kind[turn] in (kinds.REVISE, kinds.ENDORSE) and not options:
+            kind[turn] = kinds.PROPOSE
+        if kind[turn] in (kinds.PROPOSE, kinds.PASS):
             continue
         for at in range(options):
             odds[at] = float(board.activity[shown[turn, at]]) ** beta
@@ -127,9 +118,9 @@ def _choose(
                     conflicts |= known[slot] != wording
                 elif wording != NOTHING and slot in needed:
                     known[slot], helps = wording, True
-            if conflicts and kind[turn] in (REVISE, ENDORSE):
-                kind[turn] = CONTRADICT
-            if kind[turn] != MERGE or (picks and not helps):
+            if conflicts and kind[turn] in (kinds.REVISE, kinds.ENDORSE):
+                kind[turn] = kinds.CONTRADICT
+            if kind[turn] != kinds.MERGE or (picks and not helps):
                 break
         for slots in (needed, desk.held_slot[turn]):
             known[slots[slots != NOTHING]] = NOTHING

@@ -7,13 +7,6 @@ from swarmscope.stats.arrays import Ints
 
 Turn = Literal["act", "merge", "answer"]
 
-PROPOSE, REVISE, MERGE, ENDORSE, DELEGATE, PASS, CONTRADICT, TOOL, ANSWER, UNLABELLED = range(10)
-EVENT_KINDS = (
-    *("propose", "revise", "merge", "endorse", "delegation"),
-    *("pass", "contradict", "tool", "answer", "claim"),
-)
-MAKES_A_CLAIM = (PROPOSE, REVISE, MERGE, CONTRADICT, UNLABELLED)
-
 
 class ClaimViews(NamedTuple):
     """A row for each turn. `node` is run × agents + agent. `shown` holds claims, padded with

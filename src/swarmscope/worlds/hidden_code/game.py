@@ -9,7 +9,7 @@ from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.random import uniform
-from swarmscope.worlds.hidden_code import codec
+from swarmscope.worlds.hidden_code.codec import HiddenCodeCodec
 from swarmscope.worlds.hidden_code.ids import draw_ids
 from swarmscope.worlds.hidden_code.rosters import draw_rosters, in_fixed_order
 from swarmscope.worlds.hidden_code.scoreboard import Scoreboard
@@ -76,6 +76,9 @@ class CodeGame(Game[CodeViews]):
                 self.network, self.batch, self.log, round, self.citations
             )
         self.counts = self.scoreboard.next_round()
+        self._codec = HiddenCodeCodec(
+            self.settings, self.log, self.ids, self.society, self.deals, self.counts
+        )
         return everyone(len(self.batch), self.agents)
 
     def show(self, turns: Turns) -> CodeViews:
@@ -123,10 +126,10 @@ class CodeGame(Game[CodeViews]):
         }
 
     def view(self, turns: Turns, views: CodeViews, turn: int) -> CodeView:
-        return codec.view(self, turns, views, turn)
+        return self._codec.view(turns, views, turn)
 
     def encode(self, turns: Turns, views: CodeViews, turn: int, action: Any, into: Actions) -> None:
-        codec.encode(self, turns, views, turn, action, into)
+        self._codec.encode(turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: CodeViews, actions: Actions) -> None:
         self._log_rosters(turns, views)

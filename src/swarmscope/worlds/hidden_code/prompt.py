@@ -3,7 +3,7 @@
 from typing import Any
 
 from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
-from swarmscope.worlds.hidden_code.codec import Action
+from swarmscope.worlds.hidden_code.codec import CodeAction
 from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeView, Message
 
@@ -117,8 +117,8 @@ def _schema(ids: list[str], messages: int, settings: HiddenCodeSettings) -> Sche
     )
 
 
-def _read(reply: dict[str, Any]) -> Action:
+def _read(reply: dict[str, Any]) -> CodeAction:
     # Without this, one message out of a cut-off reply would read as an action that does nothing.
-    if not reply.keys() & Action.model_fields.keys():
+    if not reply.keys() & CodeAction.model_fields.keys():
         raise ValueError("it has none of an action's keys")
-    return Action.model_validate(reply)
+    return CodeAction.model_validate(reply)
