@@ -1,7 +1,7 @@
 """What the round loop asks of worlds, policies and interventions.
 
 State is arrays whose leading axis is the batch's runs. Views and actions are arrays whose leading
-axis is the turns. `engine.plain` adapts plain-Python worlds to the same contracts.
+axis is the turns. `engine.plain_adapter` fits plain-Python worlds to the same contracts.
 """
 
 from abc import ABC, abstractmethod

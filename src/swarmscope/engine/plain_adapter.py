@@ -1,108 +1,21 @@
-"""Worlds written as a few methods over plain Python state, and their adapter to the loop."""
+"""Adapts a `PlainWorld` to the array contracts that the round loop uses."""
 
 import math
-import random
-from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
-from typing import Any, ClassVar
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World
 from swarmscope.engine.inputs import Inputs
+from swarmscope.engine.plain_world import BatchState, PlainWorld, Run
 from swarmscope.engine.policies import FunctionPolicy
-from swarmscope.engine.topologies import Topology, TopologySettings
+from swarmscope.engine.topologies import Topology
 from swarmscope.errors import IllegalAction, InputError
-from swarmscope.log import NOTHING, TRAFFIC, Origin, Recorder
+from swarmscope.log import Recorder
 from swarmscope.models.messages import Prompt, schema_of
 from swarmscope.plugins import blaming
 from swarmscope.stats.arrays import Ints
-
-
-class PlainWorld(TopologySettings):
-    """Subclass this to write a world. Its annotated fields are the settings that a study can vary.
-
-    Keep all that changes in the state that `start` returns, and draw only from `run.rng`.
-    """
-
-    version: ClassVar[int] = 1
-    Action: ClassVar[type[BaseModel] | None] = None
-    """What a model agent must reply. `apply` receives an instance of it."""
-
-    rounds: int = Field(10, ge=1, le=1_000_000)
-
-    def start(self, run: "Run") -> Any:
-        """The state of a new run."""
-        raise NotImplementedError("a world needs start(run)")
-
-    def actors(self, state: Any, run: "Run") -> Iterable[int]:
-        """Who acts in this round."""
-        return range(run.agents)
-
-    def view(self, state: Any, agent: int, run: "Run") -> Any:
-        """What the agent sees. Every agent answers before any action is applied."""
-        raise NotImplementedError("a world needs view(state, agent, run)")
-
-    def apply(self, state: Any, agent: int, action: Any, run: "Run") -> None:
-        """Change the state and `run.record` what happened, or first raise IllegalAction."""
-        raise NotImplementedError("a world needs apply(state, agent, action, run)")
-
-    def score(self, state: Any) -> Mapping[str, float | None]:
-        """The run's metrics, by name."""
-        return {}
-
-    def scripted(self, view: Any, rng: random.Random) -> Any:
-        """The agent that plays when the study names no other."""
-        raise NotImplementedError("write scripted(view, rng), or name a policy in the population")
-
-    def prompt(self, view: Any) -> str:
-        """The view in words, for model agents."""
-        raise NotImplementedError("model agents need prompt(view)")
-
-
-class Run:
-    """What a PlainWorld knows of the run in progress, and how it writes to the log."""
-
-    def __init__(self, game: "_PlainGame", row: int, seed: int) -> None:
-        self._game, self._row, self._number = game, row, int(game.batch.run[row])
-        self.agents = game.topology.agents
-        self.round = 0
-        self.rng = random.Random(seed)
-
-    def neighbours(self, agent: int) -> list[int]:
-        """Those whom the agent may write to."""
-        neighbours: list[int] = self._game.network.targets(self._row, agent).tolist()
-        return neighbours
-
-    def record(
-        self,
-        kind: str,
-        agent: int,
-        target: int | None = None,
-        text: str | None = None,
-        *,
-        chosen: bool = True,
-    ) -> None:
-        """Log an event. Say `chosen=False` where the world picked the target and the agent did not.
-
-        A message, delegation or handoff that does not follow an edge raises IllegalAction.
-        """
-        game = self._game
-        if target is not None:
-            if not isinstance(target, Integral) or not 0 <= target < self.agents:
-                raise IllegalAction(f"there is no agent {target!r}")
-            if kind in TRAFFIC and not self._may_write(agent, target):
-                raise IllegalAction(f"agent {agent} has no edge to agent {target}")
-            game.citations[self._row, target] += 1
-        origin = Origin.AGENT if chosen else Origin.WORLD
-        said = NOTHING if text is None else game.log.text(str(text))
-        to = NOTHING if target is None else target
-        game.events.append((self._number, self.round, agent, kind, to, origin, said))
-
-    def _may_write(self, agent: int, target: int) -> bool:
-        targets = self._game.network.targets(self._row, agent)
-        return target in (targets.tolist() if len(targets) < 100 else targets)
 
 
 class _PlainGame(Game[list[Any]]):
@@ -110,9 +23,9 @@ class _PlainGame(Game[list[Any]]):
         super().__init__(batch, log)
         self.rules, self.topology, self.name = rules, topology, type(rules).__name__
         self.citations = np.zeros((len(batch), topology.agents))
-        self.network = topology.draw(batch, log)
-        self.events: list[tuple[Any, ...]] = []
-        self.runs = [Run(self, row, int(seed)) for row, seed in enumerate(batch.keys("world"))]
+        self.shared = BatchState(log, topology.draw(batch, log), self.citations)
+        runs = enumerate(zip(batch.run.tolist(), batch.keys("world").tolist(), strict=True))
+        self.runs = [Run(self.shared, row, number, seed) for row, (number, seed) in runs]
         with blaming(self.name):
             self.states = [rules.start(run) for run in self.runs]
         self._flush()
@@ -121,8 +34,8 @@ class _PlainGame(Game[list[Any]]):
         return self.topology.names * len(self.batch)
 
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        self.network = self.topology.redraw(
-            self.network, self.batch, self.log, round, self.citations
+        self.shared.network = self.topology.redraw(
+            self.shared.network, self.batch, self.log, round, self.citations
         ).without(self.gone)
         pairs = []
         with blaming(self.name):
@@ -168,21 +81,23 @@ class _PlainGame(Game[list[Any]]):
                 self.log.add("scores", run=[run] * len(scores), metric=list(scores), value=values)
 
     def _flush(self) -> None:
-        if self.events:
+        if self.shared.events:
             names = ("run", "round", "agent", "kind", "target", "origin", "text")
-            columns = map(list, zip(*self.events, strict=True))
+            columns = map(list, zip(*self.shared.events, strict=True))
             self.log.add("events", epoch=0, **dict(zip(names, columns, strict=True)))
-            self.events = []
+            self.shared.events = []
 
 
 def as_score(name: str, value: object) -> float | None:
-    """A user's metric as a finite number, or None where it has none."""
+    """Convert a user's metric to a finite number, or to None if it has no finite value."""
     if value is not None and not isinstance(value, Real | np.bool_):
         raise TypeError(f"the metric '{name}' must be a number or None, and is {value!r}")
     return float(value) if value is not None and math.isfinite(value) else None
 
 
 def adapt(plain: type[PlainWorld]) -> type[World]:
+    """Build the `World` class that plays a user's `PlainWorld`."""
+
     class Adapted(World):
         name, version, settings_type = plain.__name__, plain.version, plain
         metrics = (
