@@ -134,6 +134,11 @@ class Game(ABC, Generic[Views]):
     def apply(self, turns: Turns, views: Views, actions: Actions) -> None:
         """Carry out the actions in the order given, and log them with what was shown."""
 
+    def where(self, turns: Turns, which: Ints | slice = slice(None)) -> dict[str, Any]:
+        """The log's `run`, `round` and `agent` columns for these turns."""
+        run = self.batch.run[turns.row[which]]
+        return {"run": run, "round": turns.round, "agent": turns.agent[which]}
+
     def epoch(self, round: int) -> int:
         return 0
 

@@ -93,16 +93,9 @@ def _accept(
             raise action
         game.encode(turns, views, turn, action, actions)
     except IllegalAction as violation:
-        game.log.add(
-            "events",
-            run=game.batch.run[turns.row[turn : turn + 1]],
-            epoch=game.epoch(turns.round),
-            round=turns.round,
-            agent=turns.agent[turn],
-            kind="violation",
-            origin=Origin.AGENT,
-            text=game.log.text(str(violation)),
-        )
+        where = game.where(turns, slice(turn, turn + 1)) | {"epoch": game.epoch(turns.round)}
+        text = game.log.text(str(violation))
+        game.log.add("events", **where, kind="violation", origin=Origin.AGENT, text=text)
 
 
 def _seat(groups: Sequence[Group], batch: Batch) -> Ints:

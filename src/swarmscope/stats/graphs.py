@@ -65,11 +65,7 @@ def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
             reached, head, tail = np.zeros(agents, np.int64), 0, 0
             for bit, origin in enumerate(origins[first : first + 64]):
                 if origin != lost:
-                    reached[origin], queue[tail], queued[origin] = (
-                        1 << bit,
-                        origin,
-                        True,
-                    )
+                    reached[origin], queue[tail], queued[origin] = 1 << bit, origin, True
                     tail += 1
             joined[without] -= tail
             while head < tail:

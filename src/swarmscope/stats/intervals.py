@@ -42,9 +42,8 @@ def t_test(values: Floats) -> float:
     if len(values) < 2:
         return math.nan
     with np.errstate(divide="ignore", invalid="ignore"):
-        return float(
-            stdtr(len(values) - 1, -values.mean() / sample_sd(values) * math.sqrt(len(values)))
-        )
+        t = values.mean() / sample_sd(values) * math.sqrt(len(values))
+    return float(stdtr(len(values) - 1, -t))
 
 
 def sample_sd(values: Floats) -> float:

@@ -28,11 +28,8 @@ def longest_loops(
             passed.append(sender[earlier])
             earlier = before[earlier]
         size, previous = len(passed), before[message]
-        if (
-            earlier < 0
-            or sender[earlier] != target[message]
-            or (size == 2 and not hands_off[message])
-        ):
+        dialogue = size == 2 and not hands_off[message]
+        if earlier < 0 or sender[earlier] != target[message] or dialogue:
             continue
         period[message] = size
         length[message] = length[previous] + 1 if period[previous] == size else size

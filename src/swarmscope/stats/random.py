@@ -52,16 +52,25 @@ def next_pair(state: np.uint64) -> tuple[np.uint64, float, float]:
     """For the hottest loops: a stream's next state, and two numbers in [0, 1) of 32 bits each."""
     state += _STEP
     bits = _scramble_one(state)  # type: ignore[arg-type]
-    return (
-        state,
-        float(np.uint32(bits >> np.uint64(32))) * 2.0**-32,
-        float(np.uint32(bits)) * 2.0**-32,
-    )
+    high, low = np.uint32(bits >> np.uint64(32)), np.uint32(bits)
+    return state, float(high) * 2.0**-32, float(low) * 2.0**-32
 
 
 @compiled
 def next_below(stream: Keys, bound: int) -> int:
     return int(next_uniform(stream) * bound)
+
+
+@compiled
+def weighted_index(weights: Floats, draw: float) -> int:
+    """An index picked in proportion to its weight by a `draw` in [0, 1), or −1 if all are zero."""
+    left, last = draw * weights.sum(), -1
+    for index in range(len(weights)):
+        if weights[index] > 0:
+            left, last = left - weights[index], index
+            if left < 0:
+                break
+    return last
 
 
 @compiled

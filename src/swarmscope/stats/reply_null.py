@@ -104,11 +104,9 @@ def _with_words(
             if now < 0:
                 writers, arriving[me] = arriving[me], 0
             for message in range(first, turn[index + 1]):
-                if repeats[message] != message:
-                    target[message], kind[message] = (
-                        target[repeats[message]],
-                        kind[repeats[message]],
-                    )
+                original = repeats[message]
+                if original != message:
+                    target[message], kind[message] = target[original], kind[original]
                     continue
                 to = int(target[message])
                 if redraw:
@@ -119,9 +117,8 @@ def _with_words(
                             options &= options - 1
                         to = ones((options & -options) - 1)
                     else:
-                        options = (
-                            free & ~writers if chance < -probability and free & ~writers else free
-                        )
+                        shuns = chance < -probability and free & ~writers
+                        options = free & ~writers if shuns else free
                         to = int(pick * agents)
                         while not options >> to & 1:
                             state, chance, pick = next_pair(state)
@@ -161,18 +158,14 @@ def _with_lists(
                 wrote[writer], letter = stamp, earlier[letter]
             listed = waiting
             for message in range(first, turn[index + 1]):
-                if repeats[message] != message:
-                    target[message], kind[message] = (
-                        target[repeats[message]],
-                        kind[repeats[message]],
-                    )
+                original = repeats[message]
+                if original != message:
+                    target[message], kind[message] = target[original], kind[original]
                     continue
                 to = int(target[message])
                 state, chance, pick = next_pair(state)
-                answers, shuns = (
-                    chance < probability and waiting,
-                    chance < -probability and waiting < left,
-                )
+                answers = chance < probability and waiting
+                shuns = chance < -probability and waiting < left
                 while redraw:
                     if answers:
                         to = writers[int(pick * listed)]

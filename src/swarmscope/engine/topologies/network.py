@@ -35,9 +35,8 @@ class Network:
             return self
         row, source, target = self.edges()
         kept = ~(gone[row, source] | gone[row, target])
-        return Network(
-            self.agents, offsets((row * self.agents + source)[kept], gone.size), target[kept]
-        )
+        node = row * self.agents + source
+        return Network(self.agents, offsets(node[kept], gone.size), target[kept])
 
     def reversed(self) -> "Network":
         row, source, target = self.edges()

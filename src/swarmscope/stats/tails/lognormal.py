@@ -63,11 +63,8 @@ def fit_lognormal(values: Floats, counts: Floats, xmin: float) -> LogNormal:
     line = minimize_scalar(lambda x: loss(LogNormal(math.exp(x) / mean, 0)), (-0.1, 0.1), tol=1e-10)
     boundary = LogNormal(math.exp(line.x) / mean, 0.0)
     start = [0.5, math.log(mean**2 / (share @ (t - mean) ** 2)) - 1]
-    options = {
-        "initial_simplex": start + np.array([[0, 0], [0.3, 0], [0, 0.5]]),
-        "xatol": 1e-5,
-        "fatol": 1e-13,
-    }
+    simplex = start + np.array([[0, 0], [0.3, 0], [0, 0.5]])
+    options = {"initial_simplex": simplex, "xatol": 1e-5, "fatol": 1e-13}
     if loss(LogNormal(boundary.slope, 1e-6 / mean**2)) >= loss(boundary):
         return boundary
     found = minimize(lambda point: loss(inner(point)), start, method="Nelder-Mead", options=options)

@@ -75,19 +75,14 @@ def _distance(
     stack[0] = float(first), float(len(values)), 1.0, 0.0
     while depth and distance <= limit:
         depth -= 1
-        low, high, top, bottom = (
-            int(stack[depth, 0]),
-            int(stack[depth, 1]),
-            stack[depth, 2],
-            stack[depth, 3],
-        )
+        low, high = int(stack[depth, 0]), int(stack[depth, 1])
+        top, bottom = stack[depth, 2], stack[depth, 3]
         if low < high and max(above[low] / size - bottom, top - above[high] / size) > distance:
             at = low + (high - low) // 4
             mass = math.exp(-alpha * math.log1p((values[at] - xmin) / xmin)) / total
             model = mass * zeta_moments(alpha, values[at])[0]
-            distance = max(
-                distance, abs(above[at] / size - model), abs(above[at + 1] / size - model + mass)
-            )
+            before, after = above[at] / size - model, above[at + 1] / size - model + mass
+            distance = max(distance, abs(before), abs(after))
             stack[depth] = at + 1.0, float(high), model - mass, bottom
             stack[depth + 1] = float(low), float(at), top, model
             depth += 2
@@ -125,9 +120,8 @@ def _rare(edge: float, alpha: float, size: int, rng: np.random.Generator) -> Flo
     drawn, made = np.empty(size), 0
     while made < size:
         x = np.floor(min(edge * (1 - rng.random()) ** (-1 / (alpha - 1)), _LARGEST) + 0.5)
-        rounded = math.expm1((1 - alpha) * math.log1p(-0.5 / x)) - math.expm1(
-            (1 - alpha) * math.log1p(0.5 / x)
-        )
+        below, above = (1 - alpha) * math.log1p(-0.5 / x), (1 - alpha) * math.log1p(0.5 / x)
+        rounded = math.expm1(below) - math.expm1(above)
         drawn[made] = x
         made += rng.random() * rounded * x <= alpha - 1
     return drawn

@@ -62,11 +62,9 @@ def fit_test(histogram: Histogram, fixed: float, draws: int, rng: np.random.Gene
         drawn = rng.multinomial(int(size), shares)
         tail, times = sampler.draw(drawn[-1], rng)
         seen = drawn[:-1] > 0
-        synthetic = (
-            np.concatenate([values[body][seen], tail]),
-            np.concatenate([1.0 * drawn[:-1][seen], times]),
-        )
-        worse += not scan(*synthetic, fixed)[2] < distance
+        synthetic = np.concatenate([values[body][seen], tail])
+        weights = np.concatenate([1.0 * drawn[:-1][seen], times])
+        worse += not scan(synthetic, weights, fixed)[2] < distance
     return (worse + 1) / (draws + 1)
 
 

@@ -55,21 +55,10 @@ def fit_truncated(values: Floats, counts: Floats, xmin: float, pure_alpha: float
     peak = xmin + mean + spread * np.arange(-12, 13, 1.5)
     least = _FAINTEST_CUTOFF / values[-1]
     x, weight = _nodes(xmin, values[-1], 60 / least, peak)
-    fit = Truncated(
-        *_solve(
-            x - xmin,
-            np.log1p((x - xmin) / xmin),
-            weight,
-            mean,
-            mean_log,
-            pure_alpha,
-            least,
-            60 * values[-1],
-        )
-    )
-    pure = Truncated(
-        pure_alpha, 0.0, -float(power_law.log_mass(np.array([xmin]), xmin, pure_alpha)[0])
-    )
+    log, most = np.log1p((x - xmin) / xmin), 60 * values[-1]
+    fit = Truncated(*_solve(x - xmin, log, weight, mean, mean_log, pure_alpha, least, most))
+    log_total = -float(power_law.log_mass(np.array([xmin]), xmin, pure_alpha)[0])
+    pure = Truncated(pure_alpha, 0.0, log_total)
     gain = share @ (fit.log_mass(values, xmin) - pure.log_mass(values, xmin))
     return fit if fit.rate > least and gain > 0 else pure
 

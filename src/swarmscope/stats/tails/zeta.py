@@ -35,8 +35,5 @@ def zeta_moments(alpha: float, start: float) -> tuple[float, float, float]:
         rising, rising_slope = rising * pair, rising_slope * pair + rising * pair_slope
         factor += 2
     first += weight * (log * tail - slope)
-    return (
-        total + weight * tail,
-        first,
-        second + weight * (log * log * tail - 2 * log * slope + bend),
-    )
+    second += weight * (log * log * tail - 2 * log * slope + bend)
+    return total + weight * tail, first, second

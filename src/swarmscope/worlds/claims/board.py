@@ -67,7 +67,7 @@ def visible(
     pool = np.diff(start).max() * board.count.max()
     width = 1 + min(budget // LEAST_TOKENS, pool) + np.diff(pin_start).max()
     shown, streams, widest = np.full((len(node), width), NOTHING), key.copy(), 1
-    ends, deck, swaps = np.zeros(agents, np.int64), np.arange(pool), np.empty(pool, np.int64)
+    ends, order, swaps = np.zeros(agents, np.int64), np.arange(pool), np.empty(pool, np.int64)
     for turn, own in enumerate(node):
         stream, seen, size, room = streams[turn : turn + 1], shown[turn], 0, budget
         if board.count[own]:
@@ -75,18 +75,14 @@ def visible(
         for claim in pinned[pin_start[own] : pin_start[own + 1]]:
             if claim != seen[0]:
                 seen[size], size, room = claim, size + 1, room - board.tokens[claim]
-        first, sources, given, total = (
-            own - own % agents,
-            source[start[own] : start[own + 1]],
-            size,
-            0,
-        )
+        sources = source[start[own] : start[own + 1]]
+        first, given, total = own - own % agents, size, 0
         for at, other in enumerate(sources):
             ends[at] = total = total + board.count[first + other]
         drawn = 0
         while drawn < total:
             swap = swaps[drawn] = drawn + next_below(stream, total - drawn)
-            index, deck[swap], drawn = deck[swap], deck[drawn], drawn + 1
+            index, order[swap], drawn = order[swap], order[drawn], drawn + 1
             at = int(np.searchsorted(ends[: len(sources)], index, "right"))
             claim = (first + sources[at]) * board.depth + ends[at] - 1 - index
             if claim in seen[:given]:
@@ -95,7 +91,7 @@ def visible(
                 break
             seen[size], size, room = claim, size + 1, room - board.tokens[claim]
         for swap in swaps[:drawn]:
-            deck[swap] = swap
+            order[swap] = swap
         shuffle(stream, seen[:size])
         widest = max(widest, size)
     return shown[:, :widest].copy()

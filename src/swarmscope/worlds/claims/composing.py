@@ -45,11 +45,8 @@ def compose(
     passes on results, and then facts of problems without one. All but the notes can be miscopied.
     """
     shape, streams = (len(kind), board.slot.shape[1]), key.copy()
-    slots, wordings, slips = (
-        np.full(shape, NOTHING),
-        np.full(shape, NOTHING),
-        np.full(shape, NOTHING),
-    )
+    slots, wordings = np.full(shape, NOTHING), np.full(shape, NOTHING)
+    slips = np.full(shape, NOTHING)
     best, noted = np.full(desk.slots, NOTHING), np.full(desk.slots, NOTHING)
     lead, met = np.zeros(desk.slots, np.int64), np.empty(desk.slots, np.int64)
     placed = np.full(desk.slots, NOTHING)
@@ -81,11 +78,8 @@ def compose(
         for own in (needed, desk.held_slot[turn]):
             for slot in own:
                 if slot != NOTHING and placed[slot] != turn:
-                    slots[turn, column], wordings[turn, column], placed[slot] = (
-                        slot,
-                        best[slot],
-                        turn,
-                    )
+                    slots[turn, column], wordings[turn, column] = slot, best[slot]
+                    placed[slot] = turn
                     left -= 0 if best[slot] == NOTHING else length[best[slot]]
                 column += 1
         shuffle(stream, met[:size])
@@ -93,12 +87,8 @@ def compose(
             for slot in met[:size]:
                 fact = slot % desk.stride
                 wanted = not fact if results else fact > 0 and best[slot - fact] == NOTHING
-                if (
-                    wanted
-                    and placed[slot] != turn
-                    and passed < RELAYED
-                    and length[best[slot]] <= left
-                ):
+                fits = passed < RELAYED and length[best[slot]] <= left
+                if wanted and fits and placed[slot] != turn:
                     slots[turn, column], wordings[turn, column] = slot, best[slot]
                     column, left, passed = column + 1, left - length[best[slot]], passed + 1
 

@@ -155,9 +155,7 @@ class ClaimsGame(Game[ClaimViews]):
 
     def finish(self) -> None:
         """A run is unscored if any of its answers is."""
-        scored = [
-            row for row, verdicts in enumerate(self._verdicts) if verdicts and None not in verdicts
-        ]
+        scored = [row for row, own in enumerate(self._verdicts) if own and None not in own]
         shares = [self._verdicts[row].count(True) / self.work.leads.shape[1] for row in scored]
         self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
         self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
@@ -188,17 +186,13 @@ class ClaimsGame(Game[ClaimViews]):
         if views.turn == "act":
             self.work.close(node[claim != NOTHING])
             asks = kind == kinds.DELEGATE
-            subtask[asks] = self.work.delegate(
-                node[asks], subtask[asks], moves["to"][asks], moves["text"][asks]
-            )
+            to, text = moves["to"][asks], moves["text"][asks]
+            subtask[asks] = self.work.delegate(node[asks], subtask[asks], to, text)
             self._call_tools(turns.round, node, moves)
         origin = Origin.INTERVENTION if turns.step else Origin.AGENT
-        run = self.batch.run[row]
         self.log.add(
             "events",
-            run=run,
-            round=turns.round,
-            agent=turns.agent[acted],
+            **self.where(turns, acted),
             kind=[kinds.NAMES[code] for code in kind.tolist()],
             target=moves["to"],
             origin=origin,
@@ -207,9 +201,8 @@ class ClaimsGame(Game[ClaimViews]):
             label=label,
         )
         child, at = np.nonzero(parents != NOTHING)
-        self.log.add(
-            "parents", run[child], event=event[child], parent=parents[child, at], origin=origin
-        )
+        run, parent = self.batch.run[row[child]], parents[child, at]
+        self.log.add("parents", run, event=event[child], parent=parent, origin=origin)
         self.made = Made(node, event, kind, parents, claim)
         if self.history is not None:
             self.history.append((turns.step, self.made))
@@ -218,14 +211,9 @@ class ClaimsGame(Game[ClaimViews]):
         given = views.shown != NOTHING
         tokens = (self.board.tokens[views.shown] * given).sum(axis=1)
         self._tokens += np.bincount(turns.row, tokens, len(self.batch))
-        self.log.add(
-            "shown",
-            run=self.batch.run[turns.row],
-            round=turns.round,
-            agent=turns.agent,
-            kind="heads" if views.turn == "merge" else "claims",
-            items=np.where(given, self.board.event[views.shown], NOTHING).astype(np.int32),
-        )
+        kind = "heads" if views.turn == "merge" else "claims"
+        items = np.where(given, self.board.event[views.shown], NOTHING).astype(np.int32)
+        self.log.add("shown", **self.where(turns), kind=kind, items=items)
 
     def _post(self, node: Ints, moves: Actions, **columns: Ints) -> Ints:
         claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], kinds.MAKES_A_CLAIM)
@@ -270,9 +258,7 @@ class ClaimsGame(Game[ClaimViews]):
             texts.append(self.log.text(answer) if answer else NOTHING)
         self.log.add(
             "events",
-            run=self.batch.run[turns.row],
-            round=turns.round,
-            agent=turns.agent,
+            **self.where(turns),
             kind=kinds.NAMES[kinds.ANSWER],
             origin=Origin.WORLD,
             text=texts,

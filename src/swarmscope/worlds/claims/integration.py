@@ -93,9 +93,8 @@ class Integration(Intervention[ClaimViews]):
     def _events(self, made: Made) -> Iterator[tuple[int, int, int, str, list[int]]]:
         cited = (made.parents != NOTHING).sum(axis=1)
         made = made._replace(parents=made.parents[:, : cited.max(initial=0)])
-        for node, event, kind, parents, claim, count in zip(
-            *(x.tolist() for x in (*made, cited)), strict=True
-        ):
+        columns = [column.tolist() for column in (*made, cited)]
+        for node, event, kind, parents, claim, count in zip(*columns, strict=True):
             row, agent = divmod(node, self._game.agents)
             self._claims[row, event] = claim
             if kind != kinds.TOOL:

@@ -6,8 +6,8 @@ import numpy as np
 
 from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
-from swarmscope.stats.random import next_uniform, uniform
+from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.random import next_uniform, uniform, weighted_index
 from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.board import Board
 from swarmscope.worlds.claims.composing import TurnInputs, compose
@@ -24,13 +24,10 @@ class Reasoner:
         assert isinstance(game, ClaimsGame)
         work, row, agent, node = game.work, turns.row[own], turns.agent[own], views.node[own]
         problem = work.problem[row, views.subtask[own]]
-        needed = np.hstack(
-            [work.needed[row, p] for p in (problem, work.problem[row, work.home[node]])]
-        )
-        statements = work.statements
-        desk = TurnInputs(
-            node, needed, work.held_slot[node], work.held[node], statements.slots, statements.stride
-        )
+        home, statements = work.problem[row, work.home[node]], work.statements
+        needed = np.hstack([work.needed[row, problem], work.needed[row, home]])
+        evidence = work.held_slot[node], work.held[node]
+        desk = TurnInputs(node, needed, *evidence, statements.slots, statements.stride)
 
         def keys(purpose: str) -> Keys:
             return game.keys(purpose, turns)[own]
@@ -48,10 +45,9 @@ class Reasoner:
         slot, wording, slips = compose(
             kind, cites, game.board, desk, statements.length, room, error_rate, keys("copy")
         )
-        slipped = slips != NOTHING
-        wording[slipped] = list(
-            map(statements.miscopy, wording[slipped].tolist(), slips[slipped].tolist())
-        )
+        wrong = slips != NOTHING
+        pairs = zip(wording[wrong].tolist(), slips[wrong].tolist(), strict=True)
+        wording[wrong] = [statements.miscopy(number, draw) for number, draw in pairs]
         _solve(game, row, problem, wording)
         actions = {"kind": kind, "cites": cites, "to": to, "slot": slot, "wording": wording}
         return actions | {"unread": np.full(len(own), not game.readable)}
@@ -109,9 +105,9 @@ def _choose(
             if slot != NOTHING:
                 known[slot] = desk.held[turn, at]
         for picks in range(options):
-            cites[turn, picks] = claim = shown[
-                turn, _draw(odds[:options], streams[turn : turn + 1])
-            ]
+            pick = weighted_index(odds[:options], next_uniform(streams[turn : turn + 1]))
+            cites[turn, picks] = claim = shown[turn, pick]
+            odds[pick] = 0
             conflicts, helps = False, False
             for slot, wording in zip(board.slot[claim], board.wording[claim]):  # noqa: B905
                 if wording != NOTHING and known[slot] != NOTHING:
@@ -125,14 +121,3 @@ def _choose(
         for slots in (needed, desk.held_slot[turn]):
             known[slots[slots != NOTHING]] = NOTHING
     return cites
-
-
-@compiled
-def _draw(odds: Floats, stream: Keys) -> int:
-    """One option in proportion to its odds, which are then set to zero."""
-    left, pick = next_uniform(stream) * odds.sum(), 0
-    for at in range(len(odds)):
-        if odds[at] and left >= 0:
-            left, pick = left - odds[at], at
-    odds[pick] = 0
-    return pick

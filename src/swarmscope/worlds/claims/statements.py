@@ -52,9 +52,8 @@ class Statements:
         """The slot and wording of each labelled statement in a text, right or wrong."""
         for piece in re.split(r"[|\n]", text):
             found = _LABEL.split(piece)
-            for problem, fact, result, words in zip(
-                *(found[at::4] for at in range(1, 5)), strict=True
-            ):
+            for at in range(1, len(found), 4):
+                problem, fact, result, words = found[at : at + 4]
                 slot = (int(problem or result) - 1) * self.stride + int(fact or 0)
                 named = result or 0 < int(fact) < self.stride
                 if named and 0 <= slot < self.slots and (words := words.strip(" .;,")):

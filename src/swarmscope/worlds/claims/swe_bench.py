@@ -16,11 +16,9 @@ def write_predictions(log: Log, out: Path) -> None:
         return
     answers = pl.concat(part.with_text().filter(kind="answer") for part in log.parts())
     runs = runs.with_columns(attempt=pl.int_range(1, pl.len() + 1).over("cell", "task_id"))
-    files = runs.join(answers, on="run", maintain_order="left").partition_by(
-        "cell", "attempt", as_dict=True
-    )
+    runs = runs.join(answers, on="run", maintain_order="left")
     single = len(log.manifest.cells) == 1
-    for (cell, attempt), own in files.items():
+    for (cell, attempt), own in runs.partition_by("cell", "attempt", as_dict=True).items():
         suffix = ("" if single else f"-cell{cell}") + (f"-{attempt}" if attempt > 1 else "")
         records = (
             {
@@ -30,9 +28,8 @@ def write_predictions(log: Log, out: Path) -> None:
             }
             for instance, patch in own.select("task_id", "content").rows()
         )
-        write_atomically(
-            out / f"predictions{suffix}.jsonl", "".join(json.dumps(r) + "\n" for r in records)
-        )
+        text = "".join(json.dumps(record) + "\n" for record in records)
+        write_atomically(out / f"predictions{suffix}.jsonl", text)
 
 
 def _bare(patch: str) -> str:

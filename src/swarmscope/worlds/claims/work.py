@@ -89,13 +89,12 @@ class Work:
             needed = [*own, *(source * stride for source in problem.needs)]
             self.needed[row, at, : len(needed)] = needed
         self.problem[row, :count] = [subtask.problem for subtask in task.subtasks]
+        needs = [[*one.needs, *[NOTHING] * (INPUTS - len(one.needs))] for one in task.subtasks]
         self._log.add(
             "subtasks",
             run=np.full(count, self._batch.run[row]),
             subtask=np.arange(count),
-            needs=np.array(
-                [[*s.needs, *[NOTHING] * (INPUTS - len(s.needs))] for s in task.subtasks]
-            ),
+            needs=np.array(needs),
             text=[self._log.text(task.question(at)) for at in range(count)],
         )
 

@@ -147,11 +147,9 @@ class Claims(World):
         return world
 
     def _learn_constants(self, log: Log) -> None:
-        constants = zip(
-            ("dti_a", "beta_c", "dti_delta"), fit_deficit(log, self.settings.beta_c), strict=True
-        )
+        names, values = ("dti_a", "beta_c", "dti_delta"), fit_deficit(log, self.settings.beta_c)
         # Rounded, so that a replay on another machine meets the same thresholds.
-        update = {name: float(f"{value:.6g}") for name, value in constants}
+        update = {name: float(f"{value:.6g}") for name, value in zip(names, values, strict=True)}
         self.settings = self.settings.model_copy(update=update)
 
     def _learn_merges(self, log: Log) -> None:

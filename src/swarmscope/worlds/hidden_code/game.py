@@ -34,22 +34,20 @@ class CodeGame(Game[CodeViews]):
         self.society = Society(len(batch), self.agents)
         self.scoreboard = Scoreboard(settings, len(batch), self.agents)
         self.deals: list[Deal] = []
-        self.coordinator = (
-            self._someone("coordinator") if settings.coordinator else np.full(len(batch), NOTHING)
-        )
+        self.coordinator = np.full(len(batch), NOTHING)
+        if settings.coordinator:
+            self.coordinator = self._random_agent("coordinator")
         self.attributes = {
             "memory": settings.memory,
             "popularity": settings.popularity,
             "max_messages": settings.max_messages,
-            "coordinator": [
-                None if agent == NOTHING else agent for agent in self.coordinator.tolist()
-            ],
+            "coordinator": [None if one == NOTHING else one for one in self.coordinator.tolist()],
             "coordinator_messages": settings.coordinator_messages,
             "ids": settings.ids,
             "probe": settings.probe or "",
         }
         if settings.fake_followers:
-            row, seeded = np.arange(len(batch)), self._someone("fake followers")
+            row, seeded = np.arange(len(batch)), self._random_agent("fake followers")
             self.scoreboard.followers[row, seeded] = settings.fake_followers
             log.add(
                 "events",
@@ -202,20 +200,11 @@ class CodeGame(Game[CodeViews]):
         if self.counts is not None:
             values = self.counts.astype(np.float32)[turns.row[:, None], views.roster]
             values[views.roster == NOTHING] = np.nan
-        where = {"run": self.batch.run[turns.row], "round": turns.round, "agent": turns.agent}
-        self.log.add("shown", **where, kind="roster", items=views.roster, values=values)
+        self.log.add("shown", **self.where(turns), kind="roster", items=views.roster, values=values)
 
     def _record(self, turns: Turns, made: Ints, kind: str, **columns: Ints) -> None:
-        self.log.add(
-            "events",
-            run=self.batch.run[turns.row[made]],
-            epoch=self.epoch(turns.round),
-            round=turns.round,
-            agent=turns.agent[made],
-            kind=kind,
-            origin=Origin.AGENT,
-            **columns,
-        )
+        where, epoch = self.where(turns, made), self.epoch(turns.round)
+        self.log.add("events", **where, epoch=epoch, kind=kind, origin=Origin.AGENT, **columns)
 
-    def _someone(self, purpose: str) -> Ints:
+    def _random_agent(self, purpose: str) -> Ints:
         return (uniform(self.batch.keys(purpose)) * self.agents).astype(np.int64)

@@ -29,9 +29,8 @@ class Puzzle:
 
     def moved(self, place: tuple[int, ...]) -> tuple[int, list[str]]:
         """The code and clues with the digits in other places, which changes nothing verified."""
-        code = sum(
-            digit * 10 ** (DIGITS - 1 - at) for digit, at in zip(self.digits, place, strict=True)
-        )
+        powers = (10 ** (DIGITS - 1 - at) for at in place)
+        code = sum(digit * power for digit, power in zip(self.digits, powers, strict=True))
         return code, [_text(clue, place[clue.first], place[clue.second]) for clue in self.clues]
 
 
@@ -55,9 +54,8 @@ def verified_puzzle(seed: int, number: int, min_clues: int) -> Puzzle:
 
 def _sufficient_clues(digits: list[int], rng: np.random.Generator) -> list[Clue]:
     """A few exact clues, then loose ones that rule codes out, then spares. None, if too few."""
-    exact, loose = (
-        [some[at] for at in rng.permutation(len(some))] for some in true_clues(digits, rng)
-    )
+    exact, loose = true_clues(digits, rng)
+    exact, loose = ([some[at] for at in rng.permutation(len(some))] for some in (exact, loose))
     clues = exact[: max(CLUES - len(loose), int(rng.integers(2, 5)))]
     spare: list[Clue] = []
     possible = reduce(np.logical_and, (clue.holds(_EVERY_CODE) for clue in clues))

@@ -9,7 +9,7 @@ from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.bits import has, ones
-from swarmscope.stats.random import next_uniform
+from swarmscope.stats.random import next_uniform, weighted_index
 from swarmscope.worlds.hidden_code.puzzles import verified_puzzle
 from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeViews
@@ -89,11 +89,8 @@ def _choose(
     """
     rosters, mail, partners, following = views.roster, views.mail, views.partners, views.following
     follow, wrote = np.full(len(own), NOTHING), np.full(agents, NOTHING)
-    weight, unfollowed, stream = (
-        np.empty(rosters.shape[1]),
-        np.empty(rosters.shape[1]),
-        key[:1].copy(),
-    )
+    weight, unfollowed = np.empty(rosters.shape[1]), np.empty(rosters.shape[1])
+    stream = key[:1].copy()
     for index, turn in enumerate(own):
         node, stream[0] = views.node[turn], key[index]
         first = node - node % agents
@@ -115,24 +112,12 @@ def _choose(
                     * (odds[kind, 3] if other == views.coordinator[turn] else 1.0)
                 )
         if follows:
-            slot = _draw(unfollowed, next_uniform(stream))
+            slot = weighted_index(unfollowed, next_uniform(stream))
             if slot != NOTHING:
                 follow[index] = rosters[turn, slot]
         for message in range(views.limit[turn]):
             sends = next_uniform(stream) < message_rate
-            slot = _draw(weight, next_uniform(stream))
+            slot = weighted_index(weight, next_uniform(stream))
             if sends and slot != NOTHING:
                 to[index, message], weight[slot] = rosters[turn, slot], 0.0
     return follow
-
-
-@compiled
-def _draw(weight: Floats, draw: float) -> int:
-    """A slot in proportion to its weight, or NOTHING if all are zero."""
-    left, last = draw * weight.sum(), NOTHING
-    for slot in range(len(weight)):
-        if weight[slot] > 0:
-            left, last = left - weight[slot], slot
-            if left < 0:
-                break
-    return last

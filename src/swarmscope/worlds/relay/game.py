@@ -108,7 +108,7 @@ class RelayGame(Game[RelayViews]):
 
     def apply(self, turns: Turns, views: RelayViews, actions: Actions) -> None:
         row, recipient, fact = turns.row, views.recipient, actions["fact"]
-        where = {"run": self.batch.run[row], "round": turns.round, "agent": turns.agent}
+        where = self.where(turns)
         self.log.add("shown", **where, kind="facts", items=self.text[views.facts])
         self.log.add("shown", **where, kind="heard", items=self.text[views.heard])
         # The world drew the recipient, so the message goes even when it carries no fact.

@@ -68,9 +68,9 @@ def _scenario(name: str, file: str, content: Any) -> Scenario:
         knowledge = {str(agent): hand for agent, hand in enumerate(knowledge)}
     if not isinstance(knowledge, dict):
         raise InputError(f"{file}: needs 'per_agent_knowledge', with each agent's list of facts.")
-    for key in get_close_matches("expected_facts", content, n=1, cutoff=0.7):
-        if key != "expected_facts":
-            raise InputError(f"{file}: unknown key '{key}'. Did you mean 'expected_facts'?")
+    close = get_close_matches("expected_facts", content, n=1, cutoff=0.7)
+    if close and close[0] != "expected_facts":
+        raise InputError(f"{file}: unknown key '{close[0]}'. Did you mean 'expected_facts'?")
     agents = list(knowledge)
     if all(agent.isdecimal() for agent in agents):
         agents.sort(key=natural_order)

@@ -31,13 +31,8 @@ class Relay(World):
     headline_metrics = ("recovery", "efficiency", "redundancy", "edge_utilization")
     metrics = (
         *headline_metrics,
-        "information_gain",
-        "redundancy_all",
-        "effective_density",
-        "messages_to_threshold",
-        "reached_threshold",
-        "depth",
-        "violations",
+        *("information_gain", "redundancy_all", "effective_density", "messages_to_threshold"),
+        *("reached_threshold", "depth", "violations"),
     )
 
     def __init__(self, settings: RelaySettings, inputs: Inputs) -> None:

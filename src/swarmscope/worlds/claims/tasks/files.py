@@ -129,20 +129,16 @@ def _answers(record: dict[str, Any], key: str) -> list[str]:
 
 def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
     """OR-Library's form: `jobs machines`, then a line of `machine duration` pairs for each job."""
-    lines = (
-        (n, line.partition("#")[0].split(), line) for n, line in enumerate(text.split("\n"), 1)
-    )
+    numbered = enumerate(text.split("\n"), 1)
+    lines = ((number, line.partition("#")[0].split(), line) for number, line in numbered)
     title, count = "", 0
     for first, words, line in lines:
         if named := re.match(r"[\s#]*instance\s+(\S+)\s*$", line):
             title = named[1]
         if not words or not all(re.fullmatch(r"-?[0-9.]+", word) for word in words):
             continue
-        if (
-            len(words) != 2
-            or not "".join(words).isdecimal()
-            or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS
-        ):
+        is_header = len(words) == 2 and "".join(words).isdecimal()
+        if not is_header or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS:
             raise InputError(
                 f"{name}, line {first}: expected the numbers of jobs and machines, with at most "
                 f"{MAX_STEPS:,} steps in all."

@@ -22,10 +22,8 @@ def shortest_schedule(machine: Ints, duration: Ints, release: Ints, nodes: int) 
     # A row for each depth, so that going back undoes nothing.
     levels = jobs * steps + 1
     done, ready = np.zeros((levels, jobs), np.int64), np.zeros((levels, jobs), np.int64)
-    free, tried = (
-        np.zeros((levels, machine.max() + 1), np.int64),
-        np.zeros((levels, jobs), np.bool_),
-    )
+    free = np.zeros((levels, machine.max() + 1), np.int64)
+    tried = np.zeros((levels, jobs), np.bool_)
     ready[0], depth = release, 0
     while depth >= 0 and (nodes > 0 or shortest == _NEVER):
         job = _next_job(
