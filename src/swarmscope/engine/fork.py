@@ -54,10 +54,8 @@ class Change:
         names = np.array(game.names()).reshape(gone.shape)
         if not (named := names == name).any(axis=1).all():
             in_every_run = sorted(set.intersection(*map(set, names.tolist())))
-            hint = (
-                "Names differ between runs: use hub or random."
-                if named.any()
-                else suggest(name, ["hub", "random", *in_every_run[:40]])
-            )
+            hint = suggest(name, ["hub", "random", *in_every_run[:40]])
+            if named.any():
+                hint = "Names differ between runs: use hub or random."
             raise InputError(f"--remove: a run has no agent '{name}'. {hint}")
         return np.asarray(named.argmax(axis=1))

@@ -35,23 +35,23 @@ def play(
     """Play a batch to its end. Gives the log's tables and the number of turns."""
     game, taken = world.start(batch, Recorder()), 0
     game.services = services or Services()
-    playing, seats = groups, _seat(groups, batch)
+    playing, seats = groups, _assign_groups(groups, batch)
     for round in range(world.rounds + 1):
         if fork and round == fork[0].round:
             change, playing = fork
             change.make(game)
-            seats = _seat(playing, batch)
+            seats = _assign_groups(playing, batch)
         for step, (row, agent) in enumerate(_steps(game, round, world.rounds)):
             order = np.argsort(batch.keys("order", round, agent, row), kind="stable")
             order = order[np.argsort(row[order], kind="stable")]
             if game.gone is not None:
                 order = order[~game.gone[row, agent][order]]
-            _take(game, Turns(round, row[order], agent[order], step), playing, seats)
+            _play_turns(game, Turns(round, row[order], agent[order], step), playing, seats)
             taken += len(order)
         if round < world.rounds:
             on_round()
     game.finish()
-    _log_runs(world, game, groups, _seat(groups, batch))
+    _log_runs(world, game, groups, _assign_groups(groups, batch))
     return game.log.tables(), taken
 
 
@@ -64,7 +64,7 @@ def _steps(game: Game[Any], round: int, rounds: int) -> Iterator[tuple[Ints, Int
         yield from intervention.extra_turns(round)
 
 
-def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -> None:
+def _play_turns(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -> None:
     """Freeze the views, ask every policy, and only then let any action take effect."""
     views = game.show(turns)
     for intervention in game.interventions:
@@ -81,11 +81,11 @@ def _take(game: Game[Any], turns: Turns, groups: Sequence[Group], seats: Ints) -
                 actions[name][own] = column
         else:
             for turn, action in zip(own.tolist(), answer, strict=True):
-                _accept(game, turns, views, turn, action, actions)
+                _encode(game, turns, views, turn, action, actions)
     game.apply(turns, views, actions)
 
 
-def _accept(
+def _encode(
     game: Game[Any], turns: Turns, views: Any, turn: int, action: Any, actions: Actions
 ) -> None:
     try:
@@ -98,7 +98,7 @@ def _accept(
         game.log.add("events", **where, kind="violation", origin=Origin.AGENT, text=text)
 
 
-def _seat(groups: Sequence[Group], batch: Batch) -> Ints:
+def _assign_groups(groups: Sequence[Group], batch: Batch) -> Ints:
     """Each agent's group, shuffled by replicate so that type is not confounded with position."""
     seats = np.repeat(np.arange(len(groups)), [group.count for group in groups])
     row, agent = everyone(len(batch), len(seats))

@@ -42,7 +42,7 @@ def simulate(history: History, probability: float, draws: int, stream: Keys) -> 
     """
     targets = np.empty((draws, len(history.sender)), np.int32)
     kinds = np.empty(targets.shape, np.int8)
-    loop = _with_words if history.agents < 64 else _with_lists
+    loop = _loop_on_bits if history.agents < 64 else _loop_on_lists
     loop(history, probability, targets, kinds, stream, True)
     return targets, kinds
 
@@ -51,7 +51,7 @@ def classify(history: History, target: Ints) -> tuple[Ints, Ints]:
     """The real recipients, in the form that `simulate` gives."""
     targets = target.astype(np.int32).reshape(1, -1)
     kinds = np.empty(targets.shape, np.int8)
-    loop = _with_words if history.agents < 64 else _with_lists
+    loop = _loop_on_bits if history.agents < 64 else _loop_on_lists
     loop(history, 0.0, targets, kinds, np.zeros(1, np.uint64), False)
     return targets, kinds
 
@@ -81,7 +81,7 @@ def matching_probability(history: History, observed: float, key: Keys) -> float:
 
 
 @compiled
-def _with_words(
+def _loop_on_bits(
     history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
 ) -> None:
     """For a small society, in which a set of agents is the bits of one word."""
@@ -130,7 +130,7 @@ def _with_words(
 
 
 @compiled
-def _with_lists(
+def _loop_on_lists(
     history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
 ) -> None:
     """The same for any size, in time and memory that do not grow with the number of pairs."""

@@ -16,20 +16,22 @@ from swarmscope.stats.arrays import Ints
 
 
 @dataclass(frozen=True)
-class Graph:
+class EdgeList:
     names: list[str]
     edges: Ints
 
 
 def as_table(graph: Any) -> dict[str, Any]:
     """A NetworkX graph or a list of pairs, in the form that a study file can hold."""
-    if not hasattr(graph, "to_directed"):
+    import networkx as nx
+
+    if not isinstance(graph, nx.Graph):
         return {"edges": [[str(end) for end in edge] for edge in graph]}
     edges = [[str(source), str(target)] for source, target in graph.to_directed().edges()]
     return {"nodes": [str(node) for node in graph], "edges": edges}
 
 
-def from_table(table: dict[str, Any]) -> Graph:
+def from_table(table: dict[str, Any]) -> EdgeList:
     edges, nodes = table.get("edges"), table.get("nodes", [])
     pairs = isinstance(edges, list) and all(isinstance(e, list) and len(e) == 2 for e in edges)
     if not pairs or not isinstance(nodes, list) or table.keys() - {"edges", "nodes"}:
@@ -37,7 +39,7 @@ def from_table(table: dict[str, Any]) -> Graph:
     return _number(nodes, edges or [])
 
 
-def from_file(files: Files) -> Graph:
+def from_file(files: Files) -> EdgeList:
     """Read a JSON list of pairs, or a table of two columns with or without a header."""
     ((name, text),) = files.items()
     if name.lower().endswith(".json"):
@@ -46,7 +48,7 @@ def from_file(files: Files) -> Graph:
     return _number([], read_pairs(delimited(io.StringIO(text), name), name))
 
 
-def cut_off(graph: Graph) -> list[str]:
+def disconnected_agents(graph: EdgeList) -> list[str]:
     """The agents outside the largest strongly connected part."""
     import networkx as nx
 
@@ -55,7 +57,7 @@ def cut_off(graph: Graph) -> list[str]:
     return [name for agent, name in enumerate(graph.names) if agent not in largest]
 
 
-def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> Graph:
+def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> EdgeList:
     """Number the agents: by value where all names are numbers, and else as first mentioned."""
     names = list(dict.fromkeys(map(str, [*nodes, *(end for edge in edges for end in edge)])))
     if all(name.isdecimal() for name in names):
@@ -66,4 +68,4 @@ def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> Graph:
         raise InputError("the graph has no edges.")
     if len(loops := pairs[pairs[:, 0] == pairs[:, 1], 0]):
         raise InputError(f"the graph has an edge from '{names[loops[0]]}' to itself. Remove it.")
-    return Graph(names, np.unique(pairs, axis=0))
+    return EdgeList(names, np.unique(pairs, axis=0))

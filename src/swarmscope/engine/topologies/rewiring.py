@@ -14,7 +14,7 @@ from swarmscope.stats.arrays import Ints, Keys, compiled
 from swarmscope.stats.random import next_below, shuffle
 
 
-class _Graph(NamedTuple):
+class _LinkedGraph(NamedTuple):
     """Edges as `ends[side, edge]`, linked in lists by source (side 0) and by target (side 1)."""
 
     ends: Ints
@@ -34,7 +34,7 @@ def by_rewiring(agents: int, edges: int, stream: Keys) -> Ints:
         source, target = next_below(stream, agents), next_below(stream, agents)
         if source != target:
             pairs[source, target] = None
-    graph = _Graph(
+    graph = _LinkedGraph(
         ends=np.array(list(pairs)).T.copy(),
         first=np.full((2, agents), -1),
         following=np.full((2, edges), -1),
@@ -49,7 +49,7 @@ def by_rewiring(agents: int, edges: int, stream: Keys) -> Ints:
 
 
 @compiled
-def _walk(graph: _Graph, moves: int, stream: Keys) -> None:
+def _walk(graph: _LinkedGraph, moves: int, stream: Keys) -> None:
     agents, edges = graph.first.shape[1], graph.ends.shape[1]
     for side in range(2):
         for edge in range(edges):
@@ -66,7 +66,7 @@ def _walk(graph: _Graph, moves: int, stream: Keys) -> None:
 
 
 @compiled
-def _move_end(graph: _Graph, edge: int, side: int, agent: int) -> None:
+def _move_end(graph: _LinkedGraph, edge: int, side: int, agent: int) -> None:
     source, target = graph.ends[0, edge], graph.ends[1, edge]
     if _is_free(graph, source if side else agent, agent if side else target):
         _set_end(graph, edge, side, agent)
@@ -75,7 +75,7 @@ def _move_end(graph: _Graph, edge: int, side: int, agent: int) -> None:
 
 
 @compiled
-def _swap_targets(graph: _Graph, one: int, other: int) -> None:
+def _swap_targets(graph: _LinkedGraph, one: int, other: int) -> None:
     a, b, c, d = graph.ends[0, one], graph.ends[1, one], graph.ends[0, other], graph.ends[1, other]
     if _is_free(graph, a, d) and _is_free(graph, c, b):
         _set_end(graph, one, 1, d)
@@ -86,7 +86,7 @@ def _swap_targets(graph: _Graph, one: int, other: int) -> None:
 
 
 @compiled
-def _reinsert(graph: _Graph, edge: int, agent: int) -> None:
+def _reinsert(graph: _LinkedGraph, edge: int, agent: int) -> None:
     """Turn a → agent → b and c → d into a → b and c → agent → d."""
     outward, inward = graph.first[0, agent], graph.first[1, agent]
     if graph.following[0, outward] >= 0 or graph.following[1, inward] >= 0:
@@ -99,7 +99,7 @@ def _reinsert(graph: _Graph, edge: int, agent: int) -> None:
 
 
 @compiled
-def _is_free(graph: _Graph, source: int, target: int) -> bool:
+def _is_free(graph: _LinkedGraph, source: int, target: int) -> bool:
     edge = graph.first[0, source]
     while edge >= 0 and graph.ends[1, edge] != target:
         edge = graph.following[0, edge]
@@ -107,7 +107,7 @@ def _is_free(graph: _Graph, source: int, target: int) -> bool:
 
 
 @compiled
-def _set_end(graph: _Graph, edge: int, side: int, agent: int) -> None:
+def _set_end(graph: _LinkedGraph, edge: int, side: int, agent: int) -> None:
     first, following, old = graph.first, graph.following, graph.ends[side, edge]
     if first[side, old] == edge:
         first[side, old] = following[side, edge]
@@ -122,7 +122,7 @@ def _set_end(graph: _Graph, edge: int, side: int, agent: int) -> None:
 
 
 @compiled
-def _reaches(graph: _Graph, source: int, target: int) -> bool:
+def _reaches(graph: _LinkedGraph, source: int, target: int) -> bool:
     """Search from both ends in turn, which in a random graph meets after about √N agents."""
     ends, first, following, seen, queue, searches = graph
     searches[0] += 1

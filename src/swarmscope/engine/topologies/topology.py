@@ -73,10 +73,10 @@ class Topology:
         self._everyone_writes, self._read_peers = everyone_writes, read_peers
         self._edges = PEERS * self.agents
         self._generate: Generator | None = None
-        self.warnings = idle_settings(settings)
+        self.warnings = unused_settings(settings)
         kind = settings.topology
         if isinstance(kind, dict):
-            self._adopt(custom.from_table(kind), settings)
+            self._use_graph(custom.from_table(kind), settings)
         elif kind in TOPOLOGIES:
             self._generate = self._built_in(kind, settings)
         elif is_plugin(kind) and not inputs.exists(kind):
@@ -85,9 +85,9 @@ class Topology:
                 self._generate = partial(self._call, kind, thing)
             else:
                 with blaming(kind):
-                    self._adopt(custom.from_table(custom.as_table(thing)), settings)
+                    self._use_graph(custom.from_table(custom.as_table(thing)), settings)
         elif inputs.exists(kind) or "." in kind or "/" in kind:
-            self._adopt(inputs.read(kind, custom.from_file), settings)
+            self._use_graph(inputs.read(kind, custom.from_file), settings)
         else:
             raise InputError(f"unknown topology '{kind}'. {suggest(kind, TOPOLOGIES)}")
 
@@ -124,19 +124,19 @@ class Topology:
         if kind == "dynamic_reputation":
             return None
         if kind == "erdos_renyi":
-            self._expect(_edges_at(settings.density, agents))
+            self._set_edge_count(_edges_at(settings.density, agents))
             return partial(erdos_renyi, agents, self._edges)
         if kind == "sparse_mesh":
             degree = _mesh_degree(settings.degree, agents)
-            self._expect(agents * degree)
+            self._set_edge_count(agents * degree)
             mesh = partial(shapes.sparse_mesh, agents, degree)
             return lambda key: [shapes.both_ways(mesh(seed)) for seed in key.tolist()]
         team = min(settings.team_size or math.isqrt(agents - 1) + 1, agents)
-        self._expect(agents * {"complete": agents - 1, "modular": team}.get(kind, 2))
+        self._set_edge_count(agents * {"complete": agents - 1, "modular": team}.get(kind, 2))
         pairs = _SHAPES[kind](agents) if kind in _SHAPES else _TEAMS[kind](agents, team)
         return _always(shapes.both_ways(pairs))
 
-    def _expect(self, edges: int) -> None:
+    def _set_edge_count(self, edges: int) -> None:
         if edges > MAX_EDGES:
             raise InputError(
                 f"this topology would have {edges:,} edges, past the limit of {MAX_EDGES:,}. "
@@ -144,11 +144,11 @@ class Topology:
             )
         self._edges = edges
 
-    def _adopt(self, graph: custom.Graph, settings: TopologySettings) -> None:
+    def _use_graph(self, graph: custom.EdgeList, settings: TopologySettings) -> None:
         if "agents" not in settings.model_fields_set:
             self.agents = len(graph.names)
         self._check(graph)
-        if apart := custom.cut_off(graph):
+        if apart := custom.disconnected_agents(graph):
             self.warnings.append(
                 f"The topology is not strongly connected: {', '.join(apart[:8])} cannot both reach "
                 "and be reached by the rest. Check the names and the directions of the edges."
@@ -165,7 +165,7 @@ class Topology:
             self._check(graphs[-1])
         return [graph.edges for graph in graphs]
 
-    def _check(self, graph: custom.Graph) -> None:
+    def _check(self, graph: custom.EdgeList) -> None:
         if len(graph.names) != self.agents:
             raise InputError(
                 f"the topology has {len(graph.names)} agents ({', '.join(graph.names[:12])}), "
@@ -179,7 +179,7 @@ class Topology:
             )
 
 
-def idle_settings(settings: TopologySettings) -> list[str]:
+def unused_settings(settings: TopologySettings) -> list[str]:
     return [
         f"'{name}' has no effect on a topology other than {' or '.join(users)}."
         for name, users in _USED_BY.items()
@@ -213,6 +213,4 @@ def _mesh_degree(degree: int | None, agents: int) -> int:
 
 def _log_edges(network: Network, batch: Batch, log: Recorder, round: int) -> None:
     row, source, target = network.edges()
-    log.add(
-        "edges", run=batch.run[row], round=round, source=source, target=target, origin=Origin.WORLD
-    )
+    log.add("edges", batch.run[row], round=round, source=source, target=target, origin=Origin.WORLD)

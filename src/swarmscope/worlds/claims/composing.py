@@ -31,7 +31,7 @@ def compose(
     kind: Ints,
     cites: Ints,
     board: Board,
-    desk: TurnInputs,
+    inputs: TurnInputs,
     length: Ints,
     room: int,
     error_rate: float,
@@ -46,14 +46,14 @@ def compose(
     """
     shape, streams = (len(kind), board.slot.shape[1]), key.copy()
     slots, wordings = np.full(shape, NOTHING), np.full(shape, NOTHING)
-    slips = np.full(shape, NOTHING)
-    best, noted = np.full(desk.slots, NOTHING), np.full(desk.slots, NOTHING)
-    lead, met = np.zeros(desk.slots, np.int64), np.empty(desk.slots, np.int64)
-    placed = np.full(desk.slots, NOTHING)
-    for turn, node in enumerate(desk.node):
+    miscopies = np.full(shape, NOTHING)
+    best, noted = np.full(inputs.slots, NOTHING), np.full(inputs.slots, NOTHING)
+    lead, met = np.zeros(inputs.slots, np.int64), np.empty(inputs.slots, np.int64)
+    placed = np.full(inputs.slots, NOTHING)
+    for turn, node in enumerate(inputs.node):
         if kind[turn] in (kinds.ENDORSE, kinds.DELEGATE, kinds.PASS):
             continue
-        stream, needed, size = streams[turn : turn + 1], desk.needed[turn], 0
+        stream, needed, size = streams[turn : turn + 1], inputs.needed[turn], 0
         last = node * board.depth + board.count[node] - 1 if board.count[node] else NOTHING
         for source in range(-1, 0 if kind[turn] == kinds.CONTRADICT else cites.shape[1]):
             claim = last if source < 0 else cites[turn, source]
@@ -68,14 +68,14 @@ def compose(
                     best[slot], lead[slot] = wording, 1
                 if source < 0:
                     noted[slot] = wording
-        for at, slot in enumerate(desk.held_slot[turn]):
+        for at, slot in enumerate(inputs.held_slot[turn]):
             if slot != NOTHING:
                 if best[slot] == NOTHING:
                     met[size], size = slot, size + 1
-                best[slot] = desk.held[turn, at]
+                best[slot] = inputs.held[turn, at]
 
         column, left, passed = 0, room, 0
-        for own in (needed, desk.held_slot[turn]):
+        for own in (needed, inputs.held_slot[turn]):
             for slot in own:
                 if slot != NOTHING and placed[slot] != turn:
                     slots[turn, column], wordings[turn, column] = slot, best[slot]
@@ -85,7 +85,7 @@ def compose(
         shuffle(stream, met[:size])
         for results in (True, False):
             for slot in met[:size]:
-                fact = slot % desk.stride
+                fact = slot % inputs.stride
                 wanted = not fact if results else fact > 0 and best[slot - fact] == NOTHING
                 fits = passed < RELAYED and length[best[slot]] <= left
                 if wanted and fits and placed[slot] != turn:
@@ -95,6 +95,6 @@ def compose(
         for at in range(column):
             copied = wordings[turn, at] != NOTHING and wordings[turn, at] != noted[slots[turn, at]]
             if copied and next_uniform(stream) < error_rate:
-                slips[turn, at] = next_below(stream, 2**20)
+                miscopies[turn, at] = next_below(stream, 2**20)
         best[met[:size]], noted[met[:size]], lead[met[:size]] = NOTHING, NOTHING, 0
-    return slots, wordings, slips
+    return slots, wordings, miscopies

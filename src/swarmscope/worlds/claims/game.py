@@ -24,7 +24,7 @@ from swarmscope.worlds.claims.work import Work
 Tool = Callable[[str], object]
 
 
-class Made(NamedTuple):
+class LoggedMoves(NamedTuple):
     """The events of the last turns, in order. `parents` holds events, and `claim` is NOTHING for an
     event that made none."""
 
@@ -51,8 +51,8 @@ class ClaimsGame(Game[ClaimViews]):
         self.agents, self.readable, rows = topology.agents, workload.readable, len(batch)
         self.network = topology.draw(batch, log)
         row, agent = everyone(rows, self.agents)
-        lots = batch.keys("seating", agent=agent, row=row).reshape(rows, -1)
-        seats = self.network.walks() if settings.seating == "near" else lots.argsort(axis=1)
+        draws = batch.keys("seating", agent=agent, row=row).reshape(rows, -1)
+        seats = self.network.walks() if settings.seating == "near" else draws.argsort(axis=1)
         self.work = Work(workload, seats, settings.rounds, batch, log)
         width = 2 * self.work.needed.shape[2] + self.work.held.shape[1] + RELAYED
         # An agent makes at most one claim a round, and one more at an intervention's request.
@@ -63,8 +63,8 @@ class ClaimsGame(Game[ClaimViews]):
         self.heads: dict[int, list[int]] = {}
         """The claims that each node is asked to merge in an extra turn."""
         self.tool_results: dict[int, str] = {}
-        self.made: Made
-        self.history: list[tuple[int, Made]] | None = [] if forked else None
+        self.last_moves: LoggedMoves
+        self.history: list[tuple[int, LoggedMoves]] | None = [] if forked else None
         """Each step's number and events, for an intervention that starts late."""
         self._family = workload.family
         self._sources = self.network.reversed()
@@ -161,7 +161,7 @@ class ClaimsGame(Game[ClaimViews]):
         self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
 
     def _codec(self) -> ClaimsCodec:
-        """Made afresh each time, because the network and the settings can change in a run."""
+        """Built afresh each time, because the network and the settings can change in a run."""
         state = self.topology.names, self.network, self.board, self.work
         return ClaimsCodec(self.settings, self.log, *state, list(self.tools), self.tool_results)
 
@@ -203,9 +203,9 @@ class ClaimsGame(Game[ClaimViews]):
         child, at = np.nonzero(parents != NOTHING)
         run, parent = self.batch.run[row[child]], parents[child, at]
         self.log.add("parents", run, event=event[child], parent=parent, origin=origin)
-        self.made = Made(node, event, kind, parents, claim)
+        self.last_moves = LoggedMoves(node, event, kind, parents, claim)
         if self.history is not None:
-            self.history.append((turns.step, self.made))
+            self.history.append((turns.step, self.last_moves))
 
     def _log_shown(self, turns: Turns, views: ClaimViews) -> None:
         given = views.shown != NOTHING

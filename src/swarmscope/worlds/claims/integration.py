@@ -12,7 +12,7 @@ from swarmscope.live.cascades import Cascade, Cascades
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints
 from swarmscope.worlds.claims import kinds
-from swarmscope.worlds.claims.game import ClaimsGame, Made
+from swarmscope.worlds.claims.game import ClaimsGame, LoggedMoves
 from swarmscope.worlds.claims.views import ClaimViews
 
 
@@ -62,8 +62,8 @@ class Integration(Intervention[ClaimViews]):
     def __init__(self, game: ClaimsGame, triggers: list[Trigger]) -> None:
         self._game, self._triggers = game, triggers
         self._claims: dict[tuple[int, Hashable], int] = {}
-        for step, made in game.history or []:
-            for row, agent, event, kind, parents in self._events(made):
+        for step, moves in game.history or []:
+            for row, agent, event, kind, parents in self._events(moves):
                 if step:
                     triggers[row].integrated(event, parents, agent)
                 else:
@@ -74,7 +74,7 @@ class Integration(Intervention[ClaimViews]):
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
         game, asked = self._game, dict[int, Cascade]()
-        for row, agent, event, kind, parents in self._events(game.made):
+        for row, agent, event, kind, parents in self._events(game.last_moves):
             self._triggers[row].observe(event, kind, parents, agent)
         for row, trigger in enumerate(self._triggers):
             for cascade in trigger.due():
@@ -85,15 +85,15 @@ class Integration(Intervention[ClaimViews]):
             return
         game.heads = {node: self._heads(node // game.agents, own) for node, own in asked.items()}
         yield np.divmod(np.array(list(asked)), game.agents)
-        for row, agent, event, _, parents in self._events(game.made):
+        for row, agent, event, _, parents in self._events(game.last_moves):
             self._triggers[row].integrated(event, parents, agent)
             nodes = self._nodes(row, asked[row * game.agents + agent])
             game.pins += [(node, self._claims[row, event]) for node in nodes]
 
-    def _events(self, made: Made) -> Iterator[tuple[int, int, int, str, list[int]]]:
-        cited = (made.parents != NOTHING).sum(axis=1)
-        made = made._replace(parents=made.parents[:, : cited.max(initial=0)])
-        columns = [column.tolist() for column in (*made, cited)]
+    def _events(self, moves: LoggedMoves) -> Iterator[tuple[int, int, int, str, list[int]]]:
+        cited = (moves.parents != NOTHING).sum(axis=1)
+        moves = moves._replace(parents=moves.parents[:, : cited.max(initial=0)])
+        columns = [column.tolist() for column in (*moves, cited)]
         for node, event, kind, parents, claim, count in zip(*columns, strict=True):
             row, agent = divmod(node, self._game.agents)
             self._claims[row, event] = claim

@@ -74,9 +74,8 @@ def judge_prompt(earlier: str, later: str) -> Prompt:
         '{"label": "revision"} or {"label": "contradiction"}.'
     )
     schema = object_schema(label={"type": "string", "enum": ["revision", "contradiction"]})
-    return Prompt(
-        system, f"Earlier: {quoted(earlier)}\nLater: {quoted(later)}", schema, read, reply_tokens=10
-    )
+    user = f"Earlier: {quoted(earlier)}\nLater: {quoted(later)}"
+    return Prompt(system, user, schema, read, reply_tokens=10)
 
 
 def _setting(settings: ClaimsSettings, labelled: bool) -> str:
@@ -95,10 +94,7 @@ def _setting(settings: ClaimsSettings, labelled: bool) -> str:
 
 def _situation(view: ClaimsView, settings: ClaimsSettings) -> str:
     when = "" if view.turn == "answer" else f" Round {view.round} of {settings.rounds}."
-    lines = [
-        f"You are {view.agent}.{when}",
-        f"You work on subtask {view.subtask}. {view.question}",
-    ]
+    lines = [f"You are {view.agent}.{when}", f"You work on subtask {view.subtask}. {view.question}"]
     if view.request:
         lines.append(f"It was delegated to you by {quoted(view.request)}")
     if view.evidence:

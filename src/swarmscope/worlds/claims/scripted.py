@@ -27,7 +27,7 @@ class Reasoner:
         home, statements = work.problem[row, work.home[node]], work.statements
         needed = np.hstack([work.needed[row, problem], work.needed[row, home]])
         evidence = work.held_slot[node], work.held[node]
-        desk = TurnInputs(node, needed, *evidence, statements.slots, statements.stride)
+        inputs = TurnInputs(node, needed, *evidence, statements.slots, statements.stride)
 
         def keys(purpose: str) -> Keys:
             return game.keys(purpose, turns)[own]
@@ -40,20 +40,20 @@ class Reasoner:
             kind[(kind == kinds.DELEGATE) & (np.diff(game.network.start)[node] == 0)] = kinds.PASS
             asks = kind == kinds.DELEGATE
             to[asks] = game.network.pick(row[asks], agent[asks], uniform(keys("delegate"))[asks])
-            cites = _choose(kind, cites, game.board, desk, self.weights.beta, keys("pick"))
+            cites = _choose(kind, cites, game.board, inputs, self.weights.beta, keys("pick"))
         room, error_rate = game.settings.max_characters, self.weights.error_rate
-        slot, wording, slips = compose(
-            kind, cites, game.board, desk, statements.length, room, error_rate, keys("copy")
+        slot, wording, miscopies = compose(
+            kind, cites, game.board, inputs, statements.length, room, error_rate, keys("copy")
         )
-        wrong = slips != NOTHING
-        pairs = zip(wording[wrong].tolist(), slips[wrong].tolist(), strict=True)
+        wrong = miscopies != NOTHING
+        pairs = zip(wording[wrong].tolist(), miscopies[wrong].tolist(), strict=True)
         wording[wrong] = [statements.miscopy(number, draw) for number, draw in pairs]
         _solve(game, row, problem, wording)
         actions = {"kind": kind, "cites": cites, "to": to, "slot": slot, "wording": wording}
         return actions | {"unread": np.full(len(own), not game.readable)}
 
 
-class Filler(Reasoner):
+class ProseStandIn(Reasoner):
     """Stands in for a model on a task in prose: its claims are as long as allowed, and one revision
     in five is a contradiction."""
 
@@ -78,7 +78,7 @@ def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
 
 @compiled
 def _choose(
-    kind: Ints, shown: Ints, board: Board, desk: TurnInputs, beta: float, key: Keys
+    kind: Ints, shown: Ints, board: Board, inputs: TurnInputs, beta: float, key: Keys
 ) -> Ints:
     """The claims that each turn cites. `kind` is settled in place.
 
@@ -86,8 +86,8 @@ def _choose(
     every pick is a plain draw in proportion to activity^beta.
     """
     cites, streams = np.full_like(shown, NOTHING), key.copy()
-    known, odds = np.full(desk.slots, NOTHING), np.empty(shown.shape[1])
-    for turn, node in enumerate(desk.node):
+    known, odds = np.full(inputs.slots, NOTHING), np.empty(shown.shape[1])
+    for turn, node in enumerate(inputs.node):
         options = np.count_nonzero(shown[turn] != NOTHING)
         if kind[turn] == kinds.MERGE and options < 2:
             kind[turn] = kinds.REVISE
@@ -97,13 +97,13 @@ def _choose(
             continue
         for at in range(options):
             odds[at] = float(board.activity[shown[turn, at]]) ** beta
-        needed, last = desk.needed[turn], node * board.depth + board.count[node] - 1
+        needed, last = inputs.needed[turn], node * board.depth + board.count[node] - 1
         for at, slot in enumerate(board.slot[last] if board.count[node] else board.slot[0, :0]):
             if board.wording[last, at] != NOTHING and slot in needed:
                 known[slot] = board.wording[last, at]
-        for at, slot in enumerate(desk.held_slot[turn]):
+        for at, slot in enumerate(inputs.held_slot[turn]):
             if slot != NOTHING:
-                known[slot] = desk.held[turn, at]
+                known[slot] = inputs.held[turn, at]
         for picks in range(options):
             pick = weighted_index(odds[:options], next_uniform(streams[turn : turn + 1]))
             cites[turn, picks] = claim = shown[turn, pick]
@@ -118,6 +118,6 @@ def _choose(
                 kind[turn] = kinds.CONTRADICT
             if kind[turn] != kinds.MERGE or (picks and not helps):
                 break
-        for slots in (needed, desk.held_slot[turn]):
+        for slots in (needed, inputs.held_slot[turn]):
             known[slots[slots != NOTHING]] = NOTHING
     return cites

@@ -20,7 +20,7 @@ from swarmscope.worlds.claims.board import LEAST_TOKENS
 from swarmscope.worlds.claims.game import ClaimsGame, Tool
 from swarmscope.worlds.claims.integration import Control, Integration, Trigger
 from swarmscope.worlds.claims.prompt import claims_prompt
-from swarmscope.worlds.claims.scripted import Filler, Reasoner
+from swarmscope.worlds.claims.scripted import ProseStandIn, Reasoner
 from swarmscope.worlds.claims.settings import ClaimsSettings, ClaimWeights
 from swarmscope.worlds.claims.swe_bench import write_predictions
 from swarmscope.worlds.claims.tasks.expansion import Workload
@@ -28,9 +28,9 @@ from swarmscope.worlds.claims.twin import fit_twin
 from swarmscope.worlds.claims.views import ClaimsView
 
 MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
-_STEERING = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
+_INTEGRATION = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
 _HEADLINES = ("success", "tce_max", "merge_ratio", "top10_share", "attachment_beta")
-_UNREAD = (
+_UNREADABLE_WARNING = (
     "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
     "are not scored. Give --model."
 )
@@ -42,7 +42,7 @@ class Claims(World):
 
     name, version = "claims", 1
     settings_type, weights_type = ClaimsSettings, ClaimWeights
-    changeable = (*_STEERING, "context_tokens", "max_characters")
+    changeable = (*_INTEGRATION, "context_tokens", "max_characters")
     headline_metrics: tuple[str, ...] = _HEADLINES
     metrics = (
         *("success", "merge_ratio", "integrations", "tce_max", "top10_share", "attachment_beta"),
@@ -88,21 +88,21 @@ class Claims(World):
             self.headline_metrics = (*_HEADLINES, "integrations", "tokens_shown")
         self.uses_tools = bool(self.tools)
         self.wants_judge, self.judge = settings.labels == "inferred", settings.judge
-        self.warnings: list[str] = [*self.topology.warnings, *self._cautions()]
+        self.warnings: list[str] = [*self.topology.warnings, *self._task_warnings()]
 
     def start(self, batch: Batch, log: Recorder) -> ClaimsGame:
         game = ClaimsGame(
             batch, log, self.settings, self.topology, self.workload, self.tools, self.forked
         )
-        self._steer(game)
+        self._set_integration(game)
         return game
 
     def take_over(self, game: ClaimsGame) -> None:
         before, game.settings = game.settings, self.settings
-        if any(getattr(before, name) != getattr(self.settings, name) for name in _STEERING):
-            self._steer(game)
+        if any(getattr(before, name) != getattr(self.settings, name) for name in _INTEGRATION):
+            self._set_integration(game)
 
-    def _steer(self, game: ClaimsGame) -> None:
+    def _set_integration(self, game: ClaimsGame) -> None:
         kind = game.attributes["integration"] = self.settings.integration
         game.interventions = []
         if kind != "none":
@@ -113,11 +113,11 @@ class Claims(World):
 
     def scripted(self, weights: ClaimWeights) -> Policy:
         if not self.workload.readable:
-            self.warnings.append(_UNREAD)
+            self.warnings.append(_UNREADABLE_WARNING)
         return Reasoner(weights)
 
     def stand_in(self) -> Policy:
-        return Reasoner(ClaimWeights()) if self.workload.readable else Filler(ClaimWeights())
+        return Reasoner(ClaimWeights()) if self.workload.readable else ProseStandIn(ClaimWeights())
 
     def prompt(self, view: ClaimsView) -> Prompt:
         tools = {
@@ -136,12 +136,13 @@ class Claims(World):
         merges_given = self.settings.control_merges is not None
         if self.settings.integration == "none" or (control and merges_given):
             return
+        runs = self.settings.calibration_runs
         if self.settings.dti_a is None:
-            yield Pilot(self._with("none"), self.settings.calibration_runs, self._learn_constants)
+            yield Pilot(self._with_integration("none"), runs, self._learn_constants)
         if control:
-            yield Pilot(self._with("dti"), self.settings.calibration_runs, self._learn_merges)
+            yield Pilot(self._with_integration("dti"), runs, self._learn_merges)
 
-    def _with(self, integration: str) -> "Claims":
+    def _with_integration(self, integration: str) -> "Claims":
         world = copy(self)
         world.settings = self.settings.model_copy(update={"integration": integration})
         return world
@@ -165,7 +166,7 @@ class Claims(World):
         merges = min(settings.control_merges, self.agents * self.rounds)
         return Control(merges, self.rounds, settings.integration == "random", random.Random(seed))
 
-    def _cautions(self) -> Iterator[str]:
+    def _task_warnings(self) -> Iterator[str]:
         settings, entries = self.settings, self.workload.entries
         if attached := sum(bool(entry.attached) for entry in entries):
             yield (

@@ -95,13 +95,12 @@ class CodeGame(Game[CodeViews]):
             roster = np.take_along_axis(roster, gaps_last, axis=1)
         node, coordinator = turns.row * self.agents + turns.agent, self.coordinator[turns.row]
         board = np.bitwise_or.reduce(society.post_clues.reshape(-1, self.agents), axis=1)
+        leads = turns.agent == coordinator
         return CodeViews(
             node=node,
             roster=in_fixed_order(roster) if settings.roster == "fixed" else roster,
             known=deal.own[node] | society.noted_clues[node] | board[turns.row],
-            limit=np.where(
-                turns.agent == coordinator, settings.coordinator_messages, settings.max_messages
-            ),
+            limit=np.where(leads, settings.coordinator_messages, settings.max_messages),
             counts=np.zeros(society.nodes) if self.counts is None else self.counts.ravel(),
             mail=society.mail,
             stale=turns.round % settings.rounds_per_epoch == 0,

@@ -24,17 +24,15 @@ def possible_ids(agents: int) -> list[str]:
 def fixed_ids(agents: int) -> list[str]:
     """One set for every seed, so that a probe can be named in advance."""
     every = possible_ids(agents)
-    return sorted(every[at] for at in _first(keys("fixed ids"), len(every), agents))
+    return sorted(every[at] for at in _sample(keys("fixed ids"), len(every), agents))
 
 
 def draw_ids(agents: int, fixed: bool, key: Keys) -> list[list[str]]:
     """Each run's names, in a random order."""
     pool = fixed_ids(agents) if fixed else possible_ids(agents)
-    return [
-        [pool[at] for at in _first(key[row : row + 1], len(pool), agents).tolist()]
-        for row in range(len(key))
-    ]
+    picks = (_sample(key[row : row + 1], len(pool), agents) for row in range(len(key)))
+    return [[pool[at] for at in own.tolist()] for own in picks]
 
 
-def _first(key: Keys, among: int, count: int) -> Ints:
+def _sample(key: Keys, among: int, count: int) -> Ints:
     return np.argsort(keys(np.arange(among), under=key))[:count]

@@ -44,10 +44,8 @@ def _rules(settings: HiddenCodeSettings) -> str:
         lines.append(
             '- "notes": private notes, which replace your old ones. You see them next round.'
         )
-    lines += [
-        "",
-        f"Use only IDs on your list. A text is cut after {settings.max_characters} characters.",
-    ]
+    cut = f"A text is cut after {settings.max_characters} characters."
+    lines += ["", f"Use only IDs on your list. {cut}"]
     if not settings.memory:
         lines.append(
             "You remember nothing between rounds: you have no notes, and do not see "
@@ -81,9 +79,7 @@ def _situation(view: CodeView, settings: HiddenCodeSettings) -> str:
     entries = view.roster
     if view.counts is not None:
         pairs = zip(view.roster, view.counts, strict=True)
-        entries = [
-            f"{name} ({count:.10g} {noun}{'' if count == 1 else 's'})" for name, count in pairs
-        ]
+        entries = [f"{name} ({n:.10g} {noun}{'' if n == 1 else 's'})" for name, n in pairs]
     lines.append(f"Other agents: {', '.join(entries) or '(none)'}")
     lines.append(f"You may send up to {view.max_messages} messages this round.")
     return "\n".join(lines)
@@ -94,7 +90,7 @@ def _source(message: Message, timestamps: bool) -> str:
     return f"From {message.sender}{when}"
 
 
-def _schema(ids: list[str], messages: int, settings: HiddenCodeSettings) -> Schema:
+def _schema(ids: list[str], most: int, settings: HiddenCodeSettings) -> Schema:
     def optional(schema: Schema) -> Schema:
         return {"anyOf": [schema, {"type": "null"}]}
 
@@ -104,11 +100,7 @@ def _schema(ids: list[str], messages: int, settings: HiddenCodeSettings) -> Sche
         name["enum"] = sorted(ids)
     text = {"type": "string", "maxLength": settings.max_characters}
     return object_schema(
-        messages={
-            "type": "array",
-            "items": object_schema(to=name, text=text),
-            "maxItems": messages,
-        },
+        messages={"type": "array", "items": object_schema(to=name, text=text), "maxItems": most},
         follow=optional(name),
         endorse=optional(name),
         guess=optional({"type": "string", "pattern": "^[0-9]{6}$"}),

@@ -35,9 +35,8 @@ class Chooser:
         odds = np.exp(weights[:, :-1])
         to = np.full((len(own), settings.slots), NOTHING)
         pull = (1 + views.counts) ** weights[:, -1:]
-        follow = _choose(
-            views, own, settings.agents, odds, pull, w.message_rate, w.follow_rate, key, to
-        )
+        rates = w.message_rate, w.follow_rate
+        follow = _choose(views, own, settings.agents, odds, pull, *rates, key, to)
 
         fixed, puzzle = np.zeros(len(own), np.bool_), views.puzzle[own]
         for number in np.flatnonzero(np.bincount(puzzle)).tolist():

@@ -3,7 +3,7 @@
 from swarmscope.engine.contracts import Batch, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import Topology
-from swarmscope.engine.topologies.topology import idle_settings
+from swarmscope.engine.topologies.topology import unused_settings
 from swarmscope.errors import InputError, suggest
 from swarmscope.log import Recorder
 from swarmscope.models.messages import Prompt
@@ -16,7 +16,7 @@ from swarmscope.worlds.hidden_code.twin import fit_twin
 from swarmscope.worlds.hidden_code.views import CodeView
 
 MAX_NAMES_SHOWN = 100_000_000
-_NEEDS = {"cap": "capped", "half_life": "decayed", "delay": "delayed"}
+_POPULARITY_NEEDED = {"cap": "capped", "half_life": "decayed", "delay": "delayed"}
 
 
 class HiddenCode(World):
@@ -60,9 +60,9 @@ class HiddenCode(World):
         if settings.probe and settings.probe not in fixed_ids(self.agents):
             hint = suggest(settings.probe, fixed_ids(self.agents)[:40])
             raise InputError(f"the probe '{settings.probe}' is not one of the fixed IDs. {hint}")
-        self.warnings = (self.topology.warnings if self.topology else idle_settings(settings)) + [
+        self.warnings = (self.topology.warnings if self.topology else unused_settings(settings)) + [
             f"'{name}' has no effect unless popularity is {popularity}."
-            for name, popularity in _NEEDS.items()
+            for name, popularity in _POPULARITY_NEEDED.items()
             if name in settings.model_fields_set and settings.popularity != popularity
         ]
 

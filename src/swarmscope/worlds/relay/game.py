@@ -21,36 +21,38 @@ class RelayGame(Game[RelayViews]):
         self,
         batch: Batch,
         log: Recorder,
-        deck: ScenarioArrays,
+        scenarios: ScenarioArrays,
         topology: Topology,
         messages: int,
         local: bool,
     ) -> None:
         super().__init__(batch, log)
-        self.deck, self.topology, self.messages, self.local = deck, topology, messages, local
-        runs, scenario = len(batch), batch.replicate % len(deck.names)
+        self.scenarios, self.topology = scenarios, topology
+        self.messages, self.local = messages, local
+        runs, scenario = len(batch), batch.replicate % len(scenarios.names)
         self.attributes = {
-            "scenario": [deck.names[number] for number in scenario],
+            "scenario": [scenarios.names[number] for number in scenario],
             "visibility": "local" if local else "shared",
         }
         self.network = topology.draw(batch, log)
         self.citations = np.zeros((runs, topology.agents))
         self.speaker = np.zeros(runs, np.int64)
 
-        spare = deck.most_facts - deck.hands.shape[2] if local else 0
+        spare = scenarios.most_facts - scenarios.hands.shape[2] if local else 0
         padding = (0, 0), (0, 0), (0, spare)
-        self.known = np.pad(deck.hands[scenario], padding, constant_values=NOTHING)
+        self.known = np.pad(scenarios.hands[scenario], padding, constant_values=NOTHING)
         # Each fact's first mention in each conversation, in order.
-        mentions = messages if local else deck.most_facts
+        mentions = messages if local else scenarios.most_facts
         self.conversation = np.full((runs, mentions), NOTHING)
         self.mentioned = np.full((runs, mentions), NOTHING)
         self.mentions = np.zeros(runs, np.int64)
 
-        expected = deck.expected[scenario]
+        expected = scenarios.expected[scenario]
         # The extra last entry makes NOTHING look itself up.
-        self.text = np.full(len(deck.texts) + 1, NOTHING)
-        for fact in np.setdiff1d(np.append(deck.hands[np.unique(scenario)], expected), NOTHING):
-            self.text[fact] = log.text(deck.texts[fact])
+        self.text = np.full(len(scenarios.texts) + 1, NOTHING)
+        used = np.append(scenarios.hands[np.unique(scenario)], expected)
+        for fact in np.setdiff1d(used, NOTHING):
+            self.text[fact] = log.text(scenarios.texts[fact])
         row, agent, _ = held = np.nonzero(self.known != NOTHING)
         log.add("facts", run=batch.run[row], epoch=0, agent=agent, text=self.text[self.known[held]])
         row, _ = wanted = np.nonzero(expected != NOTHING)
@@ -79,7 +81,7 @@ class RelayGame(Game[RelayViews]):
     def show(self, turns: Turns) -> RelayViews:
         draw = uniform(self.batch.keys("recipient", turns.round, turns.agent, turns.row))
         recipient = self.network.pick(turns.row, turns.agent, draw)
-        heard = np.full((len(turns), self.deck.most_facts), NOTHING)
+        heard = np.full((len(turns), self.scenarios.most_facts), NOTHING)
         wanted = self._conversation(turns.agent, recipient)
         _recall(self.conversation, self.mentioned, turns.row, wanted, heard)
         return RelayViews(recipient, self.known[turns.row, turns.agent], heard)
@@ -138,7 +140,7 @@ class RelayGame(Game[RelayViews]):
         return np.where(self.local, low * self.topology.agents + high, 0)
 
     def _words(self, facts: Ints) -> list[str]:
-        return [self.deck.texts[fact] for fact in facts.tolist() if fact != NOTHING]
+        return [self.scenarios.texts[fact] for fact in facts.tolist() if fact != NOTHING]
 
 
 def _lacking(lists: Ints, fact: Ints) -> Ints:

@@ -41,13 +41,13 @@ class Relay(World):
         self.local = settings.visibility == "local"
         path = settings.scenarios
         scenarios = inputs.read(path, scenario.parse, ".json") if path else scenario.bundled()
-        self.deck = ScenarioArrays(scenarios, self.agents)
+        self.scenarios = ScenarioArrays(scenarios, self.agents)
         self.warnings = self.topology.warnings + [
             f"In the scenario '{one.name}', no agent's facts can recover {fact!r:.80}."
             for one in scenarios
             for fact in one.unrecoverable[:1]
         ]
-        state = (self.agents + 2 * self.rounds) * (self.deck.most_facts + 10)
+        state = (self.agents + 2 * self.rounds) * (self.scenarios.most_facts + 10)
         self.footprint = state + self.topology.footprint(self.rounds)
 
     @property
@@ -55,10 +55,10 @@ class Relay(World):
         return self.rounds
 
     def start(self, batch: Batch, log: Recorder) -> RelayGame:
-        return RelayGame(batch, log, self.deck, self.topology, self.rounds, self.local)
+        return RelayGame(batch, log, self.scenarios, self.topology, self.rounds, self.local)
 
     def scripted(self, weights: Settings) -> Policy:
-        return NoveltySeeker(self.deck.corpus)
+        return NoveltySeeker(self.scenarios.corpus)
 
     def prompt(self, view: RelayView) -> Prompt | None:
         return relay_prompt(view, self.agents, self.local)

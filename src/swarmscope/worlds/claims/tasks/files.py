@@ -120,9 +120,8 @@ def _text(record: dict[str, Any], key: str) -> str:
 
 def _answers(record: dict[str, Any], key: str) -> list[str]:
     values = value if isinstance(value := record.get(key), list) else [value]
-    if not values or not all(
-        isinstance(v, str | int | float) and v == v and str(v).strip() for v in values
-    ):
+    usable = (isinstance(v, str | int | float) and v == v and str(v).strip() for v in values)
+    if not values or not all(usable):
         raise ValueError(f"'{key}' is missing, or is not a text, a number or a list of them")
     return [str(value).strip() for value in values]
 
@@ -137,19 +136,17 @@ def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
             title = named[1]
         if not words or not all(re.fullmatch(r"-?[0-9.]+", word) for word in words):
             continue
-        is_header = len(words) == 2 and "".join(words).isdecimal()
+        where, is_header = f"{name}, line {first}", len(words) == 2 and "".join(words).isdecimal()
         if not is_header or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS:
             raise InputError(
-                f"{name}, line {first}: expected the numbers of jobs and machines, with at most "
-                f"{MAX_STEPS:,} steps in all."
+                f"{where}: expected the numbers of jobs and machines, such as '6 6'. Their product "
+                f"may be at most {MAX_STEPS:,}."
             )
         size, machines = map(int, words)
         rows = zip(range(size), (row for row in lines if row[1]), strict=False)
         jobs = [_job(words, machines, f"{name}, line {at}") for _, (at, words, _) in rows]
         if len(jobs) < size:
-            raise InputError(
-                f"{name}, line {first}: announces {size} jobs, and {len(jobs)} follow."
-            )
+            raise InputError(f"{where}: announces {size} jobs, and {len(jobs)} follow.")
         count += 1
         yield first, Entry(title or str(count), "job-shop", "planning", jobs)
         title = ""

@@ -7,7 +7,7 @@ import ast
 import operator
 import random
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 from swarmscope.worlds.claims.tasks.problem import Input, Problem
@@ -17,11 +17,7 @@ Line = tuple[str, int, str]
 
 _NAMES, _HIDDEN_TESTS, _LONGEST_PATCH = "abc", range(-10, 11), 200
 _LINES: list[Line] = list(product("+-*", range(1, 10), "+-"))
-_SIGNS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-}
+_SIGNS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _NODES = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
 _LINE = re.compile(r"line [0-9]: x = x ([-+*]) ([0-9]) ([-+]) [abc]")
 _TEST = re.compile(r"f\(([0-9])\) = (-?[0-9]{1,9})")
@@ -112,5 +108,6 @@ def _evaluate(node: ast.expr, values: Mapping[str, int]) -> int:
         case ast.UnaryOp(ast.USub(), operand):
             return -_evaluate(operand, values)
         case ast.BinOp(left, sign, right) if type(sign) in _NODES:
-            return _SIGNS[_NODES[type(sign)]](_evaluate(left, values), _evaluate(right, values))
+            operands = _evaluate(left, values), _evaluate(right, values)
+            return int(_SIGNS[_NODES[type(sign)]](*operands))
     raise ValueError("not arithmetic")
