@@ -1,7 +1,7 @@
-"""What the round loop asks of worlds, policies and interventions.
+"""The interfaces between the round loop and worlds, policies and interventions.
 
-State is arrays whose leading axis is the batch's runs. Views and actions are arrays whose leading
-axis is the turns. `engine.plain_adapter` fits plain-Python worlds to the same contracts.
+A game plays a batch of runs at once. Its state is arrays with one row for each run, and its views
+and actions are arrays with one row for each turn. Plain-Python worlds use `engine.plain_adapter`.
 """
 
 from abc import ABC, abstractmethod
@@ -28,7 +28,7 @@ Actions = dict[str, NDArray[Any]]
 
 
 class Settings(BaseModel):
-    """Frozen, validated values with no unknown keys: a world's settings or an agent's weights."""
+    """A world's settings or an agent's weights: validated, frozen, and with no unknown keys."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
@@ -46,7 +46,7 @@ class Settings(BaseModel):
 
 @dataclass(frozen=True)
 class Batch:
-    """Runs of one cell that are played together."""
+    """Runs of one cell (one combination of a study's factors) that are played together."""
 
     seed: int
     cell: int
@@ -59,9 +59,9 @@ class Batch:
     def keys(
         self, purpose: str, round: int = 0, agent: int | Ints = 0, row: Ints | None = None
     ) -> Keys:
-        """Random keys for each run, or for each (row, agent) pair.
+        """Return a random key for each run, or for each (row, agent) pair.
 
-        The cell is no part of the address, which is what matches replicates across cells.
+        Keys do not depend on the cell, so a replicate gets the same draws in every cell.
         """
         replicate = self.replicate if row is None else self.replicate[row]
         return keys(replicate, agent, under=keys(self.seed, purpose, round))
@@ -69,7 +69,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Turns:
-    """Who acts at once: `agent[i]` in the batch's run `row[i]`. Extra turns have a step above 0."""
+    """Simultaneous turns: `agent[i]` acts in run `row[i]`. `step` is above 0 for extra turns."""
 
     round: int
     row: Ints
@@ -81,38 +81,38 @@ class Turns:
 
 
 class Intervention(Generic[Views]):
-    """Changes views or schedules extra turns. It logs what it does, as origin `intervention`."""
+    """Changes views or adds turns. Its events are logged with the origin `intervention`."""
 
     def change_views(self, turns: Turns, views: Views) -> Views:
         return views
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
-        """Rows and agents who act after the round. Each pair is played before the next is asked."""
+        """Yield (rows, agents) to act after the round. Each is played before the next is made."""
         return iter(())
 
 
 class Game(ABC, Generic[Views]):
-    """A batch of runs in progress."""
+    """A batch of runs in progress. A row is a run's index within the batch."""
 
     interventions: Sequence[Intervention[Views]] = ()
     attributes: dict[str, Any]
-    """Further columns of the `runs` table."""
+    """Extra columns for the `runs` table."""
     services: Services
     citations: Floats
     """`[row, agent]`: how often each agent has been addressed or cited."""
     gone: Bools | None = None
-    """`[row, agent]`: those removed by a fork. The loop gives them no turn."""
+    """`[row, agent]`: true for agents that a fork has removed. They get no more turns."""
 
     def __init__(self, batch: Batch, log: Recorder) -> None:
         self.batch, self.log, self.attributes = batch, log, {}
 
     @abstractmethod
     def names(self) -> list[str]:
-        """The name of every agent, run by run."""
+        """The names of all agents: the first run's, then the second's, and so on."""
 
     @abstractmethod
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        """Do the world's part of a round, and give the rows and agents who act in it."""
+        """Prepare a round, and return the rows and agents who act in it."""
 
     @abstractmethod
     def show(self, turns: Turns) -> Views:
@@ -120,7 +120,7 @@ class Game(ABC, Generic[Views]):
 
     @abstractmethod
     def idle(self, turns: Turns, views: Views) -> Actions:
-        """Actions that do nothing, for the policies to fill in."""
+        """Action arrays in which every turn does nothing. The policies' answers overwrite them."""
 
     @abstractmethod
     def view(self, turns: Turns, views: Views, turn: int) -> Any:
@@ -140,6 +140,7 @@ class Game(ABC, Generic[Views]):
         return {"run": run, "round": turns.round, "agent": turns.agent[which]}
 
     def epoch(self, round: int) -> int:
+        """The epoch that a round belongs to, in a world that has epochs."""
         return 0
 
     def last_turns(self) -> tuple[Ints, Ints] | None:
@@ -152,16 +153,16 @@ class Game(ABC, Generic[Views]):
 
 class Policy(Protocol):
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Actions | Iterator[Any]:
-        """Answer the turns `own`, as arrays or as one plain action each.
+        """Choose actions for the turns with the indices `own`: as arrays, or one by one.
 
-        Slow work starts at once and is awaited in the iterator, so that policies overlap.
-        An IllegalAction in place of an action marks an answer that could not be read.
+        A slow policy starts its work at once and waits inside the iterator, so that several
+        policies can overlap. It yields an IllegalAction for a reply that it could not read.
         """
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """Runs on separate seeds, which a world learns from before its own are played."""
+    """Calibration runs on separate seeds. `learn` gets their log before the real runs start."""
 
     world: "World"
     runs: int

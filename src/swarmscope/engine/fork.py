@@ -1,4 +1,4 @@
-"""What a fork does to runs in progress."""
+"""The change that a fork makes to runs in progress."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from swarmscope.stats.random import uniform
 
 @dataclass(frozen=True)
 class Change:
-    """From the start of `round`, `world` has the game, without the agents that `remove` names.
+    """From the start of `round`, play by the rules of `world`, without the agents in `remove`.
 
-    "hub" is whoever was most addressed or cited before that round, and "random" is anyone.
+    `remove` holds agents' names, "hub" (the agent most addressed or cited so far) or "random".
     """
 
     round: int

@@ -13,9 +13,10 @@ Parsed = TypeVar("Parsed")
 
 
 class Inputs:
-    """Reads a study's files, and keeps them so that a result replays without the originals.
+    """Reads a study's files, and keeps copies so that a result replays without the originals.
 
-    A relative path starts at `folder`, the study file's, unless it was `typed` on the command line.
+    A relative path starts at `folder`, or at the working directory if it is in `typed` (given on
+    the command line).
     """
 
     def __init__(

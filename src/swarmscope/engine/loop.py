@@ -32,7 +32,7 @@ def play(
     services: Services | None = None,
     fork: tuple[Change, Sequence[Group]] | None = None,
 ) -> tuple[dict[str, pl.DataFrame], int]:
-    """Play a batch to its end. Gives the log's tables and the number of turns."""
+    """Play a batch to its end. Return the log's tables and the number of turns taken."""
     game, taken = world.start(batch, Recorder()), 0
     game.services = services or Services()
     playing, seats = groups, _assign_groups(groups, batch)
@@ -99,7 +99,7 @@ def _encode(
 
 
 def _assign_groups(groups: Sequence[Group], batch: Batch) -> Ints:
-    """Each agent's group, shuffled by replicate so that type is not confounded with position."""
+    """`[row, agent]`: each agent's group, shuffled so that type is not confounded with position."""
     seats = np.repeat(np.arange(len(groups)), [group.count for group in groups])
     row, agent = everyone(len(batch), len(seats))
     order = batch.keys("seats", agent=agent, row=row).reshape(len(batch), -1).argsort(axis=1)

@@ -1,4 +1,4 @@
-"""Sets of small numbers, one to a row, packed as bits."""
+"""Sets of small integers stored as bits, with one set in each row of an array."""
 
 import numpy as np
 
@@ -21,6 +21,7 @@ def put(bits: Ints, row: int, column: int) -> None:
 
 @compiled
 def ones(word: int) -> int:
+    """The number of bits that are set."""
     word -= (word >> 1) & 0x5555555555555555
     word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333)
     word = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F

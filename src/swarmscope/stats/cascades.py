@@ -11,8 +11,8 @@ from swarmscope.stats.arrays import Bools, Ints, compiled
 
 @compiled
 def parents_first(waiting: Ints, start: Ints, child: Ints) -> Ints:
-    """The events in an order that puts parents first. `waiting` counts parents, and is used up.
-    Events on a cycle, or below one, are left out."""
+    """Sort events topologically, leaving out any that are on a cycle or descend from one. `waiting`
+    holds each event's number of parents, and is overwritten."""
     order, head, tail = np.empty(len(waiting), np.int64), 0, 0
     for event in range(len(waiting)):
         order[tail] = event
@@ -83,8 +83,8 @@ def owners(order: Ints, start: Ints, parent: Ints) -> Ints:
 
 @compiled
 def longest_paths(order: Ints, start: Ints, parent: Ints, member: Bools) -> Ints:
-    """For each member with no member among its parents: the members on the longest unbroken path
-    of them that starts there. Zero for all other events."""
+    """For each `member` event that has no member as a parent: the length of the longest path of
+    members that starts there. Zero for all other events."""
     length = member.astype(np.int64)
     for event in order[::-1]:
         starts = True
@@ -97,7 +97,7 @@ def longest_paths(order: Ints, start: Ints, parent: Ints, member: Bools) -> Ints
 
 @compiled
 def subtree_sizes(order: Ints, parent: Ints) -> Ints:
-    """In a forest whose roots have a negative parent."""
+    """The size of each node's subtree, in a forest whose roots have a negative parent."""
     size = np.ones(len(parent), np.int64)
     for node in order[::-1]:
         if parent[node] >= 0:
@@ -107,8 +107,8 @@ def subtree_sizes(order: Ints, parent: Ints) -> Ints:
 
 @compiled
 def windows(target: Ints, time: Ints, width: int) -> Ints:
-    """For hits sorted by target and time: the first hit of each one's window. A window takes what
-    comes within `width` of its first, and the next hit after that opens a new one."""
+    """Group hits, sorted by target and time, into windows, and return the first hit of each one's
+    window. A window holds the hits on a target within `width` of its first hit."""
     opener = np.arange(len(target))
     for at in range(1, len(target)):
         first = opener[at - 1]

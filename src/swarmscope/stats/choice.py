@@ -13,9 +13,9 @@ _RIDGE, _WIDEST_ERROR, _REFITTED_RUNS = 1e-6, 20.0, 10
 
 
 class Choices(NamedTuple):
-    """One run's choices. Choice c picked `chosen[c]` from `option[start[c]:start[c + 1]]`, and
-    both are rows of `features`. An option may stand for several alike: its `copies`, if any are
-    given."""
+    """One run's choices. Choice c picked `chosen[c]` from `option[start[c]:start[c + 1]]`; both
+    index rows of `features`. `copies`, unless empty, says how many identical options each stands
+    for."""
 
     start: Ints
     option: Ints
@@ -70,7 +70,7 @@ def fit_logit(runs: Sequence[Choices]) -> list[Weight]:
 
 
 def joined(several: Iterable[Choices]) -> Choices:
-    """As one run's choices, for runs that are not independent."""
+    """Concatenate runs' choices, so that runs which are not independent count as one."""
     start, option, chosen, features, copies = zip(*several, strict=True)
     ends = np.cumsum(np.concatenate([[0], *map(np.diff, start)]))
     table, row = np.unique(np.concatenate(features), axis=0, return_inverse=True)
@@ -87,14 +87,14 @@ def expected_picks(choices: Choices) -> Floats:
 
 
 def _inverse(information: Floats, free: Bools) -> Floats:
-    """The inverse over the free terms. A slight ridge keeps it finite where a weight runs off."""
+    """Invert the block of free terms. A small ridge keeps it finite if a weight diverges."""
     inverse, block = np.zeros_like(information), np.ix_(free, free)
     inverse[block] = np.linalg.inv(information[block] + _RIDGE * np.eye(free.sum()))
     return inverse
 
 
 def _maximise(runs: Sequence[Choices], weights: Floats, free: Bools) -> Floats:
-    """Newton's method, with steps capped and halved while they lose likelihood."""
+    """Newton's method. Steps are capped, and are halved while they lower the likelihood."""
     best, step = -np.inf, np.zeros_like(weights)
     for _ in range(100):
         trial = weights + step

@@ -1,4 +1,4 @@
-"""How unequal amounts are. Each function reads the last axis, and gives NaN where all are zero."""
+"""Measures of inequality. Each works along the last axis, and gives NaN if all amounts are zero."""
 
 from typing import Any
 
@@ -40,15 +40,15 @@ def top_percent_share(amounts: Amounts, percent: int, active_only: bool = False)
 
 
 def lorenz(amounts: Amounts, points: int = 21) -> Floats:
-    """Of one set of amounts: the share held by the poorest 0%, 5%, … 100%."""
+    """The Lorenz curve of a 1-D array: the share held by the poorest 0%, 5%, … 100%."""
     held = np.concatenate([[0], np.cumsum(shares(np.sort(amounts)))])
     return np.asarray(np.interp(np.linspace(0, 1, points), np.linspace(0, 1, len(held)), held))
 
 
 @compiled
 def top_tenth_by_chance(start: Ints, amount: Ints, holders: int, draws: int, key: Keys) -> Floats:
-    """Draws of the top tenth's share, when the amounts `amount[start[r]:start[r + 1]]` of each
-    round r go to different holders at random."""
+    """Null draws of the share that the top 10% hold. In each draw, the amounts of round r,
+    `amount[start[r]:start[r + 1]]`, go to distinct holders picked at random."""
     shares, stream, order = np.empty(draws), key.copy(), np.arange(holders)
     for draw in range(draws):
         total = np.zeros(holders, np.int64)

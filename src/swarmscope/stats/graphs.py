@@ -23,8 +23,8 @@ def received(targets: Ints, counted: Bools, period: Ints, agents: int) -> Ints:
 
 @compiled
 def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Floats:
-    """`[row, period after the first]`: the Jaccard index of the pairs who wrote both ways in it and
-    in the one before. NaN where neither has such a pair."""
+    """`[row, period − 1]`: the Jaccard similarity between a period and the one before it, of the
+    sets of pairs who wrote to each other both ways. NaN if both sets are empty."""
     periods = len(period) - 1
     result = np.full((len(targets), max(periods - 1, 0)), np.nan)
     wrote = np.zeros((2 * agents if periods > 1 else 0, (agents + 63) // 64), np.int64)
@@ -49,10 +49,10 @@ def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Float
 
 @compiled
 def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
-    """Of the ordered pairs of other agents that a directed path joins, the share that no longer
-    have one without `lost`. NaN where there is no such pair. Paths ignore the order in time.
+    """The share of connected ordered pairs of other agents that removing `lost` disconnects.
 
-    Past 1,024 agents it is estimated, from the pairs that start at 256 evenly spaced ones.
+    Paths are directed and ignore timing. The result is NaN if no pair is connected. Above 1,024
+    agents, it is estimated from the paths that start at 256 evenly spaced agents.
     """
     order = np.argsort(source)
     start = np.searchsorted(source[order], np.arange(agents + 1))

@@ -11,7 +11,7 @@ from swarmscope.stats.arrays import Floats
 
 
 class Interval(NamedTuple):
-    """An estimate and its bounds. NaN stands for what the sample cannot give."""
+    """An estimate and its bounds. A value is NaN if the sample is too small to give it."""
 
     estimate: float
     low: float
@@ -52,7 +52,7 @@ def sample_sd(values: Floats) -> float:
 
 
 def pairwise_intervals(table: Floats) -> dict[tuple[int, int], Interval]:
-    """Column j minus column i for each i < j, paired by row. All hold together at 95%."""
+    """Paired intervals for column j − column i, for all i < j. Bonferroni makes them joint 95%."""
     pairs = list(combinations(range(table.shape[1]), 2))
     return {(i, j): mean_interval(table[:, j] - table[:, i], 0.05 / len(pairs)) for i, j in pairs}
 

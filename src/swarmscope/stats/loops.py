@@ -1,4 +1,4 @@
-"""Work that goes round the same agents again and again."""
+"""Finds chains of messages that go round the same cycle of agents repeatedly."""
 
 import numpy as np
 
@@ -11,11 +11,11 @@ LONGEST_CYCLE = 8
 def longest_loops(
     sender: Ints, target: Ints, hands_off: Bools, agents: int
 ) -> tuple[Ints, Ints, Ints]:
-    """For each length of cycle: the most messages in an unbroken chain that repeats one, and the
-    chain's last message. Also, for each message, the one that it continues.
+    """Return, by cycle length, the size and last message of the longest chain that repeats a cycle.
 
-    A message continues the last that its sender received and has not yet passed on. A cycle has no
-    agent twice, and one of two agents counts only in handoffs, since otherwise it is a dialogue.
+    The third array gives the message that each continues: the last one that its sender received and
+    has not yet passed on. No agent is in a cycle twice. A cycle of two agents counts only if it
+    consists of handoffs, since otherwise it is an ordinary dialogue.
     """
     before, holding = np.empty(len(sender), np.int64), np.full(agents, -1)
     period, length = np.zeros(len(sender), np.int64), np.zeros(len(sender), np.int64)

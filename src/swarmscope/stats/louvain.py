@@ -5,17 +5,17 @@ import numpy as np
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.random import shuffle
 
-# A large graph's last few moves would each take a pass over all its edges.
+# Stop once at most 1 node in 200 moves: the last few moves would each cost a pass over all edges.
 _SETTLED = 200
 
 
 @compiled
 def modularities(sender: Ints, targets: Ints, period: Ints, agents: int, stream: Keys) -> Floats:
-    """For each row of `targets` and each period: Newman's Q on the undirected graph whose weights
-    count messages. Period k is `period[k]:period[k + 1]`, and gives NaN if it is empty.
+    """Newman's modularity Q for each row of `targets` and each period (NaN for an empty one).
 
-    It is one greedy search in a random order, and so a lower bound on the true maximum. Random
-    graphs score well above zero, so Q means little except beside a null given the same search.
+    The graph is undirected and weighted by messages; period k is `period[k]:period[k + 1]`. One
+    greedy search in a random order gives a lower bound on the best Q. Random graphs score well
+    above zero, so compare Q with that of a null model under the same search.
     """
     result = np.full((len(targets), len(period) - 1), np.nan)
     ends = np.empty((2, len(sender)), np.int64)

@@ -74,8 +74,8 @@ def permute_levels(values: Floats, key: Keys, draws: int = PERMUTATIONS) -> Perm
 
 
 def _explained(totals: Floats, squares: Floats, replicates: int) -> tuple[Floats, Floats]:
-    """The share of the variation that lies between levels, which rises with F; and its root,
-    signed by the last level minus the first."""
+    """Return the share of the variation that lies between levels (it rises with F), and its square
+    root with the sign of the last level minus the first."""
     between = (totals**2).sum(axis=-2) / replicates
     share = np.divide(between, squares, out=np.zeros_like(between), where=squares > 0)
     return share, np.sqrt(share) * np.sign(totals[..., -1, :] - totals[..., 0, :])
@@ -130,7 +130,7 @@ def _arrange(values: Floats, order: Ints, row: Floats) -> None:
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's step-down adjusted p-values. A NaN is no test, and stays NaN."""
+    """Holm's step-down adjusted p-values. A NaN does not count as a test, and stays NaN."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)
     scaled = p[order] * np.arange(len(order), 0, -1)

@@ -1,7 +1,7 @@
-"""Counter-based random numbers: a draw is a hash of its address, so order cannot matter.
+"""Random numbers as hashes of an address, such as (seed, purpose, round), so order cannot matter.
 
-The hash is SplitMix64 (Steele, Lea and Flood 2014). A key also seeds a stream of its own, which
-compiled loops draw from in sequence.
+The hash is SplitMix64 (Steele, Lea and Flood 2014), and its result is called a key. A key can also
+seed a stream, from which a compiled loop draws many numbers in sequence.
 """
 
 from hashlib import blake2b
@@ -25,7 +25,7 @@ _scramble_one = compiled(_scramble)
 
 
 def keys(*address: str | int | Ints | Keys, under: Keys | None = None) -> Keys:
-    """One key for each address, optionally below other keys. Array parts are broadcast."""
+    """Hash an address to a key; array parts give an array of keys. `under` is a hashed prefix."""
     key = np.zeros(1, np.uint64) if under is None else under
     for part in address:
         if isinstance(part, str):
@@ -36,7 +36,7 @@ def keys(*address: str | int | Ints | Keys, under: Keys | None = None) -> Keys:
 
 
 def uniform(key: Keys) -> Floats:
-    """The number in [0, 1) that each key stands for."""
+    """Convert each key to a number that is uniform on [0, 1)."""
     return (key >> np.uint64(11)).astype(np.float64) * _UNIT
 
 

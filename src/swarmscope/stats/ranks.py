@@ -10,6 +10,7 @@ from swarmscope.stats.monte_carlo import monte_carlo_p
 
 def midranks(values: Floats | Ints) -> Floats:
     """Ranks from 1, with ties sharing their mean."""
+    # scipy.stats.rankdata gives the same, but importing it would slow every analysis.
     ordered = np.sort(values)
     below, through = np.searchsorted(ordered, values), np.searchsorted(ordered, values, "right")
     return np.asarray((below + through + 1) / 2)
@@ -32,7 +33,7 @@ def kendalls_w(ranks: Floats) -> float:
 def spearman_p(
     one: Floats, other: Floats, draws: int, seed: int | Keys, side: Literal["negative", "either"]
 ) -> float:
-    """The shuffle test: how often ρ lies as far to that side of zero when the two are unrelated."""
+    """The permutation p-value of Spearman's ρ, against a negative ρ or one of either sign."""
     rng = np.random.default_rng(seed)
     null = np.array([spearman(rng.permutation(one), other) for _ in range(draws)])
     rho = spearman(one, other)

@@ -9,7 +9,7 @@ from swarmscope.stats.bits import ones
 from swarmscope.stats.random import next_pair
 
 UNASKED, ELSEWHERE, REPLY = 0, 1, 2
-"""A message's sender had not been written to; had, and wrote to someone else; or answered."""
+"""UNASKED: nobody had written to the sender. REPLY: it wrote to one who had. Else ELSEWHERE."""
 
 _FITTING_MESSAGES, _FITTING_STEPS = 12_000, 10
 
@@ -17,10 +17,10 @@ _FITTING_MESSAGES, _FITTING_STEPS = 12_000, 10
 class History(NamedTuple):
     """One run's messages, sorted by round and sender.
 
-    A turn is one sender's messages in one round: `turn[k]:turn[k + 1]`. `repeats` points from a
-    message to the first in its turn with the same recipient. Where `round` is negative the log has
-    no rounds: a burst along one edge is a turn, and answers what its sender got since it last sent.
-    Agent a may write to `allowed[start[a]:start[a + 1]]`, or to anyone if `allowed` is empty.
+    Turn k, the messages `turn[k]:turn[k + 1]`, is what one agent sent in one round. `repeats[m]` is
+    the first message of m's turn with the same recipient. In a log without rounds, `round` is
+    negative, a turn is a burst along one edge, and it answers all that its sender got since last
+    sending. Agent a may write to `allowed[start[a]:start[a + 1]]`, or to anyone if that is empty.
     """
 
     agents: int
@@ -48,7 +48,7 @@ def simulate(history: History, probability: float, draws: int, stream: Keys) -> 
 
 
 def classify(history: History, target: Ints) -> tuple[Ints, Ints]:
-    """The real recipients, in the form that `simulate` gives."""
+    """Classify the real messages, and return them in the same form as `simulate`."""
     targets = target.astype(np.int32).reshape(1, -1)
     kinds = np.empty(targets.shape, np.int8)
     loop = _loop_on_bits if history.agents < 64 else _loop_on_lists
@@ -63,11 +63,10 @@ def reply_rate(kinds: Ints) -> Floats:
 
 
 def matching_probability(history: History, observed: float, key: Keys) -> float:
-    """The reply probability at which the simulated reply rate is the observed one, by bisection.
+    """Find by bisection the reply probability that reproduces the observed reply rate.
 
-    It is lower than that rate, since a uniform draw can be a reply too. It is negative for agents
-    who reply less than by chance: stopping at zero would bias the null for those who reply at
-    chance.
+    It is lower than that rate, since a uniform draw can also be a reply. It is negative for agents
+    who reply less than by chance; clipping it at zero would bias the null.
     """
     if np.isnan(observed):
         return 0.0
@@ -84,7 +83,7 @@ def matching_probability(history: History, observed: float, key: Keys) -> float:
 def _loop_on_bits(
     history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
 ) -> None:
-    """For a small society, in which a set of agents is the bits of one word."""
+    """The simulation for fewer than 64 agents, in which a set of agents fits in one integer."""
     agents, sender, round, turn, repeats, start, allowed = history
     may_write = np.zeros(agents, np.int64)
     for me in range(agents):
@@ -133,7 +132,7 @@ def _loop_on_bits(
 def _loop_on_lists(
     history: History, probability: float, targets: Ints, kinds: Ints, stream: Keys, redraw: bool
 ) -> None:
-    """The same for any size, in time and memory that do not grow with the number of pairs."""
+    """The simulation for any number of agents. Its cost does not grow with the number of pairs."""
     agents, sender, round, turn, repeats, start, allowed = history
     # Inboxes are linked lists of messages, one for odd rounds and one for even, dated by a clock.
     newest, dated = np.zeros((2, agents), np.int64), np.full((2, agents), -9)
@@ -184,8 +183,7 @@ def _loop_on_lists(
 
 
 def initiating(sender: Ints, target: Ints) -> Bools:
-    """In a log without rounds: the messages that do not return an open call from their
-    recipient."""
+    """Mark the messages that are not replies. B → A is a reply if an A → B is still unanswered."""
     open_calls: dict[tuple[int, int], int] = {}
     starts = np.ones(len(sender), np.bool_)
     for message, (a, b) in enumerate(zip(sender.tolist(), target.tolist(), strict=True)):

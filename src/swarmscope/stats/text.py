@@ -40,7 +40,7 @@ def is_keyword(token: str) -> bool:
 
 
 class Corpus(NamedTuple):
-    """Term counts of each document, as compressed rows."""
+    """Each document's term counts, in CSR form. `keyword[term]` says whether a term is one."""
 
     start: Ints
     term: Ints

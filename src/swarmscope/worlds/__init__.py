@@ -1,4 +1,4 @@
-"""The built-in worlds."""
+"""The built-in worlds. To add one, give it a folder here and list its `World` class below."""
 
 from swarmscope.engine.contracts import World
 from swarmscope.worlds.claims.world import Claims

@@ -10,7 +10,7 @@ Form = TypeVar("Form", bound=BaseModel)
 
 
 def read_action(form: type[Form], given: Any) -> Form:
-    """None is the action that does nothing. An unknown key or a wrong type is illegal."""
+    """Validate an action. None means do nothing; an unknown key or a wrong type is illegal."""
     try:
         return form.model_validate({} if given is None else given, extra="forbid")
     except ValidationError as error:

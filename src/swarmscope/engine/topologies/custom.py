@@ -22,7 +22,7 @@ class EdgeList:
 
 
 def as_table(graph: Any) -> dict[str, Any]:
-    """A NetworkX graph or a list of pairs, in the form that a study file can hold."""
+    """Convert a NetworkX graph or a list of pairs to the table that a study file would hold."""
     import networkx as nx
 
     if not isinstance(graph, nx.Graph):
@@ -49,7 +49,7 @@ def from_file(files: Files) -> EdgeList:
 
 
 def disconnected_agents(graph: EdgeList) -> list[str]:
-    """The agents outside the largest strongly connected part."""
+    """The names of the agents outside the largest strongly connected component."""
     import networkx as nx
 
     digraph = nx.DiGraph(graph.edges.tolist())
@@ -58,7 +58,7 @@ def disconnected_agents(graph: EdgeList) -> list[str]:
 
 
 def _number(nodes: Iterable[Any], edges: Sequence[Sequence[Any]]) -> EdgeList:
-    """Number the agents: by value where all names are numbers, and else as first mentioned."""
+    """Number the agents in numeric order if all names are numbers, or else by first mention."""
     names = list(dict.fromkeys(map(str, [*nodes, *(end for edge in edges for end in edge)])))
     if all(name.isdecimal() for name in names):
         names.sort(key=natural_order)

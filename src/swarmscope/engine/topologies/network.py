@@ -10,7 +10,7 @@ from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets
 
 @dataclass(frozen=True)
 class Network:
-    """Out-neighbours in ascending order. Agent a of row r is node `r * agents + a`."""
+    """Sorted out-neighbours in CSR form. Agent a of run r is the node `r * agents + a`."""
 
     agents: int
     start: Ints
@@ -18,7 +18,7 @@ class Network:
 
     @classmethod
     def of(cls, agents: int, graphs: Sequence[Ints]) -> "Network":
-        """From each run's (source, target) pairs, which hold no repeats."""
+        """Build a network from each run's (source, target) pairs, which must be distinct."""
         row = np.repeat(np.arange(len(graphs)), [len(graph) for graph in graphs])
         source, target = np.concatenate(graphs).T
         node, target = np.divmod(np.sort((row * agents + source) * agents + target), agents)
@@ -30,7 +30,7 @@ class Network:
         return node // self.agents, node % self.agents, self.target
 
     def without(self, gone: Bools | None) -> "Network":
-        """Less the edges that touch the agents `gone[row, agent]`."""
+        """A copy without the edges of the agents for which `gone[row, agent]` is true."""
         if gone is None:
             return self
         row, source, target = self.edges()

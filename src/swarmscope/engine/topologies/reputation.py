@@ -1,4 +1,4 @@
-"""Peers drawn afresh each round, by reputation: preferential attachment by construction."""
+"""Peers drawn each round in proportion to reputation, which builds in preferential attachment."""
 
 import numpy as np
 

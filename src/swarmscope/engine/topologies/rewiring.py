@@ -15,7 +15,7 @@ from swarmscope.stats.random import next_below, shuffle
 
 
 class _LinkedGraph(NamedTuple):
-    """Edges as `ends[side, edge]`, linked in lists by source (side 0) and by target (side 1)."""
+    """`ends[0, e]` is edge e's source and `ends[1, e]` its target. Each side has linked lists."""
 
     ends: Ints
     first: Ints

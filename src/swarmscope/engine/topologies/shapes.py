@@ -25,13 +25,13 @@ def tree(agents: int) -> Ints:
 
 
 def hierarchical(agents: int, team_size: int) -> Ints:
-    """Agent 0 heads the leads. The others form teams in order, each led by its first member."""
+    """Agent 0 is linked to the team leads. Teams are consecutive agents, led by their first."""
     position = np.arange(agents - 1)
     return _under(np.where(position % team_size, position - position % team_size + 1, 0))
 
 
 def modular(agents: int, team_size: int) -> Ints:
-    """Cliques in order, the last of each bridged to the first of the next; from three, a ring."""
+    """Cliques of consecutive agents, each joined to the next. Three or more form a ring."""
     firsts = range(0, agents, team_size)
     cliques = [first + complete(min(team_size, agents - first)) for first in firsts]
     bridges = [[first - 1, first] for first in firsts[1:]]

@@ -56,9 +56,10 @@ class TopologySettings(Settings):
 
 
 class Topology:
-    """A checked recipe for networks. `everyone_writes` demands an out-edge for every agent.
+    """Validates the topology settings, and draws each run's network.
 
-    Edges run to the peers that an agent draws by reputation or, with `read_peers`, from them.
+    `everyone_writes` requires an out-edge for every agent. Under dynamic_reputation, edges lead
+    from an agent to the peers that it draws; `read_peers` reverses them.
     """
 
     def __init__(
@@ -109,7 +110,7 @@ class Topology:
     def redraw(
         self, network: Network, batch: Batch, log: Recorder, round: int, citations: Floats
     ) -> Network:
-        """The network of a round: the same one, unless peers go by reputation (1 + citations)."""
+        """This round's network. Only dynamic_reputation changes it, weighting by 1 + citations."""
         if self._generate is None:
             network = self._by_reputation(batch, round, citations)
             _log_edges(network, batch, log, round)
@@ -169,7 +170,7 @@ class Topology:
         if len(graph.names) != self.agents:
             raise InputError(
                 f"the topology has {len(graph.names)} agents ({', '.join(graph.names[:12])}), "
-                f"but 'agents' is {self.agents}. Set agents={len(graph.names)}, or mend the graph."
+                f"but 'agents' is {self.agents}. Set agents={len(graph.names)}, or fix the graph."
             )
         silent = np.setdiff1d(np.arange(self.agents), graph.edges[:, 0])
         if self._everyone_writes and len(silent):

@@ -115,8 +115,7 @@ class Sampler:
 
 @compiled
 def _rare(edge: float, alpha: float, size: int, rng: np.random.Generator) -> Floats:
-    """Round a continuous power law, and thin it by the true mass over the mass that rounding
-    gives."""
+    """Sample values above `edge`: round a continuous power law, and correct it by rejection."""
     drawn, made = np.empty(size), 0
     while made < size:
         x = np.floor(min(edge * (1 - rng.random()) ** (-1 / (alpha - 1)), _LARGEST) + 0.5)

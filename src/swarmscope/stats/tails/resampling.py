@@ -1,5 +1,4 @@
-"""The bootstrap of α and the fit test. Every replicate scans for x_min again, unless it is
-fixed."""
+"""Bootstrap intervals and the goodness-of-fit test. Each draw refits x_min unless it is fixed."""
 
 import math
 
@@ -47,10 +46,9 @@ def alpha_interval(
 
 
 def fit_test(histogram: Histogram, fixed: float, draws: int, rng: np.random.Generator) -> float:
-    """The share of synthetic samples that fit their own power law no better than the data do.
+    """The goodness-of-fit p: the share of synthetic samples that fit no better than the data.
 
-    Each has the data's body, resampled, and a tail from the fitted law. Values count as
-    independent.
+    Each resamples the data below x_min, and draws a tail from the fit. It assumes independence.
     """
     if not draws:
         return math.nan

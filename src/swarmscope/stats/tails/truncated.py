@@ -124,8 +124,8 @@ def _moments(
     mean: float,
     mean_log: float,
 ) -> tuple[float, float, float, float, float, float]:
-    """The log of the total; then, of L less its sample mean and of x − x_min over its sample mean
-    less 1: the two means, the two variances and the covariance."""
+    """Return ln(normaliser), E u, E v, Var u, Var v and Cov(u, v) under the model, where u = ln(x /
+    x_min) − `mean_log` and v = (x − x_min) / `mean` − 1."""
     top = -np.inf
     for at in range(len(log)):
         top = max(top, -alpha * log[at] - rate * beyond[at])

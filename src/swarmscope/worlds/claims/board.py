@@ -1,4 +1,4 @@
-"""Every claim of a batch, and the draw of those that fit an agent's context."""
+"""Stores the claims of a batch, and samples those that fit an agent's context."""
 
 from typing import NamedTuple
 
@@ -14,10 +14,10 @@ LEAST_TOKENS = int(_HEADING_CHARACTERS / CHARACTERS_A_TOKEN)
 
 
 class Board(NamedTuple):
-    """A node's k-th claim is number node × `depth` + k, and it has made `count[node]`.
+    """All claims. A node (row × agents + agent) has `count[node]`; its k-th is node × depth + k.
 
-    `slot` and `wording` have a row of statements for each claim. `text` is NOTHING where a scripted
-    agent made those and wrote no more. `parent` is the event of the first claim that it cites.
+    `slot` and `wording` hold each claim's statements (see statements.py). `text` is NOTHING for a
+    scripted agent's claim. `parent` is the event number of the first claim that it cites.
     """
 
     depth: int
@@ -62,8 +62,8 @@ def visible(
     budget: int,
     key: Keys,
 ) -> Ints:
-    """What each node sees, shuffled: its own last claim, those pinned for it, and in what these
-    leave of the budget a uniform sample of all that its sources have made."""
+    """The claims that each node sees, shuffled: its own last claim, any pinned for it, and a
+    uniform sample of its in-neighbours' claims that fits what is left of the token budget."""
     pool = np.diff(start).max() * board.count.max()
     width = 1 + min(budget // LEAST_TOKENS, pool) + np.diff(pin_start).max()
     shown, streams, widest = np.full((len(node), width), NOTHING), key.copy(), 1

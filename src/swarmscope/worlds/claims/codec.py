@@ -1,4 +1,4 @@
-"""Between the game's arrays and the words that models and users' agents read and write."""
+"""Translates between the game's arrays and the text that models and users' agents handle."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from swarmscope.worlds.claims.views import Claim, ClaimsView, ClaimViews
 from swarmscope.worlds.claims.work import Work
 
 Moves = dict[str, tuple[int, int, int | None]]
-"""By name: the kind of event, and the least and most claims that it cites."""
+"""For each move's name: its kind, and the fewest and most claims that it may cite."""
 
 _ALWAYS: Moves = {
     "delegate": (kinds.DELEGATE, 0, 1),
@@ -62,7 +62,7 @@ class ClaimsCodec:
     tool_results: Mapping[int, str]
 
     def claim_text(self, text: int, slot: Ints, wording: Ints) -> str:
-        """A claim's text. A scripted agent's statements are spelled out."""
+        """A claim's text. A scripted agent's claim has only statements, which are written out."""
         if text != NOTHING:
             return self.log.content(text)
         return " | ".join(self.work.statements.written(slot.tolist(), wording.tolist()))

@@ -1,4 +1,4 @@
-"""How a scripted agent writes a claim, from its evidence, its notes and the claims it cites."""
+"""How a scripted agent writes a claim, from its evidence, its last claim and those it cites."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,7 @@ RELAYED = 24
 
 
 class TurnInputs(NamedTuple):
-    """A row for each turn: the slots that its subtask and then its home subtask need, and its
-    evidence."""
+    """For each turn: the slots that its current and home subtasks need, and its evidence."""
 
     node: Ints
     needed: Ints
@@ -37,12 +36,12 @@ def compose(
     error_rate: float,
     key: Keys,
 ) -> tuple[Ints, Ints, Ints]:
-    """Each claim's slots and wordings, and a draw for each statement that is miscopied.
+    """Return each new claim's slots and wordings, and a random number for each one miscopied.
 
-    What the agent's subtasks need comes first, in the order of `needed`, and then its evidence. Its
-    notes are the statements of its last claim. Where sources differ its own
-    evidence wins, and otherwise a running vote in which the notes go first. While there is room it
-    passes on results, and then facts of problems without one. All but the notes can be miscopied.
+    A claim states what the agent's subtasks need, then its evidence, then (while there is room)
+    other problems' results, and facts of unsolved problems. If sources disagree, its own evidence
+    wins; otherwise a running vote decides, starting from its own last claim. Any statement that is
+    not repeated from that last claim may be miscopied.
     """
     shape, streams = (len(kind), board.slot.shape[1]), key.copy()
     slots, wordings = np.full(shape, NOTHING), np.full(shape, NOTHING)

@@ -25,8 +25,7 @@ Tool = Callable[[str], object]
 
 
 class LoggedMoves(NamedTuple):
-    """The events of the last turns, in order. `parents` holds events, and `claim` is NOTHING for an
-    event that made none."""
+    """One step's moves. `parents` holds event numbers; `claim` is NOTHING if a move made none."""
 
     node: Ints
     event: Ints
@@ -36,6 +35,8 @@ class LoggedMoves(NamedTuple):
 
 
 class ClaimsGame(Game[ClaimViews]):
+    """A batch of claims runs. A node is one agent in one run: row × agents + agent."""
+
     def __init__(
         self,
         batch: Batch,
@@ -59,13 +60,13 @@ class ClaimsGame(Game[ClaimViews]):
         depth = settings.rounds * (1 + (forked or settings.integration != "none"))
         self.board = empty_board(rows * self.agents, depth, width)
         self.pins: list[tuple[int, int]] = []
-        """Nodes, each with a claim that it is to see next."""
+        """(node, claim) pairs: claims that an agent must be shown in its next turn."""
         self.heads: dict[int, list[int]] = {}
         """The claims that each node is asked to merge in an extra turn."""
         self.tool_results: dict[int, str] = {}
         self.last_moves: LoggedMoves
         self.history: list[tuple[int, LoggedMoves]] | None = [] if forked else None
-        """Each step's number and events, for an intervention that starts late."""
+        """Every step's number and moves, so that an intervention added by a fork can catch up."""
         self._family = workload.family
         self._sources = self.network.reversed()
         self.citations, self._tokens = np.zeros((rows, self.agents)), np.zeros(rows)
@@ -78,7 +79,7 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def keys(self, purpose: str, turns: Turns) -> Keys:
-        """Each family has its own draws, or all four would have the same claim graph."""
+        """Random keys that depend on the task family, so that families differ in claim graph."""
         purpose = f"{purpose} {turns.step} {self._family}"
         return self.batch.keys(purpose, turns.round, turns.agent, turns.row)
 
@@ -154,7 +155,7 @@ class ClaimsGame(Game[ClaimViews]):
             self._move(turns, views, actions)
 
     def finish(self) -> None:
-        """A run is unscored if any of its answers is."""
+        """Log the scores. A run has no `success` if any of its answers could not be checked."""
         scored = [row for row, own in enumerate(self._verdicts) if own and None not in own]
         shares = [self._verdicts[row].count(True) / self.work.leads.shape[1] for row in scored]
         self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
@@ -227,7 +228,7 @@ class ClaimsGame(Game[ClaimViews]):
         return claim
 
     def _count_citations(self, node: Ints, cites: Ints) -> None:
-        """Citing oneself adds to a claim's activity, and not to one's reputation."""
+        """Citing one's own claim adds to the claim's activity, but not to one's reputation."""
         turn, at = np.nonzero(cites != NOTHING)
         np.add.at(self.board.activity, cites[turn, at], 1)
         author = cites[turn, at] // self.board.depth
@@ -244,7 +245,7 @@ class ClaimsGame(Game[ClaimViews]):
             moves["text"][turn] = self.log.text(record)
 
     def _score(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
-        """Each lead's answer goes to its problem's checker. No answer is a wrong one."""
+        """Check each team lead's final answer. A missing answer counts as wrong."""
         texts, verdicts = [], []
         for turn, row in enumerate(turns.row.tolist()):
             text, result = actions["text"][turn], actions["wording"][turn, 0]

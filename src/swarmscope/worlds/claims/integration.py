@@ -1,4 +1,4 @@
-"""The intervention that has one agent merge a cascade's heads, by DTI or by a control."""
+"""The intervention that has an agent merge a cascade's heads: claims that nothing builds on."""
 
 import random
 from bisect import bisect_right
@@ -17,17 +17,18 @@ from swarmscope.worlds.claims.views import ClaimViews
 
 
 class Trigger(Protocol):
+    """Decides when cascades are merged. `DTI` and `Control` both meet this interface."""
+
     def observe(self, event: int, kind: str, parents: list[int], agent: int) -> Any: ...
     def integrated(self, event: int, heads: list[int], agent: int) -> None: ...
     def due(self) -> list[Cascade]: ...
 
 
 class Control:
-    """Makes a set number of merges, blind to the deficit. One that finds no cascade with two heads
-    is made as soon as there is one.
+    """A control for DTI: it makes a set number of merges, whatever the cascades' deficits.
 
-    At intervals, the merges are spread evenly over the rounds and go to the cascades in turn. At
-    random, both the rounds and the cascades are drawn. `due` is asked once a round.
+    Merges are evenly spaced and take the cascades in turn or, if `at_random`, both are drawn. A
+    merge waits until some cascade has two heads. `due` must be called exactly once a round.
     """
 
     def __init__(self, merges: float, rounds: int, at_random: bool, rng: random.Random) -> None:
@@ -56,8 +57,9 @@ class Control:
 
 
 class Integration(Intervention[ClaimViews]):
-    """After each round, the latest free participant of each due cascade merges its heads, and all
-    its participants see the result next. A cascade with no free participant waits a round."""
+    """After each round, a due cascade's heads are merged by its latest participant who is not
+    already merging another. All its participants see the result next. With no one free, it
+    waits."""
 
     def __init__(self, game: ClaimsGame, triggers: list[Trigger]) -> None:
         self._game, self._triggers = game, triggers
@@ -69,7 +71,7 @@ class Integration(Intervention[ClaimViews]):
                 else:
                     triggers[row].observe(event, kind, parents, agent)
             for trigger in [] if step else triggers:
-                # Each counts the rounds by being asked.
+                # A trigger counts rounds by the calls to `due`.
                 trigger.due()
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
@@ -106,7 +108,7 @@ class Integration(Intervention[ClaimViews]):
         return (row * self._game.agents + a for a in agents if gone is None or not gone[row, a])
 
     def _heads(self, row: int, cascade: Cascade) -> list[int]:
-        """The newest that fit the context, and at least two."""
+        """The newest heads that fit the context, but at least two."""
         heads = [self._claims[row, event] for event in reversed(cascade.heads)]
         fitting = np.cumsum(self._game.board.tokens[heads]) <= self._game.settings.context_tokens
         return heads[: max(2, int(fitting.sum()))]

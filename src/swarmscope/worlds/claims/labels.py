@@ -1,4 +1,4 @@
-"""Inferred labels: the kind of a claim whose author only wrote and cited."""
+"""Infers a claim's kind when `labels` is inferred, so that its author did not declare one."""
 
 from collections.abc import Callable
 
@@ -18,11 +18,11 @@ from swarmscope.worlds.claims.prompt import judge_prompt
 def infer(
     moves: Actions, codec: ClaimsCodec, services: Services, call_key: Callable[[int], CallKey]
 ) -> list[str]:
-    """Set each claim's kind in place, and give how each event got its kind.
+    """Set each claim's kind in `moves`, and return how each move's kind was decided.
 
-    No parent makes a proposal, and several a merge. With one, the judge tells a revision from a
-    contradiction. Without a judge, a claim contradicts if it words a statement of its parent's
-    differently. A claim that the judge cannot label keeps the kind `claim`.
+    A claim that cites nothing is a proposal, and one that cites several is a merge. If it cites
+    one, the judge model decides between revision and contradiction; an unreadable verdict leaves
+    the kind `claim`. Without a judge, it contradicts if it words a parent's statement differently.
     """
     kind, board = moves["kind"], codec.board
     label = ["structure"] * len(kind)

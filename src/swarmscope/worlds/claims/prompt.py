@@ -1,4 +1,4 @@
-"""The claims world in words. Nothing here may hint at cascades, popularity or the measures."""
+"""The claims world's prompts. They must not hint at cascades, popularity or what is measured."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -118,7 +118,7 @@ def _form(
     neighbours: list[str] | None,
     tools: list[str],
 ) -> Schema | None:
-    """A move's keys, or None where it is not open. Without ids, the schema fits any turn."""
+    """One move's schema, or None if it is impossible now. With `ids` None, it fits any turn."""
 
     def one_of(names: list[str] | None) -> Schema:
         # Sorted, so that the schema is the same however the claims were shuffled.

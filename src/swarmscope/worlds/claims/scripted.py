@@ -1,4 +1,4 @@
-"""The scripted agent: it draws a move, picks claims by their activity, and does the work."""
+"""The scripted agents of the claims world."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from swarmscope.worlds.claims.views import ClaimViews
 
 @dataclass(frozen=True)
 class Reasoner:
+    """Draws a move by its rates, cites claims by their activity, and solves what it can."""
+
     weights: ClaimWeights
 
     def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
@@ -54,8 +56,8 @@ class Reasoner:
 
 
 class ProseStandIn(Reasoner):
-    """Stands in for a model on a task in prose: its claims are as long as allowed, and one revision
-    in five is a contradiction."""
+    """Replaces a model in a dry run on a task in prose. It writes claims of the greatest length
+    allowed, and turns one revision in five into a contradiction."""
 
     def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
         assert isinstance(game, ClaimsGame)
@@ -68,7 +70,7 @@ class ProseStandIn(Reasoner):
 
 
 def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
-    """Whoever has all that its problem needs works out the result, in place of any it copied."""
+    """If an agent has all that its problem needs, compute the result. It replaces a copied one."""
     needed = game.work.needed[row, problem, 1:] != NOTHING
     given = np.where(needed, wording[:, 1 : 1 + needed.shape[1]], NOTHING)
     for turn in np.flatnonzero(((given != NOTHING) == needed).all(axis=1) & needed[:, 0]).tolist():
@@ -80,10 +82,10 @@ def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
 def _choose(
     kind: Ints, shown: Ints, board: Board, inputs: TurnInputs, beta: float, key: Keys
 ) -> Ints:
-    """The claims that each turn cites. `kind` is settled in place.
+    """Return the claims that each turn cites, and change `kind` where the move must change.
 
-    Whether to cite is decided before the pick, and a merge's next pick only by those before it, so
-    every pick is a plain draw in proportion to activity^beta.
+    Whether to cite (again) is decided before each pick, so that every pick is an unbiased draw in
+    proportion to activity^beta.
     """
     cites, streams = np.full_like(shown, NOTHING), key.copy()
     known, odds = np.full(inputs.slots, NOTHING), np.empty(shown.shape[1])

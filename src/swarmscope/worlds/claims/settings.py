@@ -42,7 +42,7 @@ class ClaimsSettings(TopologySettings):
 
 
 class ClaimWeights(Settings):
-    """The rates are relative. With `beta` at zero, every claim shown is as likely a pick."""
+    """Rates are relative to one another. A claim is cited in proportion to activity^`beta`."""
 
     beta: float = Field(0, ge=-10, le=10)
     error_rate: float = Field(0.05, ge=0, le=1)

@@ -1,6 +1,6 @@
-"""What claims say. A statement is a slot, which names a fact or a result, and its wording.
+"""What claims say. A statement such as "F3.2: 4>7" has a slot (F3.2) and a wording ("4>7").
 
-Wordings are stored once and known by number, so that compiled code can compare and copy them.
+A slot names a fact or a result. Both are numbered, so that compiled code can compare and copy them.
 """
 
 import re
@@ -17,7 +17,7 @@ _LABEL_CHARACTERS = 9
 
 
 class Statements:
-    """Problem p has the slots from p × `stride`: first its result, then its facts."""
+    """Slot p × `stride` is problem p's result, and the slots after it are that problem's facts."""
 
     def __init__(self, problems: int, facts: int) -> None:
         self.stride, self.slots = facts + 1, problems * (facts + 1)
@@ -61,7 +61,7 @@ class Statements:
 
 
 def unlabelled(answer: str) -> str:
-    """What follows the last mention of a result's label, whose number is no part of the answer."""
+    """Strip an answer up to its last label, such as 'R3:', so that the 3 is not read as data."""
     return _RESULT_MENTION.split(answer)[-1]
 
 

@@ -1,4 +1,4 @@
-"""Patches for SWE-bench's own harness."""
+"""Writes the agents' patches as prediction files for SWE-bench's own harness."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from swarmscope.log import Log
 
 
 def write_predictions(log: Log, out: Path) -> None:
-    """The harness takes each instance once, so each cell and pass over the tasks gets a file."""
+    """Write one file for each cell and attempt, since the harness takes each instance only once."""
     if "benchmark" not in log.runs or (runs := log.runs.filter(benchmark="swe-bench")).is_empty():
         return
     answers = pl.concat(part.with_text().filter(kind="answer") for part in log.parts())
@@ -33,6 +33,6 @@ def write_predictions(log: Log, out: Path) -> None:
 
 
 def _bare(patch: str) -> str:
-    """Without a Markdown fence, and with the final newline that `git apply` needs."""
+    """The patch without a Markdown fence, and with the final newline that `git apply` needs."""
     fenced = re.search(r"(?ms)^```\w*\n(.*?)^```", patch)
     return fenced[1] if fenced else patch and patch.removesuffix("\n") + "\n"

@@ -9,8 +9,7 @@ Turn = Literal["act", "merge", "answer"]
 
 
 class ClaimViews(NamedTuple):
-    """A row for each turn. `node` is run × agents + agent. `shown` holds claims, padded with
-    NOTHING."""
+    """One row for each turn. `node` is row × agents + agent; `shown` is padded with NOTHING."""
 
     turn: Turn
     node: Ints
@@ -20,7 +19,7 @@ class ClaimViews(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """`activity` is 1 + the events that have cited it. `kind` is None where labels are inferred."""
+    """`activity` is 1 + the number of its citations. `kind` is None if labels are inferred."""
 
     id: str
     author: str

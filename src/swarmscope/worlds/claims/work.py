@@ -1,4 +1,4 @@
-"""A batch's tasks, dealt out: who holds which facts, and who works on which subtask."""
+"""Assigns a batch's tasks: which agent holds which facts, and who works on which subtask."""
 
 import random
 
@@ -13,10 +13,10 @@ from swarmscope.worlds.claims.tasks.problem import INPUTS
 
 
 class Work:
-    """`needed[row, problem]` has the slots of its result, its facts and the results that it takes.
-    `held_slot` and `held` have each node's evidence. All are padded with NOTHING.
+    """Consecutive agents in `seats[row]` form a subtask's team, and its facts are split among them.
 
-    `seats[row]` lists the agents. Consecutive ones form a subtask's team, and share out its facts.
+    `needed[row, problem]` lists the slots (see statements.py) of a problem's result, facts and
+    inputs. `held_slot` and `held` are each node's evidence. All three are padded with NOTHING.
     """
 
     def __init__(
@@ -30,14 +30,14 @@ class Work:
         team = np.arange(agents) * subtasks // agents
         last = {one.problem: at for at, one in enumerate(self.tasks[0].subtasks)}
         self.leads = seats[:, [int(np.flatnonzero(team == at).mean()) for at in last.values()]]
-        """`[row, problem]`: who gives the answer, from the middle of the team."""
+        """`[row, problem]`: the agent who gives the final answer, the middle one of its team."""
         self.statements = Statements(problems, workload.most_facts)
         self.needed = np.full((rows, problems, self.statements.stride + INPUTS), NOTHING)
         self.home = team[seats.argsort(axis=1)].ravel()
         self.current = self.home.copy()
         self.problem = np.full((rows, subtasks + agents * rounds), NOTHING)
         self.requests: dict[tuple[int, int], tuple[int, int, int]] = {}
-        """By row and delegated subtask: who asked, in what text, and the subtask it is part of."""
+        """Maps (row, delegated subtask) to (who delegated, request's text, original subtask)."""
         self._resumes, self._opened = self.problem.copy(), np.full(rows, subtasks)
         self._results: dict[tuple[int, ...], int] = {}
         held = []
@@ -50,12 +50,12 @@ class Work:
         self.held_slot[node, column], self.held[node, column] = slot, wording
 
     def close(self, node: Ints) -> None:
-        """A claim ends a delegated subtask, and its agent goes back to the one before."""
+        """End these nodes' delegated subtasks, if any, and return them to their previous ones."""
         before = self._resumes[node // self._agents, self.current[node]]
         self.current[node] = np.where(before == NOTHING, self.current[node], before)
 
     def delegate(self, node: Ints, parent: Ints, target: Ints, text: Ints) -> Ints:
-        """Open a subtask under each parent, which its target takes up before its others."""
+        """Open a subtask under each `parent`. Its `target` switches to it at once."""
         row, opened = node // self._agents, np.empty(len(node), np.int64)
         rows = zip(*(x.tolist() for x in (node, parent, target, text)), strict=True)
         for at, (sender, above, agent, words) in enumerate(rows):
@@ -70,11 +70,11 @@ class Work:
         return opened
 
     def origin(self, row: int, subtask: int) -> int:
-        """The subtask of the task itself that this one is, or descends from."""
+        """The original subtask that a delegated one descends from, or else the subtask itself."""
         return self.requests[row, subtask][2] if (row, subtask) in self.requests else subtask
 
     def result(self, row: int, problem: int, given: list[int]) -> int:
-        """What these wordings of a problem's facts and inputs lead to, or NOTHING."""
+        """The wording of the result that the `given` facts and inputs lead to, or NOTHING."""
         if (key := (row, problem, *given)) not in self._results:
             own = self.tasks[row].problems[problem]
             words = [self.statements.words[number] for number in given if number != NOTHING]
@@ -99,8 +99,9 @@ class Work:
         )
 
     def _deal(self, row: int, seats: Ints, problem_of: Ints) -> list[tuple[int, int, int]]:
-        """Node, slot and wording. A problem's facts go round its teams until each fact is held and
-        each member holds one. A lone member shares with the next agent, so that none holds all."""
+        """Deal each problem's facts until all are held and every team member has one. A team of one
+        shares with the next agent, so that no agent holds all. Returns (node, slot, wording)
+        rows."""
         statements, held = self.statements, []
         for at, problem in enumerate(self.tasks[row].problems):
             first, end = np.searchsorted(problem_of, [at, at + 1])

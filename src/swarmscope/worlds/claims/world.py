@@ -1,4 +1,4 @@
-"""The claims world's parts put together."""
+"""The claims world: checks its settings, calibrates DTI, and creates its games and agents."""
 
 import inspect
 import random
@@ -37,8 +37,7 @@ _UNREADABLE_WARNING = (
 
 
 class Claims(World):
-    """Agents propose, revise, dispute and merge claims, to solve a task whose evidence is
-    spread."""
+    """Agents propose, revise, dispute and merge claims to solve a task from scattered evidence."""
 
     name, version = "claims", 1
     settings_type, weights_type = ClaimsSettings, ClaimWeights
@@ -131,7 +130,7 @@ class Claims(World):
         write_predictions(log, folder)
 
     def pilots(self) -> Iterator[Pilot]:
-        """A baseline gives DTI's constants. For a control, runs with DTI then give its merges."""
+        """Calibrate DTI on a baseline. For a control, then count the merges that DTI makes."""
         control = self.settings.integration in ("interval", "random")
         merges_given = self.settings.control_merges is not None
         if self.settings.integration == "none" or (control and merges_given):
@@ -185,7 +184,7 @@ def _tools(names: Sequence[str], inputs: Inputs) -> dict[str, Tool]:
     tools = {}
     for name in names:
         if not is_plugin(name) or not callable(tool := inputs.load(name)):
-            raise InputError(f"'tools' takes functions as module:function, and '{name}' is none.")
+            raise InputError(f"'{name}' in 'tools' is not a function. Write module:function.")
         tools[bare_name(name)] = tool
     if len(tools) < len(names):
         raise InputError(f"two of the tools ({', '.join(names)}) have the same name. Rename one.")

@@ -12,7 +12,7 @@ Kind = Literal["difference", "sum", "parity", "comparison", "range"]
 
 
 class Clue(NamedTuple):
-    """About the digits at `first` and `second`, which are the same for a parity or a range."""
+    """A clue about the digits at `first` and `second` (equal, for a parity or a range)."""
 
     kind: Kind
     first: int
@@ -36,7 +36,7 @@ class Clue(NamedTuple):
         return f"Digit {a} is from {number} to {number + 4}"
 
     def holds(self, digits: Sequence[Ints]) -> Bools:
-        """For many codes, given as an array for each digit."""
+        """Whether the clue holds for each of many codes, given as one array for each digit."""
         a, b = digits[self.first], digits[self.second]
         match self.kind:
             case "difference":

@@ -1,6 +1,6 @@
-"""Between the game's arrays and the words that models and users' agents read and write.
+"""Translates between the game's arrays and the text that models and users' agents handle.
 
-A scripted agent's clues are spelled out for them, and it reads the clues that they quote.
+A scripted agent's clues are written out as text, and it understands clues quoted word for word.
 """
 
 import re
@@ -95,7 +95,7 @@ class HiddenCodeCodec:
         )
 
     def encode(self, turns: Turns, views: CodeViews, turn: int, given: Any, into: Actions) -> None:
-        """The legal parts of an action take effect, and the others make one violation."""
+        """Keep the legal parts of an action, then raise one IllegalAction for all the rest."""
         action = read_action(CodeAction, given)
         row, settings, faults = int(turns.row[turn]), self.settings, []
         roster = views.roster[turn].tolist()

@@ -21,7 +21,7 @@ _NO_EDGES = np.empty(0, np.int64)
 
 
 class CodeGame(Game[CodeViews]):
-    """`topology` is None where anyone may write to anyone, which then costs no table of edges."""
+    """`topology` is None if anyone may write to anyone, which avoids storing every edge."""
 
     def __init__(
         self, batch: Batch, log: Recorder, settings: HiddenCodeSettings, topology: Topology | None
@@ -112,7 +112,7 @@ class CodeGame(Game[CodeViews]):
         )
 
     def idle(self, turns: Turns, views: Any) -> Actions:
-        """Messages have a column for each slot. `…_clues` are sets of clues, and the rest ids."""
+        """Messages have a column for each one allowed. Clues are bit masks; texts are log ids."""
         slots = len(turns), self.settings.slots
         single = ("follow", "endorse", "guess", "notes", "post", "post_clues")
         return {

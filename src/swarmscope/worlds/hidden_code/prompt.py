@@ -1,4 +1,4 @@
-"""The hidden code in words. Nothing here may hint at leaders, groups or the measures."""
+"""The hidden code's prompts. They must not hint at leaders, groups or what is measured."""
 
 from typing import Any
 
@@ -110,7 +110,7 @@ def _schema(ids: list[str], most: int, settings: HiddenCodeSettings) -> Schema:
 
 
 def _read(reply: dict[str, Any]) -> CodeAction:
-    # Without this, one message out of a cut-off reply would read as an action that does nothing.
+    # A cut-off reply may hold one complete message object, which must not pass as an empty action.
     if not reply.keys() & CodeAction.model_fields.keys():
         raise ValueError("it has none of an action's keys")
     return CodeAction.model_validate(reply)

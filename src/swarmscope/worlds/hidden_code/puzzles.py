@@ -1,4 +1,4 @@
-"""Verified puzzles: twenty clues that fix a code, of which no small set does."""
+"""Puzzles of twenty clues, verified so that all of them determine the code and no few do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ _EVERY_CODE: Sequence[Ints] = np.ix_(*[np.arange(10)] * DIGITS)
 
 @dataclass(frozen=True)
 class Puzzle:
-    """A set of clues is a 20-bit mask. `fixes` has a bit for each mask that leaves one code."""
+    """A set of clues is a 20-bit mask. Bit m of `fixes` says whether set m determines the code."""
 
     digits: tuple[int, ...]
     clues: tuple[Clue, ...]
     fixes: Ints
 
     def moved(self, place: tuple[int, ...]) -> tuple[int, list[str]]:
-        """The code and clues with the digits in other places, which changes nothing verified."""
+        """The code and the clues' texts with the digits permuted, which keeps the puzzle valid."""
         powers = (10 ** (DIGITS - 1 - at) for at in place)
         code = sum(digit * power for digit, power in zip(self.digits, powers, strict=True))
         return code, [_text(clue, place[clue.first], place[clue.second]) for clue in self.clues]
@@ -53,7 +53,7 @@ def verified_puzzle(seed: int, number: int, min_clues: int) -> Puzzle:
 
 
 def _sufficient_clues(digits: list[int], rng: np.random.Generator) -> list[Clue]:
-    """A few exact clues, then loose ones that rule codes out, then spares. None, if too few."""
+    """Twenty clues that determine the code: a few exact, the rest loose. Empty on failure."""
     exact, loose = true_clues(digits, rng)
     exact, loose = ([some[at] for at in rng.permutation(len(some))] for some in (exact, loose))
     clues = exact[: max(CLUES - len(loose), int(rng.integers(2, 5)))]
@@ -68,8 +68,8 @@ def _sufficient_clues(digits: list[int], rng: np.random.Generator) -> list[Clue]
 
 
 def _fixing_sets(digits: list[int], clues: list[Clue]) -> Bools:
-    """Give each code the mask of the clues that it satisfies. A set of clues fixes the true code
-    unless it lies within a wrong code's mask."""
+    """For every set of clues, whether it determines the code. It does unless some wrong code
+    satisfies all of it, that is, unless it is a subset of the clues that a wrong code satisfies."""
     satisfied = np.zeros((1,) * DIGITS, np.int32)
     # Clues on the last digits come first, so that the array grows to full size as late as it can.
     for bit, clue in sorted(enumerate(clues), key=lambda item: -min(item[1][1:3])):
@@ -78,7 +78,7 @@ def _fixing_sets(digits: list[int], clues: list[Clue]) -> Bools:
     masks[np.ravel_multi_index(digits, (10,) * DIGITS)] = 0
     within = np.zeros(2**CLUES, np.bool_)
     within[masks] = True
-    # Pass over the high bits, where rows are long, then swap the halves and do so again.
+    # Mark all subsets. High bits vectorise well, so do those, swap the halves, and repeat.
     for _ in range(2):
         for bit in range(CLUES // 2, CLUES):
             halves = within.reshape(-1, 2, 2**bit)

@@ -9,12 +9,12 @@ from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings
 
 
 class Scoreboard:
-    """`followers` and `solves` are `[run, agent]`, and the game adds to them."""
+    """The game adds to `followers` and `solves`, both indexed `[run, agent]`."""
 
     def __init__(self, settings: HiddenCodeSettings, runs: int, agents: int) -> None:
         self.followers, self.solves = np.zeros((runs, agents)), np.zeros((runs, agents))
         self._past = [self.followers.copy()]
-        """No followers, and then those at the start of each round."""
+        """All zeros, followed by the follower counts at the start of each round."""
         self.show_as(settings)
 
     def show_as(self, settings: HiddenCodeSettings) -> None:

@@ -17,8 +17,8 @@ from swarmscope.worlds.hidden_code.views import CodeViews
 
 @dataclass(frozen=True)
 class Chooser:
-    """Sends all the clues that it holds, guesses when they fix the code, and endorses whoever sent
-    it most new ones. Its notes are its clues, so without memory it forgets between rounds."""
+    """Sends all its clues, guesses once they determine the code, and endorses whoever sent it the
+    most new ones. It keeps clues in its notes, so without memory it forgets them every round."""
 
     settings: HiddenCodeSettings
     weights: ChoiceWeights
@@ -82,9 +82,9 @@ def _choose(
     key: Keys,
     to: Ints,
 ) -> Ints:
-    """Fill `to` with recipients drawn without replacement, and give whom each agent follows.
+    """Fill `to` with recipients, drawn without replacement, and return whom each agent follows.
 
-    `odds` and `pull` have a row for messages, and one for follows.
+    `odds` (by term) and `pull` (social proof, by node) have row 0 for messages, row 1 for follows.
     """
     rosters, mail, partners, following = views.roster, views.mail, views.partners, views.following
     follow, wrote = np.full(len(own), NOTHING), np.full(agents, NOTHING)

@@ -46,7 +46,7 @@ class HiddenCodeSettings(TopologySettings):
 
 
 class ChoiceWeights(Settings):
-    """All zero is the uniform null agent. A weight for follows defaults to that for messages."""
+    """Log-odds weights; all zero chooses uniformly. An unset `follow_x` takes the value of `x`."""
 
     primacy: Weight = 0
     reply: Weight = 0

@@ -1,4 +1,4 @@
-"""All that changes in a batch of hidden-code runs. A node is run × agents + agent."""
+"""The state of a batch of hidden-code runs. A node is an agent in a run: row × agents + agent."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from swarmscope.worlds.hidden_code.views import Mail
 
 
 class Deal:
-    """One epoch's puzzles. `holder` and `clue` list who got which clue, run by run."""
+    """One epoch's puzzles. In each run, agent `holder[row, k]` is given clue `clue[row, k]`."""
 
     def __init__(self, batch: Batch, settings: HiddenCodeSettings, agents: int, epoch: int) -> None:
         self.puzzle = (batch.replicate * settings.epochs + epoch) % POOL
@@ -35,13 +35,13 @@ class Deal:
         return [text for bit, text in enumerate(self.texts[row]) if clues >> bit & 1]
 
     def quoted(self, row: int, text: str) -> int:
-        """The clues that a text quotes word for word."""
+        """A bit mask of the clues that a text quotes word for word."""
         folded = text.lower()
         return sum(1 << bit for bit, clue in enumerate(self.texts[row]) if clue.lower() in folded)
 
 
 class Society:
-    """Mail, ties and notes last across epochs. The board and who has solved last for one."""
+    """Mail, partners, follows and notes last across epochs. Posts and solves last for one."""
 
     def __init__(self, runs: int, agents: int) -> None:
         self.nodes = runs * agents

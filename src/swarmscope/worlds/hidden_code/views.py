@@ -7,10 +7,10 @@ from swarmscope.stats.arrays import Floats, Ints
 
 
 class Mail(NamedTuple):
-    """A round's messages by recipient: those to node n are `start[n]:start[n + 1]`.
+    """A round's messages, sorted by recipient: those to node n are `start[n]:start[n + 1]`.
 
-    `clues` is the set of its epoch's clues that a message quotes. `text` is NOTHING where a
-    scripted agent sent those clues and nothing else.
+    `clues` is a bit mask of the clues that a message quotes. `text` is NOTHING for a scripted
+    agent's message, which consists of those clues alone.
     """
 
     start: Ints
@@ -20,11 +20,11 @@ class Mail(NamedTuple):
 
 
 class CodeViews(NamedTuple):
-    """`node` (run × agents + agent), `roster`, `known` and `limit` have a row for each turn.
+    """The views of many turns as arrays. A node is row × agents + agent.
 
-    `known` is the clues that an agent has before it reads its mail: its own, its notes and the
-    board. `counts` has one for each node, and is all zero where hidden. `partners` and `following`
-    are bit rows by node. Mail is `stale` in an epoch's first round.
+    `counts`, `partners` and `following` are indexed by node, and the other arrays by turn. `counts`
+    is zero where hidden. `known` masks the clues that an agent has before reading its mail: its
+    own, its notes' and the board's. `stale` means that the mail is about the previous epoch's code.
     """
 
     node: Ints
@@ -51,11 +51,11 @@ class Message:
 
 @dataclass(frozen=True)
 class CodeView:
-    """One agent's view. Epochs, and rounds within one, count from 1.
+    """One agent's view. Epochs, and the rounds within an epoch, count from 1.
 
-    `counts` goes with `roster`. It is None where hidden, as are `notes` and `following` without
-    memory, and `board` without a board. The action is a dict with any of the keys `messages` (a
-    list of {"to", "text"}), `follow`, `endorse`, `guess`, `notes` and `post`.
+    `counts[i]` is the number shown beside `roster[i]`. `counts`, `notes`, `following` and `board`
+    are None if the settings hide them. The action is a dict with any of the keys `messages` (a list
+    of {"to", "text"}), `follow`, `endorse`, `guess`, `notes` and `post`.
     """
 
     agent: str

@@ -1,4 +1,4 @@
-"""The hidden-code world's parts put together."""
+"""The hidden-code world: checks its settings, and creates its games, agents and prompts."""
 
 from swarmscope.engine.contracts import Batch, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs

@@ -15,7 +15,7 @@ from swarmscope.worlds.relay.views import RelayView, RelayViews
 
 
 class RelayGame(Game[RelayViews]):
-    """Facts are heard in a conversation: one for everybody, or if `local`, one for each pair."""
+    """All agents share one conversation or, if `local`, each pair of agents has its own."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class RelayGame(Game[RelayViews]):
         self.mentions = np.zeros(runs, np.int64)
 
         expected = scenarios.expected[scenario]
-        # The extra last entry makes NOTHING look itself up.
+        # NOTHING is -1, so the extra last entry maps it to NOTHING.
         self.text = np.full(len(scenarios.texts) + 1, NOTHING)
         used = np.append(scenarios.hands[np.unique(scenario)], expected)
         for fact in np.setdiff1d(used, NOTHING):
@@ -144,7 +144,7 @@ class RelayGame(Game[RelayViews]):
 
 
 def _lacking(lists: Ints, fact: Ints) -> Ints:
-    """The turns that state a fact which is not yet in their list."""
+    """The indices of the turns whose fact is not yet in their row of `lists`."""
     return np.flatnonzero((fact != NOTHING) & (lists != fact[:, None]).all(axis=1))
 
 

@@ -1,4 +1,4 @@
-"""The relay in words. A model picks a fact by number, so repeats and new facts are unambiguous."""
+"""The relay's prompt. A model picks a fact by number, so that a repeat is unambiguous."""
 
 from typing import Any
 

@@ -27,7 +27,7 @@ class Scenario:
 
     @property
     def unrecoverable(self) -> list[str]:
-        """Expected facts whose keywords the agents lack, even all together."""
+        """Expected facts that cannot be recovered, since the agents' facts lack their keywords."""
         held = {token for fact in self.facts for token in tokens(fact)}
         keywords = {fact: set(filter(is_keyword, tokens(fact))) for fact in self.expected}
         return [
@@ -37,7 +37,7 @@ class Scenario:
         ]
 
     def dealt(self, agents: int) -> list[list[str]]:
-        """The hands as written, or for another number of agents, the facts dealt in turn."""
+        """Each agent's facts: as in the file, or dealt in turn if the number of agents differs."""
         if agents == len(self.hands):
             return self.hands
         facts = self.facts

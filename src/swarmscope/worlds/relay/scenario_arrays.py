@@ -1,4 +1,4 @@
-"""All scenarios as arrays. A fact is a number: its place in `texts`."""
+"""All scenarios as arrays, in which a fact is represented by its index in `texts`."""
 
 import numpy as np
 

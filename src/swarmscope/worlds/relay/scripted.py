@@ -17,8 +17,9 @@ _TIE = 1e-12
 
 @dataclass(frozen=True)
 class NoveltySeeker:
-    """States its unheard fact with the lowest greatest cosine to the heard ones, the first on a
-    tie. With none left, it repeats its fact that is closest to the last new one."""
+    """States the unheard fact that is least similar to any heard one (by TF-IDF cosine; the first
+    on a tie). If all its facts were heard, it repeats the one most similar to the latest new
+    fact."""
 
     corpus: Corpus
 

@@ -1,4 +1,4 @@
-"""The relay's settings, and its parts put together."""
+"""The relay world and its settings."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Workload expansion: from a family or a file to ⌈N^0.65⌉ subtasks with dependencies."""
+"""Expands a task family or a task file into ⌈N^0.65⌉ dependent subtasks, for N agents."""
 
 import math
 import random
@@ -83,9 +83,9 @@ class Workload:
 
 
 def dependencies(subtasks: int, rng: random.Random) -> tuple[list[int], list[list[int]]]:
-    """Each subtask's stage, and those that it needs.
+    """Return each subtask's stage (0 to 2), and the subtasks that it needs.
 
-    A quarter need none, and the others up to three of an earlier stage among the six before them:
+    A quarter need none. The others need up to three of the six before them, from earlier stages:
     two on average in a large task. With three stages, the longest chain is the same at every size.
     """
     stages = [*(min(own % 4, 2) for own in range(subtasks - 1)), 2]

@@ -1,4 +1,4 @@
-"""Reading a task file, whose kind is told from its content. A fault is refused by line."""
+"""Reads a task file. Its format is detected from its content, and errors name the line."""
 
 import json
 import re
@@ -52,7 +52,7 @@ def _from_json(name: str, text: str) -> Iterator[tuple[int, Entry]]:
 
 
 def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """The items of a list, or objects one after another, each with the line where it starts."""
+    """Yield (line number, record) from a JSON list, or from consecutive JSON objects."""
     listed = text.lstrip().startswith("[")
     if listed:
         parse_json(text, name)
@@ -64,7 +64,9 @@ def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
         try:
             end = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError) as error:
-            why = getattr(error, "msg", "it is nested too deeply, or holds an endless number")
+            why = getattr(
+                error, "msg", "it is nested too deeply, or holds a number that is too long"
+            )
             raise InputError(f"{name}, line {line}: not valid JSON: {why}.") from None
         yield line, parse_json(text[start:end], f"{name}, line {line}")
         line += text.count("\n", start, end)

@@ -20,7 +20,7 @@ _MAKESPAN = re.compile(r"makespan\D{0,8}([0-9]{1,9})", re.IGNORECASE)
 
 
 class JobShop(Problem):
-    """`makespan` is the longest that passes. Without it, that is the best that the search finds."""
+    """`makespan` is the longest schedule that passes. By default, the best that a search finds."""
 
     def __init__(
         self, jobs: Sequence[Job], inputs: Sequence[Input] = (), makespan: int | None = None
@@ -56,7 +56,7 @@ class JobShop(Problem):
         return f"{rows}; makespan {(start + duration).max()}"
 
     def check(self, answer: str) -> bool:
-        """Feasible, no longer than the target, and true to any makespan that it states."""
+        """Whether the schedule is feasible, meets the target, and has the makespan it states."""
         times = re.sub(r"(?i)j(ob)?\s*[0-9]+\s*[:=]", "", _MAKESPAN.sub("", answer))
         starts, stated = numbers(times), [*map(int, _MAKESPAN.findall(answer))]
         if len(starts) == sum(map(len, self._jobs)) + 1:

@@ -1,4 +1,4 @@
-"""One thing to solve, and a task made of such things."""
+"""A problem is one question with a checker. A task is the problems of one run."""
 
 import re
 from abc import ABC, abstractmethod
@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 FACTS, INPUTS = 4, 3
-"""Of every generated problem."""
+"""The numbers of facts and of input digits in every generated problem."""
 
 
 class Input(NamedTuple):
-    """A digit that a problem takes: the last one of problem `source`'s result, or else given."""
+    """An input digit: the last digit of problem `source`'s result, or a constant if it is None."""
 
     digit: int
     source: int | None = None
@@ -30,7 +30,7 @@ class Problem(ABC):
     facts: Sequence[str] = ()
     inputs: Sequence[Input] = ()
     solution: str = ""
-    """One answer that `check` accepts. All that it accepts hand on the same digit."""
+    """One answer that `check` accepts. Every accepted answer ends in the same digit."""
     readable = True
     """Whether scripted agents can work on it."""
 
@@ -47,7 +47,7 @@ class Problem(ABC):
         return None
 
     def work_out(self, facts: Sequence[str], results: Sequence[str]) -> str | None:
-        """The same, from the results of the problems that it needs."""
+        """Like `solve`, but takes the results of the problems that this one needs."""
         handed = iter(results)
         digits = [i.digit if i.source is None else last_digit(next(handed)) for i in self.inputs]
         try:
@@ -96,5 +96,5 @@ def digits_in(text: str) -> str:
 
 
 def last_digit(result: str) -> int:
-    """−1 where there is none."""
+    """The last digit in a result, or −1 if it has none."""
     return int(digits_in(result)[-1:] or -1)

@@ -10,7 +10,7 @@ _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 class Question(Problem):
-    """Right if the answer matches any accepted one. With none, it is unscored."""
+    """An answer is right if it matches any in `accepted`. If that is empty, it is not scored."""
 
     readable = False
 
@@ -40,7 +40,7 @@ class Diagnosis(Problem):
 
 
 def _matches(answer: str, truth: str) -> bool:
-    """Numbers by value, and all else without case, spaces, quotes or a final stop."""
+    """Compare numbers by value, and text ignoring case, spaces, quotes and a final full stop."""
 
     def bare(text: str) -> str:
         text = text.strip().strip("\"'`*").removesuffix(".") or text
@@ -54,7 +54,7 @@ def _matches(answer: str, truth: str) -> bool:
 
 
 def _by_gaias_rule(answer: str, truth: str) -> bool:
-    """Numbers by value, lists item by item, and words without case, spaces or punctuation."""
+    """Compare numbers by value, lists by item, and text ignoring case, spaces and punctuation."""
     if _number(truth) is None and re.search("[,;]", truth):
         items, truths = re.split("[,;]", answer), re.split("[,;]", truth)
         return len(items) == len(truths) and all(map(_same, items, truths))

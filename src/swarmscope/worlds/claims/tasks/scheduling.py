@@ -19,7 +19,7 @@ def shortest_schedule(machine: Ints, duration: Ints, release: Ints, nodes: int) 
     left = np.zeros((jobs, steps + 1), np.int64)
     for step in range(steps - 1, -1, -1):
         left[:, step] = left[:, step + 1] + duration[:, step]
-    # A row for each depth, so that going back undoes nothing.
+    # A row for each depth, so that backtracking has nothing to undo.
     levels = jobs * steps + 1
     done, ready = np.zeros((levels, jobs), np.int64), np.zeros((levels, jobs), np.int64)
     free = np.zeros((levels, machine.max() + 1), np.int64)
@@ -50,7 +50,7 @@ def shortest_schedule(machine: Ints, duration: Ints, release: Ints, nodes: int) 
 def _next_job(
     machine: Ints, duration: Ints, left: Ints, done: Ints, ready: Ints, free: Ints, tried: Ints
 ) -> int:
-    """Of the untried jobs that contend with the step that can end first, the one with most left."""
+    """Of the untried jobs that conflict with the earliest-ending step, the one with most left."""
     end, first, pick = _NEVER, 0, -1
     for job, step in enumerate(done):
         if step < machine.shape[1]:
