@@ -54,9 +54,10 @@ def logit_weight(agent_type: str, name: str, weight: Weight) -> FittedWeight:
     return FittedWeight(agent_type, name, weight.interval, weight.fault or note)
 
 
-def rate_interval(log: Log, taken: Floats, chances: Floats) -> Interval:
+def rate_interval(log: Log, taken_by_run: Floats, chances_by_run: Floats) -> Interval:
     """The share of chances taken, from each run's counts. The interval is over replicates."""
-    taken, chances = (np.bincount(log.runs["replicate"], by_run) for by_run in (taken, chances))
+    taken = np.bincount(log.runs["replicate"], taken_by_run)
+    chances = np.bincount(log.runs["replicate"], chances_by_run)
     taken, chances = taken[chances > 0], chances[chances > 0]
     if not len(taken):
         return UNKNOWN
