@@ -1,18 +1,21 @@
-"""What the round loop asks of worlds, policies and interventions.
+"""The interfaces between the round loop and worlds, policies and interventions.
 
-State is arrays whose leading axis is the batch's runs. Views and actions are arrays whose leading
-axis is the turns. `engine.plain` adapts plain-Python worlds to the same contracts.
+A game plays a batch of runs at once. Its state is arrays with one row for each run, and its views
+and actions are arrays with one row for each turn. Plain-Python worlds use `engine.plain_adapter`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from swarmscope.analysis.weights import FittedWeight
+from swarmscope.document.metric import Metric
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.services import Services
 from swarmscope.log import Log, Recorder
@@ -25,7 +28,7 @@ Actions = dict[str, NDArray[Any]]
 
 
 class Settings(BaseModel):
-    """Frozen, validated values with no unknown keys: a world's settings or an agent's weights."""
+    """A world's settings or an agent's weights: validated, frozen, and with no unknown keys."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
@@ -43,7 +46,7 @@ class Settings(BaseModel):
 
 @dataclass(frozen=True)
 class Batch:
-    """Runs of one cell that are played together."""
+    """Runs of one cell (one combination of a study's factors) that are played together."""
 
     seed: int
     cell: int
@@ -56,9 +59,9 @@ class Batch:
     def keys(
         self, purpose: str, round: int = 0, agent: int | Ints = 0, row: Ints | None = None
     ) -> Keys:
-        """Random keys for each run, or for each (row, agent) pair.
+        """Return a random key for each run, or for each (row, agent) pair.
 
-        The cell is no part of the address, which is what matches replicates across cells.
+        Keys do not depend on the cell, so a replicate gets the same draws in every cell.
         """
         replicate = self.replicate if row is None else self.replicate[row]
         return keys(replicate, agent, under=keys(self.seed, purpose, round))
@@ -66,7 +69,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Turns:
-    """Who acts at once: `agent[i]` in the batch's run `row[i]`. Extra turns have a step above 0."""
+    """Simultaneous turns: `agent[i]` acts in run `row[i]`. `step` is above 0 for extra turns."""
 
     round: int
     row: Ints
@@ -78,38 +81,38 @@ class Turns:
 
 
 class Intervention(Generic[Views]):
-    """Changes views or schedules extra turns. It logs what it does, as origin `intervention`."""
+    """Changes views or adds turns. Its events are logged with the origin `intervention`."""
 
     def change_views(self, turns: Turns, views: Views) -> Views:
         return views
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
-        """Rows and agents who act after the round. Each pair is played before the next is asked."""
+        """Yield (rows, agents) to act after the round. Each is played before the next is made."""
         return iter(())
 
 
 class Game(ABC, Generic[Views]):
-    """A batch of runs in progress."""
+    """A batch of runs in progress. A row is a run's index within the batch."""
 
     interventions: Sequence[Intervention[Views]] = ()
     attributes: dict[str, Any]
-    """Further columns of the `runs` table."""
+    """Extra columns for the `runs` table."""
     services: Services
     citations: Floats
     """`[row, agent]`: how often each agent has been addressed or cited."""
     gone: Bools | None = None
-    """`[row, agent]`: those removed by a fork. The loop gives them no turn."""
+    """`[row, agent]`: true for agents that a fork has removed. They get no more turns."""
 
     def __init__(self, batch: Batch, log: Recorder) -> None:
         self.batch, self.log, self.attributes = batch, log, {}
 
     @abstractmethod
     def names(self) -> list[str]:
-        """The name of every agent, run by run."""
+        """The names of all agents: the first run's, then the second's, and so on."""
 
     @abstractmethod
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        """Do the world's part of a round, and give the rows and agents who act in it."""
+        """Prepare a round, and return the rows and agents who act in it."""
 
     @abstractmethod
     def show(self, turns: Turns) -> Views:
@@ -117,7 +120,7 @@ class Game(ABC, Generic[Views]):
 
     @abstractmethod
     def idle(self, turns: Turns, views: Views) -> Actions:
-        """Actions that do nothing, for the policies to fill in."""
+        """Action arrays in which every turn does nothing. The policies' answers overwrite them."""
 
     @abstractmethod
     def view(self, turns: Turns, views: Views, turn: int) -> Any:
@@ -131,7 +134,13 @@ class Game(ABC, Generic[Views]):
     def apply(self, turns: Turns, views: Views, actions: Actions) -> None:
         """Carry out the actions in the order given, and log them with what was shown."""
 
+    def where(self, turns: Turns, which: Ints | slice = slice(None)) -> dict[str, Any]:
+        """The log's `run`, `round` and `agent` columns for these turns."""
+        run = self.batch.run[turns.row[which]]
+        return {"run": run, "round": turns.round, "agent": turns.agent[which]}
+
     def epoch(self, round: int) -> int:
+        """The epoch that a round belongs to, in a world that has epochs."""
         return 0
 
     def last_turns(self) -> tuple[Ints, Ints] | None:
@@ -144,48 +153,51 @@ class Game(ABC, Generic[Views]):
 
 class Policy(Protocol):
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Actions | Iterator[Any]:
-        """Answer the turns `own`, as arrays or as one plain action each.
+        """Choose actions for the turns with the indices `own`: as arrays, or one by one.
 
-        Slow work starts at once and is awaited in the iterator, so that policies overlap.
-        An IllegalAction in place of an action marks an answer that could not be read.
+        A slow policy starts its work at once and waits inside the iterator, so that several
+        policies can overlap. It yields an IllegalAction for a reply that it could not read.
         """
 
 
 @dataclass(frozen=True)
 class Pilot:
-    """Runs on separate seeds, which a world learns from before its own are played."""
+    """Calibration runs on separate seeds. `learn` gets their log before the real runs start."""
 
     world: "World"
     runs: int
     learn: Callable[[Log], None]
 
 
-class World(ABC):
-    """Rules, fixed by one cell's settings. Raise `version` when a seed would log otherwise."""
+@dataclass(frozen=True)
+class TwinSpec:
+    """How to make a twin: scripted agents whose weights are fitted to the agents of a log."""
 
+    fit: Callable[[Log, str], Iterable[FittedWeight]]
+    """Given a log and one of its agent types, estimates that type's weights."""
+    checked: tuple[str, ...]
+    """The metrics on which the twin's runs are compared with the real ones."""
+    dropped_settings: tuple[str, ...] = ()
+    """Settings that the twin's study leaves out, as it does the world's `model_settings`."""
+
+
+class World(ABC):
+    """The rules of a world, under the settings of one cell of a study."""
+
+    # Required: class attributes.
     name: ClassVar[str]
     version: ClassVar[int]
+    """Increase it whenever the same seed would give a different log."""
     settings_type: ClassVar[type[Settings]]
-    weights_type: ClassVar[type[Settings]] = Settings
     metrics: ClassVar[tuple[str, ...]]
-    headline_metrics: tuple[str, ...] = ()
-    keeps_scores: ClassVar[bool] = False
-    """Whether it logs metrics of its own, whose names are known only once it has run."""
 
+    # Required: attributes that `__init__` sets.
     agents: int
     rounds: int
     footprint: int
     """Roughly how many numbers one run holds and logs. It sets the size of a batch."""
-    warnings: Sequence[str] = ()
-    settings: Any
-    changeable: ClassVar[tuple[str, ...]] = ()
-    """The settings that `take_over` can change in the middle of a run."""
-    forked = False
-    uses_tools = False
-    wants_judge = False
-    judge: str | None = None
-    """The model that judges, where that is not the first that plays."""
 
+    # Required: methods.
     @abstractmethod
     def __init__(self, settings: Any, inputs: Inputs) -> None: ...
 
@@ -197,23 +209,58 @@ class World(ABC):
 
     @abstractmethod
     def prompt(self, view: Any) -> Prompt | None:
-        """The view in words, or None where there is nothing to choose."""
+        """The prompt for a model agent with this view, or None if it has nothing to choose."""
+
+    # Optional: results.
+    headline_metrics: tuple[str, ...] = ()
+    scores: ClassVar[tuple[Metric, ...]] = ()
+    """Describes the metrics that the world itself writes to the `scores` table."""
+    keeps_scores: ClassVar[bool] = False
+    """True if it also writes scores whose names are not known until it has run."""
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def export(cls, log: Log, folder: Path) -> None:
+        """Write any files of the world's own into a result folder."""
+        return
+
+    # Optional: scripted agents.
+    weights_type: ClassVar[type[Settings]] = Settings
+    twin: ClassVar[TwinSpec | None] = None
+
+    # Optional: model agents, and estimates of their cost.
+    model_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that mean something only when models play."""
+    uses_tools = False
+    wants_judge = False
+    judge: str | None = None
+    """The model that acts as judge. None means the first model of the population."""
 
     @property
     def turns(self) -> int:
-        """Roughly, in one run."""
+        """Roughly how many turns one run takes."""
         return self.agents * self.rounds
 
-    def take_over(self, game: Any) -> None:
-        """Go on under these settings with a game that began under others, in a fork."""
-        return
-
     def stand_in(self) -> Policy:
-        """Plays in a model's place in a dry run, so that prompts have their real size."""
+        """The policy that replaces a model in a dry run, so that prompts have their real size."""
         return self.scripted(self.weights_type())
 
+    # Optional: forks, which change the settings in the middle of a run.
+    changeable: ClassVar[tuple[str, ...]] = ()
+    """The settings that a fork may change."""
+    forked = False
+    """Set before `start`, if a fork will change the game."""
+
+    def take_over(self, game: Any) -> None:
+        """Apply this world's settings to a game that began under other settings."""
+        return
+
+    # Optional: calibration.
+    settings: Any
+    """Needed in a pilot's world: pilots with equal settings and players are played only once."""
+
     def pilots(self) -> Iterator[Pilot]:
-        """Each is played, and learnt from, before the next is asked for."""
+        """The calibration runs to play. Each pilot is finished before the next is requested."""
         return iter(())
 
 

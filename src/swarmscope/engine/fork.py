@@ -1,4 +1,4 @@
-"""What a fork does to runs in progress."""
+"""The change that a fork makes to runs in progress."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from swarmscope.stats.random import uniform
 
 @dataclass(frozen=True)
 class Change:
-    """From the start of `round`, `world` has the game, without the agents that `remove` names.
+    """From the start of `round`, play by the rules of `world`, without the agents in `remove`.
 
-    "hub" is whoever was most addressed or cited before that round, and "random" is anyone.
+    `remove` holds agents' names, "hub" (the agent most addressed or cited so far) or "random".
     """
 
     round: int
@@ -54,10 +54,8 @@ class Change:
         names = np.array(game.names()).reshape(gone.shape)
         if not (named := names == name).any(axis=1).all():
             in_every_run = sorted(set.intersection(*map(set, names.tolist())))
-            hint = (
-                "Names differ between runs: use hub or random."
-                if named.any()
-                else suggest(name, ["hub", "random", *in_every_run[:40]])
-            )
+            hint = suggest(name, ["hub", "random", *in_every_run[:40]])
+            if named.any():
+                hint = "Names differ between runs: use hub or random."
             raise InputError(f"--remove: a run has no agent '{name}'. {hint}")
         return np.asarray(named.argmax(axis=1))

@@ -55,21 +55,10 @@ def fit_truncated(values: Floats, counts: Floats, xmin: float, pure_alpha: float
     peak = xmin + mean + spread * np.arange(-12, 13, 1.5)
     least = _FAINTEST_CUTOFF / values[-1]
     x, weight = _nodes(xmin, values[-1], 60 / least, peak)
-    fit = Truncated(
-        *_solve(
-            x - xmin,
-            np.log1p((x - xmin) / xmin),
-            weight,
-            mean,
-            mean_log,
-            pure_alpha,
-            least,
-            60 * values[-1],
-        )
-    )
-    pure = Truncated(
-        pure_alpha, 0.0, -float(power_law.log_mass(np.array([xmin]), xmin, pure_alpha)[0])
-    )
+    log, most = np.log1p((x - xmin) / xmin), 60 * values[-1]
+    fit = Truncated(*_solve(x - xmin, log, weight, mean, mean_log, pure_alpha, least, most))
+    log_total = -float(power_law.log_mass(np.array([xmin]), xmin, pure_alpha)[0])
+    pure = Truncated(pure_alpha, 0.0, log_total)
     gain = share @ (fit.log_mass(values, xmin) - pure.log_mass(values, xmin))
     return fit if fit.rate > least and gain > 0 else pure
 
@@ -135,8 +124,8 @@ def _moments(
     mean: float,
     mean_log: float,
 ) -> tuple[float, float, float, float, float, float]:
-    """The log of the total; then, of L less its sample mean and of x − x_min over its sample mean
-    less 1: the two means, the two variances and the covariance."""
+    """Return ln(normaliser), E u, E v, Var u, Var v and Cov(u, v) under the model, where u = ln(x /
+    x_min) − `mean_log` and v = (x − x_min) / `mean` − 1."""
     top = -np.inf
     for at in range(len(log)):
         top = max(top, -alpha * log[at] - rate * beyond[at])

@@ -1,6 +1,7 @@
 """The claims world's rules: what agents see, what their moves do, and the final synthesis."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,33 +9,23 @@ import numpy as np
 from swarmscope.engine.contracts import Actions, Batch, Game, Turns, everyone
 from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
-from swarmscope.models.messages import TOOL_STEP, CallKey
+from swarmscope.models.messages import JUDGE_STEP, TOOL_STEP, CallKey
 from swarmscope.stats.arrays import Ints, Keys, offsets
-from swarmscope.worlds.claims import codec, labels
+from swarmscope.worlds.claims import kinds, labels
 from swarmscope.worlds.claims.board import empty_board, post, visible
+from swarmscope.worlds.claims.codec import ClaimsCodec
 from swarmscope.worlds.claims.composing import RELAYED
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.statements import unlabelled
 from swarmscope.worlds.claims.tasks.expansion import Workload
-from swarmscope.worlds.claims.views import (
-    ANSWER,
-    DELEGATE,
-    EVENT_KINDS,
-    MAKES_A_CLAIM,
-    PASS,
-    TOOL,
-    ClaimsView,
-    ClaimViews,
-    Turn,
-)
+from swarmscope.worlds.claims.views import ClaimsView, ClaimViews, Turn
 from swarmscope.worlds.claims.work import Work
 
 Tool = Callable[[str], object]
 
 
-class Made(NamedTuple):
-    """The events of the last turns, in order. `parents` holds events, and `claim` is NOTHING for an
-    event that made none."""
+class LoggedMoves(NamedTuple):
+    """One step's moves. `parents` holds event numbers; `claim` is NOTHING if a move made none."""
 
     node: Ints
     event: Ints
@@ -44,6 +35,8 @@ class Made(NamedTuple):
 
 
 class ClaimsGame(Game[ClaimViews]):
+    """A batch of claims runs. A node is one agent in one run: row × agents + agent."""
+
     def __init__(
         self,
         batch: Batch,
@@ -59,21 +52,21 @@ class ClaimsGame(Game[ClaimViews]):
         self.agents, self.readable, rows = topology.agents, workload.readable, len(batch)
         self.network = topology.draw(batch, log)
         row, agent = everyone(rows, self.agents)
-        lots = batch.keys("seating", agent=agent, row=row).reshape(rows, -1)
-        seats = self.network.walks() if settings.seating == "near" else lots.argsort(axis=1)
+        draws = batch.keys("seating", agent=agent, row=row).reshape(rows, -1)
+        seats = self.network.walks() if settings.seating == "near" else draws.argsort(axis=1)
         self.work = Work(workload, seats, settings.rounds, batch, log)
         width = 2 * self.work.needed.shape[2] + self.work.held.shape[1] + RELAYED
         # An agent makes at most one claim a round, and one more at an intervention's request.
         depth = settings.rounds * (1 + (forked or settings.integration != "none"))
         self.board = empty_board(rows * self.agents, depth, width)
         self.pins: list[tuple[int, int]] = []
-        """Nodes, each with a claim that it is to see next."""
+        """(node, claim) pairs: claims that an agent must be shown in its next turn."""
         self.heads: dict[int, list[int]] = {}
         """The claims that each node is asked to merge in an extra turn."""
         self.tool_results: dict[int, str] = {}
-        self.made: Made
-        self.history: list[tuple[int, Made]] | None = [] if forked else None
-        """Each step's number and events, for an intervention that starts late."""
+        self.last_moves: LoggedMoves
+        self.history: list[tuple[int, LoggedMoves]] | None = [] if forked else None
+        """Every step's number and moves, so that an intervention added by a fork can catch up."""
         self._family = workload.family
         self._sources = self.network.reversed()
         self.citations, self._tokens = np.zeros((rows, self.agents)), np.zeros(rows)
@@ -86,7 +79,7 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def keys(self, purpose: str, turns: Turns) -> Keys:
-        """Each family has its own draws, or all four would have the same claim graph."""
+        """Random keys that depend on the task family, so that families differ in claim graph."""
         purpose = f"{purpose} {turns.step} {self._family}"
         return self.batch.keys(purpose, turns.round, turns.agent, turns.row)
 
@@ -139,7 +132,7 @@ class ClaimsGame(Game[ClaimViews]):
     def idle(self, turns: Turns, views: ClaimViews) -> Actions:
         statements = (len(turns), self.board.slot.shape[1])
         return {
-            "kind": np.full(len(turns), PASS),
+            "kind": np.full(len(turns), kinds.PASS),
             "cites": np.full_like(views.shown, NOTHING),
             "unread": np.zeros(len(turns), bool),
             **{name: np.full(len(turns), NOTHING) for name in ("to", "text", "tool")},
@@ -147,12 +140,12 @@ class ClaimsGame(Game[ClaimViews]):
         }
 
     def view(self, turns: Turns, views: ClaimViews, turn: int) -> ClaimsView:
-        return codec.view(self, turns, views, turn)
+        return self._codec().view(turns, views, turn)
 
     def encode(
         self, turns: Turns, views: ClaimViews, turn: int, action: Any, into: Actions
     ) -> None:
-        codec.encode(self, turns, views, turn, action, into)
+        self._codec().encode(turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
         self._log_shown(turns, views)
@@ -162,22 +155,30 @@ class ClaimsGame(Game[ClaimViews]):
             self._move(turns, views, actions)
 
     def finish(self) -> None:
-        """A run is unscored if any of its answers is."""
-        scored = [
-            row for row, verdicts in enumerate(self._verdicts) if verdicts and None not in verdicts
-        ]
+        """Log the scores. A run has no `success` if any of its answers could not be checked."""
+        scored = [row for row, own in enumerate(self._verdicts) if own and None not in own]
         shares = [self._verdicts[row].count(True) / self.work.leads.shape[1] for row in scored]
         self.log.add("scores", run=self.batch.run[scored], metric="success", value=shares)
         self.log.add("scores", run=self.batch.run, metric="tokens_shown", value=self._tokens)
 
+    def _codec(self) -> ClaimsCodec:
+        """Built afresh each time, because the network and the settings can change in a run."""
+        state = self.topology.names, self.network, self.board, self.work
+        return ClaimsCodec(self.settings, self.log, *state, list(self.tools), self.tool_results)
+
+    def _call_key(self, round: int, step: int, node: Ints, turn: int) -> CallKey:
+        row, agent = divmod(int(node[turn]), self.agents)
+        return CallKey(int(self.batch.run[row]), round, step, agent)
+
     def _move(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
-        acted = np.flatnonzero(actions["kind"] != PASS)
+        acted = np.flatnonzero(actions["kind"] != kinds.PASS)
         moves = {name: column[acted] for name, column in actions.items()}
         row, node, subtask = turns.row[acted], views.node[acted], views.subtask[acted]
         kind, cites = moves["kind"], moves["cites"]
         label: str | list[str] = "declared"
         if views.turn == "act" and self.settings.labels == "inferred":
-            label = labels.infer(self, turns.round, node, moves)
+            call_key = partial(self._call_key, turns.round, JUDGE_STEP, node)
+            label = labels.infer(moves, self._codec(), self.services, call_key)
         place_in_run = np.arange(len(row)) - np.searchsorted(row, row)
         event = self.log.next_events(self.batch.run)[row] + place_in_run
         parents = np.where(cites == NOTHING, NOTHING, self.board.event[cites])
@@ -185,19 +186,15 @@ class ClaimsGame(Game[ClaimViews]):
         self._count_citations(node, cites)
         if views.turn == "act":
             self.work.close(node[claim != NOTHING])
-            asks = kind == DELEGATE
-            subtask[asks] = self.work.delegate(
-                node[asks], subtask[asks], moves["to"][asks], moves["text"][asks]
-            )
+            asks = kind == kinds.DELEGATE
+            to, text = moves["to"][asks], moves["text"][asks]
+            subtask[asks] = self.work.delegate(node[asks], subtask[asks], to, text)
             self._call_tools(turns.round, node, moves)
         origin = Origin.INTERVENTION if turns.step else Origin.AGENT
-        run = self.batch.run[row]
         self.log.add(
             "events",
-            run=run,
-            round=turns.round,
-            agent=turns.agent[acted],
-            kind=[EVENT_KINDS[code] for code in kind.tolist()],
+            **self.where(turns, acted),
+            kind=[kinds.NAMES[code] for code in kind.tolist()],
             target=moves["to"],
             origin=origin,
             text=moves["text"],
@@ -205,28 +202,22 @@ class ClaimsGame(Game[ClaimViews]):
             label=label,
         )
         child, at = np.nonzero(parents != NOTHING)
-        self.log.add(
-            "parents", run[child], event=event[child], parent=parents[child, at], origin=origin
-        )
-        self.made = Made(node, event, kind, parents, claim)
+        run, parent = self.batch.run[row[child]], parents[child, at]
+        self.log.add("parents", run, event=event[child], parent=parent, origin=origin)
+        self.last_moves = LoggedMoves(node, event, kind, parents, claim)
         if self.history is not None:
-            self.history.append((turns.step, self.made))
+            self.history.append((turns.step, self.last_moves))
 
     def _log_shown(self, turns: Turns, views: ClaimViews) -> None:
         given = views.shown != NOTHING
         tokens = (self.board.tokens[views.shown] * given).sum(axis=1)
         self._tokens += np.bincount(turns.row, tokens, len(self.batch))
-        self.log.add(
-            "shown",
-            run=self.batch.run[turns.row],
-            round=turns.round,
-            agent=turns.agent,
-            kind="heads" if views.turn == "merge" else "claims",
-            items=np.where(given, self.board.event[views.shown], NOTHING).astype(np.int32),
-        )
+        kind = "heads" if views.turn == "merge" else "claims"
+        items = np.where(given, self.board.event[views.shown], NOTHING).astype(np.int32)
+        self.log.add("shown", **self.where(turns), kind=kind, items=items)
 
     def _post(self, node: Ints, moves: Actions, **columns: Ints) -> Ints:
-        claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], MAKES_A_CLAIM)
+        claim, makes = np.full(len(node), NOTHING), np.isin(moves["kind"], kinds.MAKES_A_CLAIM)
         columns |= {name: moves[name] for name in ("kind", "text", "slot", "wording")}
         own = {name: values[makes] for name, values in columns.items()}
         wording, text = own["wording"], own["text"]
@@ -237,7 +228,7 @@ class ClaimsGame(Game[ClaimViews]):
         return claim
 
     def _count_citations(self, node: Ints, cites: Ints) -> None:
-        """Citing oneself adds to a claim's activity, and not to one's reputation."""
+        """Citing one's own claim adds to the claim's activity, but not to one's reputation."""
         turn, at = np.nonzero(cites != NOTHING)
         np.add.at(self.board.activity, cites[turn, at], 1)
         author = cites[turn, at] // self.board.depth
@@ -245,17 +236,16 @@ class ClaimsGame(Game[ClaimViews]):
 
     def _call_tools(self, round: int, node: Ints, moves: Actions) -> None:
         self.tool_results = {}
-        for turn in np.flatnonzero(moves["kind"] == TOOL).tolist():
-            row, agent = divmod(int(node[turn]), self.agents)
+        for turn in np.flatnonzero(moves["kind"] == kinds.TOOL).tolist():
             name = list(self.tools)[moves["tool"][turn]]
             argument = self.log.content(moves["text"][turn])
-            key = CallKey(int(self.batch.run[row]), round, TOOL_STEP, agent)
+            key = self._call_key(round, TOOL_STEP, node, turn)
             result = self.services.tool(key, name, self.tools[name], argument)
             self.tool_results[int(node[turn])] = record = f"{name}({argument}): {result}"
             moves["text"][turn] = self.log.text(record)
 
     def _score(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
-        """Each lead's answer goes to its problem's checker. No answer is a wrong one."""
+        """Check each team lead's final answer. A missing answer counts as wrong."""
         texts, verdicts = [], []
         for turn, row in enumerate(turns.row.tolist()):
             text, result = actions["text"][turn], actions["wording"][turn, 0]
@@ -269,10 +259,8 @@ class ClaimsGame(Game[ClaimViews]):
             texts.append(self.log.text(answer) if answer else NOTHING)
         self.log.add(
             "events",
-            run=self.batch.run[turns.row],
-            round=turns.round,
-            agent=turns.agent,
-            kind=EVENT_KINDS[ANSWER],
+            **self.where(turns),
+            kind=kinds.NAMES[kinds.ANSWER],
             origin=Origin.WORLD,
             text=texts,
             value=[NOTHING if verdict is None else int(verdict) for verdict in verdicts],

@@ -1,4 +1,4 @@
-"""The intervention that has one agent merge a cascade's heads, by DTI or by a control."""
+"""The intervention that has an agent merge a cascade's heads: claims that nothing builds on."""
 
 import random
 from bisect import bisect_right
@@ -11,22 +11,24 @@ from swarmscope.engine.contracts import Intervention
 from swarmscope.live.cascades import Cascade, Cascades
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints
-from swarmscope.worlds.claims.game import ClaimsGame, Made
-from swarmscope.worlds.claims.views import EVENT_KINDS, TOOL, ClaimViews
+from swarmscope.worlds.claims import kinds
+from swarmscope.worlds.claims.game import ClaimsGame, LoggedMoves
+from swarmscope.worlds.claims.views import ClaimViews
 
 
 class Trigger(Protocol):
+    """Decides when cascades are merged. `DTI` and `Control` both meet this interface."""
+
     def observe(self, event: int, kind: str, parents: list[int], agent: int) -> Any: ...
     def integrated(self, event: int, heads: list[int], agent: int) -> None: ...
     def due(self) -> list[Cascade]: ...
 
 
 class Control:
-    """Makes a set number of merges, blind to the deficit. One that finds no cascade with two heads
-    is made as soon as there is one.
+    """A control for DTI: it makes a set number of merges, whatever the cascades' deficits.
 
-    At intervals, the merges are spread evenly over the rounds and go to the cascades in turn. At
-    random, both the rounds and the cascades are drawn. `due` is asked once a round.
+    Merges are evenly spaced and take the cascades in turn or, if `at_random`, both are drawn. A
+    merge waits until some cascade has two heads. `due` must be called exactly once a round.
     """
 
     def __init__(self, merges: float, rounds: int, at_random: bool, rng: random.Random) -> None:
@@ -55,25 +57,26 @@ class Control:
 
 
 class Integration(Intervention[ClaimViews]):
-    """After each round, the latest free participant of each due cascade merges its heads, and all
-    its participants see the result next. A cascade with no free participant waits a round."""
+    """After each round, a due cascade's heads are merged by its latest participant who is not
+    already merging another. All its participants see the result next. With no one free, it
+    waits."""
 
     def __init__(self, game: ClaimsGame, triggers: list[Trigger]) -> None:
         self._game, self._triggers = game, triggers
         self._claims: dict[tuple[int, Hashable], int] = {}
-        for step, made in game.history or []:
-            for row, agent, event, kind, parents in self._events(made):
+        for step, moves in game.history or []:
+            for row, agent, event, kind, parents in self._events(moves):
                 if step:
                     triggers[row].integrated(event, parents, agent)
                 else:
                     triggers[row].observe(event, kind, parents, agent)
             for trigger in [] if step else triggers:
-                # Each counts the rounds by being asked.
+                # A trigger counts rounds by the calls to `due`.
                 trigger.due()
 
     def extra_turns(self, round: int) -> Iterator[tuple[Ints, Ints]]:
         game, asked = self._game, dict[int, Cascade]()
-        for row, agent, event, kind, parents in self._events(game.made):
+        for row, agent, event, kind, parents in self._events(game.last_moves):
             self._triggers[row].observe(event, kind, parents, agent)
         for row, trigger in enumerate(self._triggers):
             for cascade in trigger.due():
@@ -84,21 +87,20 @@ class Integration(Intervention[ClaimViews]):
             return
         game.heads = {node: self._heads(node // game.agents, own) for node, own in asked.items()}
         yield np.divmod(np.array(list(asked)), game.agents)
-        for row, agent, event, _, parents in self._events(game.made):
+        for row, agent, event, _, parents in self._events(game.last_moves):
             self._triggers[row].integrated(event, parents, agent)
             nodes = self._nodes(row, asked[row * game.agents + agent])
             game.pins += [(node, self._claims[row, event]) for node in nodes]
 
-    def _events(self, made: Made) -> Iterator[tuple[int, int, int, str, list[int]]]:
-        cited = (made.parents != NOTHING).sum(axis=1)
-        made = made._replace(parents=made.parents[:, : cited.max(initial=0)])
-        for node, event, kind, parents, claim, count in zip(
-            *(x.tolist() for x in (*made, cited)), strict=True
-        ):
+    def _events(self, moves: LoggedMoves) -> Iterator[tuple[int, int, int, str, list[int]]]:
+        cited = (moves.parents != NOTHING).sum(axis=1)
+        moves = moves._replace(parents=moves.parents[:, : cited.max(initial=0)])
+        columns = [column.tolist() for column in (*moves, cited)]
+        for node, event, kind, parents, claim, count in zip(*columns, strict=True):
             row, agent = divmod(node, self._game.agents)
             self._claims[row, event] = claim
-            if kind != TOOL:
-                yield row, agent, event, EVENT_KINDS[kind], parents[:count]
+            if kind != kinds.TOOL:
+                yield row, agent, event, kinds.NAMES[kind], parents[:count]
 
     def _nodes(self, row: int, cascade: Cascade) -> Iterator[int]:
         gone = self._game.gone
@@ -106,7 +108,7 @@ class Integration(Intervention[ClaimViews]):
         return (row * self._game.agents + a for a in agents if gone is None or not gone[row, a])
 
     def _heads(self, row: int, cascade: Cascade) -> list[int]:
-        """The newest that fit the context, and at least two."""
+        """The newest heads that fit the context, but at least two."""
         heads = [self._claims[row, event] for event in reversed(cascade.heads)]
         fitting = np.cumsum(self._game.board.tokens[heads]) <= self._game.settings.context_tokens
         return heads[: max(2, int(fitting.sum()))]

@@ -1,10 +1,10 @@
-"""The claims world in words. Nothing here may hint at cascades, popularity or the measures."""
+"""The claims world's prompts. They must not hint at cascades, popularity or what is measured."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from swarmscope.models.messages import Prompt, Schema, object_schema, quoted
-from swarmscope.worlds.claims.codec import MOVES, Action
+from swarmscope.worlds.claims.codec import MOVES, ClaimsAction
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.views import Claim, ClaimsView
 
@@ -74,9 +74,8 @@ def judge_prompt(earlier: str, later: str) -> Prompt:
         '{"label": "revision"} or {"label": "contradiction"}.'
     )
     schema = object_schema(label={"type": "string", "enum": ["revision", "contradiction"]})
-    return Prompt(
-        system, f"Earlier: {quoted(earlier)}\nLater: {quoted(later)}", schema, read, reply_tokens=10
-    )
+    user = f"Earlier: {quoted(earlier)}\nLater: {quoted(later)}"
+    return Prompt(system, user, schema, read, reply_tokens=10)
 
 
 def _setting(settings: ClaimsSettings, labelled: bool) -> str:
@@ -95,10 +94,7 @@ def _setting(settings: ClaimsSettings, labelled: bool) -> str:
 
 def _situation(view: ClaimsView, settings: ClaimsSettings) -> str:
     when = "" if view.turn == "answer" else f" Round {view.round} of {settings.rounds}."
-    lines = [
-        f"You are {view.agent}.{when}",
-        f"You work on subtask {view.subtask}. {view.question}",
-    ]
+    lines = [f"You are {view.agent}.{when}", f"You work on subtask {view.subtask}. {view.question}"]
     if view.request:
         lines.append(f"It was delegated to you by {quoted(view.request)}")
     if view.evidence:
@@ -122,7 +118,7 @@ def _form(
     neighbours: list[str] | None,
     tools: list[str],
 ) -> Schema | None:
-    """A move's keys, or None where it is not open. Without ids, the schema fits any turn."""
+    """One move's schema, or None if it is impossible now. With `ids` None, it fits any turn."""
 
     def one_of(names: list[str] | None) -> Schema:
         # Sorted, so that the schema is the same however the claims were shuffled.
@@ -145,14 +141,14 @@ def _form(
     return object_schema(**keys)
 
 
-def _read_move(reply: dict[str, Any]) -> Action:
+def _read_move(reply: dict[str, Any]) -> ClaimsAction:
     move = reply["move"] if isinstance(reply.get("move"), dict) else reply
     if "action" not in move:
         raise ValueError("it names no action")
-    return Action.model_validate(move)
+    return ClaimsAction.model_validate(move)
 
 
-def _read_text(reply: dict[str, Any]) -> Action:
+def _read_text(reply: dict[str, Any]) -> ClaimsAction:
     if not isinstance(reply.get("text"), str | int | float):
         raise ValueError("it has no text")
-    return Action(text=str(reply["text"]))
+    return ClaimsAction(text=str(reply["text"]))

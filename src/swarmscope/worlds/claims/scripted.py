@@ -1,4 +1,4 @@
-"""The scripted agent: it draws a move, picks claims by their activity, and does the work."""
+"""The scripted agents of the claims world."""
 
 from dataclasses import dataclass
 
@@ -6,82 +6,71 @@ import numpy as np
 
 from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
-from swarmscope.stats.random import next_uniform, uniform
+from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.random import next_uniform, uniform, weighted_index
+from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.board import Board
 from swarmscope.worlds.claims.composing import TurnInputs, compose
 from swarmscope.worlds.claims.game import ClaimsGame
 from swarmscope.worlds.claims.settings import ClaimWeights
-from swarmscope.worlds.claims.views import (
-    ANSWER,
-    CONTRADICT,
-    DELEGATE,
-    ENDORSE,
-    MERGE,
-    PASS,
-    PROPOSE,
-    REVISE,
-    ClaimViews,
-)
+from swarmscope.worlds.claims.views import ClaimViews
 
 
 @dataclass(frozen=True)
 class Reasoner:
+    """Draws a move by its rates, cites claims by their activity, and solves what it can."""
+
     weights: ClaimWeights
 
     def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
         assert isinstance(game, ClaimsGame)
         work, row, agent, node = game.work, turns.row[own], turns.agent[own], views.node[own]
         problem = work.problem[row, views.subtask[own]]
-        needed = np.hstack(
-            [work.needed[row, p] for p in (problem, work.problem[row, work.home[node]])]
-        )
-        statements = work.statements
-        desk = TurnInputs(
-            node, needed, work.held_slot[node], work.held[node], statements.slots, statements.stride
-        )
+        home, statements = work.problem[row, work.home[node]], work.statements
+        needed = np.hstack([work.needed[row, problem], work.needed[row, home]])
+        evidence = work.held_slot[node], work.held[node]
+        inputs = TurnInputs(node, needed, *evidence, statements.slots, statements.stride)
 
         def keys(purpose: str) -> Keys:
             return game.keys(purpose, turns)[own]
 
         cites, to = views.shown[own], np.full(len(own), NOTHING)
-        kind = np.full(len(own), MERGE if views.turn == "merge" else ANSWER)
+        kind = np.full(len(own), kinds.MERGE if views.turn == "merge" else kinds.ANSWER)
         if views.turn == "act":
             rates = np.cumsum(self.weights.rates)
             kind = np.searchsorted(rates / rates[-1], uniform(keys("move")), "right")
-            kind[(kind == DELEGATE) & (np.diff(game.network.start)[node] == 0)] = PASS
-            asks = kind == DELEGATE
+            kind[(kind == kinds.DELEGATE) & (np.diff(game.network.start)[node] == 0)] = kinds.PASS
+            asks = kind == kinds.DELEGATE
             to[asks] = game.network.pick(row[asks], agent[asks], uniform(keys("delegate"))[asks])
-            cites = _choose(kind, cites, game.board, desk, self.weights.beta, keys("pick"))
+            cites = _choose(kind, cites, game.board, inputs, self.weights.beta, keys("pick"))
         room, error_rate = game.settings.max_characters, self.weights.error_rate
-        slot, wording, slips = compose(
-            kind, cites, game.board, desk, statements.length, room, error_rate, keys("copy")
+        slot, wording, miscopies = compose(
+            kind, cites, game.board, inputs, statements.length, room, error_rate, keys("copy")
         )
-        slipped = slips != NOTHING
-        wording[slipped] = list(
-            map(statements.miscopy, wording[slipped].tolist(), slips[slipped].tolist())
-        )
+        wrong = miscopies != NOTHING
+        pairs = zip(wording[wrong].tolist(), miscopies[wrong].tolist(), strict=True)
+        wording[wrong] = [statements.miscopy(number, draw) for number, draw in pairs]
         _solve(game, row, problem, wording)
         actions = {"kind": kind, "cites": cites, "to": to, "slot": slot, "wording": wording}
         return actions | {"unread": np.full(len(own), not game.readable)}
 
 
-class Filler(Reasoner):
-    """Stands in for a model on a task in prose: its claims are as long as allowed, and one revision
-    in five is a contradiction."""
+class ProseStandIn(Reasoner):
+    """Replaces a model in a dry run on a task in prose. It writes claims of the greatest length
+    allowed, and turns one revision in five into a contradiction."""
 
     def act(self, game: Game[ClaimViews], turns: Turns, views: ClaimViews, own: Ints) -> Actions:
         assert isinstance(game, ClaimsGame)
         actions = super().act(game, turns, views, own)
         disputes = uniform(game.keys("filler", turns)[own]) < 0.2
-        actions["kind"][disputes & (actions["kind"] == REVISE)] = CONTRADICT
+        actions["kind"][disputes & (actions["kind"] == kinds.REVISE)] = kinds.CONTRADICT
         length = game.settings.max_characters
         filler = game.log.text(("(a claim) " * length)[:length])
         return actions | {"text": np.full(len(own), filler)}
 
 
 def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
-    """Whoever has all that its problem needs works out the result, in place of any it copied."""
+    """If an agent has all that its problem needs, compute the result. It replaces a copied one."""
     needed = game.work.needed[row, problem, 1:] != NOTHING
     given = np.where(needed, wording[:, 1 : 1 + needed.shape[1]], NOTHING)
     for turn in np.flatnonzero(((given != NOTHING) == needed).all(axis=1) & needed[:, 0]).tolist():
@@ -91,57 +80,46 @@ def _solve(game: ClaimsGame, row: Ints, problem: Ints, wording: Ints) -> None:
 
 @compiled
 def _choose(
-    kind: Ints, shown: Ints, board: Board, desk: TurnInputs, beta: float, key: Keys
+    kind: Ints, shown: Ints, board: Board, inputs: TurnInputs, beta: float, key: Keys
 ) -> Ints:
-    """The claims that each turn cites. `kind` is settled in place.
+    """Return the claims that each turn cites, and change `kind` where the move must change.
 
-    Whether to cite is decided before the pick, and a merge's next pick only by those before it, so
-    every pick is a plain draw in proportion to activity^beta.
+    Whether to cite (again) is decided before each pick, so that every pick is an unbiased draw in
+    proportion to activity^beta.
     """
     cites, streams = np.full_like(shown, NOTHING), key.copy()
-    known, odds = np.full(desk.slots, NOTHING), np.empty(shown.shape[1])
-    for turn, node in enumerate(desk.node):
+    known, odds = np.full(inputs.slots, NOTHING), np.empty(shown.shape[1])
+    for turn, node in enumerate(inputs.node):
         options = np.count_nonzero(shown[turn] != NOTHING)
-        if kind[turn] == MERGE and options < 2:
-            kind[turn] = REVISE
-        if kind[turn] in (REVISE, ENDORSE) and not options:
-            kind[turn] = PROPOSE
-        if kind[turn] in (PROPOSE, PASS):
+        if kind[turn] == kinds.MERGE and options < 2:
+            kind[turn] = kinds.REVISE
+        if kind[turn] in (kinds.REVISE, kinds.ENDORSE) and not options:
+            kind[turn] = kinds.PROPOSE
+        if kind[turn] in (kinds.PROPOSE, kinds.PASS):
             continue
         for at in range(options):
             odds[at] = float(board.activity[shown[turn, at]]) ** beta
-        needed, last = desk.needed[turn], node * board.depth + board.count[node] - 1
+        needed, last = inputs.needed[turn], node * board.depth + board.count[node] - 1
         for at, slot in enumerate(board.slot[last] if board.count[node] else board.slot[0, :0]):
             if board.wording[last, at] != NOTHING and slot in needed:
                 known[slot] = board.wording[last, at]
-        for at, slot in enumerate(desk.held_slot[turn]):
+        for at, slot in enumerate(inputs.held_slot[turn]):
             if slot != NOTHING:
-                known[slot] = desk.held[turn, at]
+                known[slot] = inputs.held[turn, at]
         for picks in range(options):
-            cites[turn, picks] = claim = shown[
-                turn, _draw(odds[:options], streams[turn : turn + 1])
-            ]
+            pick = weighted_index(odds[:options], next_uniform(streams[turn : turn + 1]))
+            cites[turn, picks] = claim = shown[turn, pick]
+            odds[pick] = 0
             conflicts, helps = False, False
             for slot, wording in zip(board.slot[claim], board.wording[claim]):  # noqa: B905
                 if wording != NOTHING and known[slot] != NOTHING:
                     conflicts |= known[slot] != wording
                 elif wording != NOTHING and slot in needed:
                     known[slot], helps = wording, True
-            if conflicts and kind[turn] in (REVISE, ENDORSE):
-                kind[turn] = CONTRADICT
-            if kind[turn] != MERGE or (picks and not helps):
+            if conflicts and kind[turn] in (kinds.REVISE, kinds.ENDORSE):
+                kind[turn] = kinds.CONTRADICT
+            if kind[turn] != kinds.MERGE or (picks and not helps):
                 break
-        for slots in (needed, desk.held_slot[turn]):
+        for slots in (needed, inputs.held_slot[turn]):
             known[slots[slots != NOTHING]] = NOTHING
     return cites
-
-
-@compiled
-def _draw(odds: Floats, stream: Keys) -> int:
-    """One option in proportion to its odds, which are then set to zero."""
-    left, pick = next_uniform(stream) * odds.sum(), 0
-    for at in range(len(odds)):
-        if odds[at] and left >= 0:
-            left, pick = left - odds[at], at
-    odds[pick] = 0
-    return pick

@@ -7,17 +7,9 @@ from swarmscope.stats.arrays import Ints
 
 Turn = Literal["act", "merge", "answer"]
 
-PROPOSE, REVISE, MERGE, ENDORSE, DELEGATE, PASS, CONTRADICT, TOOL, ANSWER, UNLABELLED = range(10)
-EVENT_KINDS = (
-    *("propose", "revise", "merge", "endorse", "delegation"),
-    *("pass", "contradict", "tool", "answer", "claim"),
-)
-MAKES_A_CLAIM = (PROPOSE, REVISE, MERGE, CONTRADICT, UNLABELLED)
-
 
 class ClaimViews(NamedTuple):
-    """A row for each turn. `node` is run × agents + agent. `shown` holds claims, padded with
-    NOTHING."""
+    """One row for each turn. `node` is row × agents + agent; `shown` is padded with NOTHING."""
 
     turn: Turn
     node: Ints
@@ -27,7 +19,7 @@ class ClaimViews(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """`activity` is 1 + the events that have cited it. `kind` is None where labels are inferred."""
+    """`activity` is 1 + the number of its citations. `kind` is None if labels are inferred."""
 
     id: str
     author: str

@@ -1,11 +1,13 @@
-"""The claims world's parts put together."""
+"""The claims world: checks its settings, calibrates DTI, and creates its games and agents."""
 
 import inspect
 import random
 from collections.abc import Iterator, Sequence
 from copy import copy
+from pathlib import Path
 
-from swarmscope.engine.contracts import Batch, Pilot, Policy, World
+from swarmscope.document.metric import Metric
+from swarmscope.engine.contracts import Batch, Pilot, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import Topology
 from swarmscope.errors import InputError
@@ -18,38 +20,53 @@ from swarmscope.worlds.claims.board import LEAST_TOKENS
 from swarmscope.worlds.claims.game import ClaimsGame, Tool
 from swarmscope.worlds.claims.integration import Control, Integration, Trigger
 from swarmscope.worlds.claims.prompt import claims_prompt
-from swarmscope.worlds.claims.scripted import Filler, Reasoner
+from swarmscope.worlds.claims.scripted import ProseStandIn, Reasoner
 from swarmscope.worlds.claims.settings import ClaimsSettings, ClaimWeights
+from swarmscope.worlds.claims.swe_bench import write_predictions
 from swarmscope.worlds.claims.tasks.expansion import Workload
+from swarmscope.worlds.claims.twin import fit_twin
 from swarmscope.worlds.claims.views import ClaimsView
 
 MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
-_STEERING = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
-_UNREAD = (
+_INTEGRATION = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
+_HEADLINES = ("success", "tce_max", "merge_ratio", "top10_share", "attachment_beta")
+_UNREADABLE_WARNING = (
     "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
     "are not scored. Give --model."
 )
 
 
 class Claims(World):
-    """Agents propose, revise, dispute and merge claims, to solve a task whose evidence is
-    spread."""
+    """Agents propose, revise, dispute and merge claims to solve a task from scattered evidence."""
 
     name, version = "claims", 1
     settings_type, weights_type = ClaimsSettings, ClaimWeights
-    changeable = (*_STEERING, "context_tokens", "max_characters")
-    headline_metrics: tuple[str, ...] = (
-        "success",
-        "tce_max",
-        "merge_ratio",
-        "top10_share",
-        "attachment_beta",
-    )
+    changeable = (*_INTEGRATION, "context_tokens", "max_characters")
+    headline_metrics: tuple[str, ...] = _HEADLINES
     metrics = (
         *("success", "merge_ratio", "integrations", "tce_max", "top10_share", "attachment_beta"),
         *("tokens_shown", "tce_owned_max", "top10_cited", "effort_gini"),
         *("contradiction_share", "intensity", "active_share", "agents_per_subtask"),
         *("top10_share_active", "violations"),
+    )
+    scores = (
+        Metric(
+            "success",
+            "Success",
+            "Share of the task's problems whose final answer its checker accepts.",
+            share=True,
+        ),
+        Metric(
+            "tokens_shown",
+            "Tokens shown",
+            "Estimated tokens of the claims shown to agents in a run, intervention turns included.",
+        ),
+    )
+    model_settings = ("judge", "tools")
+    twin = TwinSpec(
+        fit_twin,
+        checked=("success", "tce_max", "merge_ratio", "top10_share", "contradiction_share"),
+        dropped_settings=("labels",),
     )
 
     def __init__(self, settings: ClaimsSettings, inputs: Inputs) -> None:
@@ -67,24 +84,24 @@ class Claims(World):
         self.workload = Workload(settings.task, self.agents, settings.makespan, inputs)
         self.tools = _tools(settings.tools, inputs)
         if settings.integration != "none":
-            self.headline_metrics += ("integrations", "tokens_shown")
+            self.headline_metrics = (*_HEADLINES, "integrations", "tokens_shown")
         self.uses_tools = bool(self.tools)
         self.wants_judge, self.judge = settings.labels == "inferred", settings.judge
-        self.warnings: list[str] = [*self.topology.warnings, *self._cautions()]
+        self.warnings: list[str] = [*self.topology.warnings, *self._task_warnings()]
 
     def start(self, batch: Batch, log: Recorder) -> ClaimsGame:
         game = ClaimsGame(
             batch, log, self.settings, self.topology, self.workload, self.tools, self.forked
         )
-        self._steer(game)
+        self._set_integration(game)
         return game
 
     def take_over(self, game: ClaimsGame) -> None:
         before, game.settings = game.settings, self.settings
-        if any(getattr(before, name) != getattr(self.settings, name) for name in _STEERING):
-            self._steer(game)
+        if any(getattr(before, name) != getattr(self.settings, name) for name in _INTEGRATION):
+            self._set_integration(game)
 
-    def _steer(self, game: ClaimsGame) -> None:
+    def _set_integration(self, game: ClaimsGame) -> None:
         kind = game.attributes["integration"] = self.settings.integration
         game.interventions = []
         if kind != "none":
@@ -95,11 +112,11 @@ class Claims(World):
 
     def scripted(self, weights: ClaimWeights) -> Policy:
         if not self.workload.readable:
-            self.warnings.append(_UNREAD)
+            self.warnings.append(_UNREADABLE_WARNING)
         return Reasoner(weights)
 
     def stand_in(self) -> Policy:
-        return Reasoner(ClaimWeights()) if self.workload.readable else Filler(ClaimWeights())
+        return Reasoner(ClaimWeights()) if self.workload.readable else ProseStandIn(ClaimWeights())
 
     def prompt(self, view: ClaimsView) -> Prompt:
         tools = {
@@ -108,28 +125,31 @@ class Claims(World):
         }
         return claims_prompt(view, self.settings, tools, self.workload.readable)
 
+    @classmethod
+    def export(cls, log: Log, folder: Path) -> None:
+        write_predictions(log, folder)
+
     def pilots(self) -> Iterator[Pilot]:
-        """A baseline gives DTI's constants. For a control, runs with DTI then give its merges."""
+        """Calibrate DTI on a baseline. For a control, then count the merges that DTI makes."""
         control = self.settings.integration in ("interval", "random")
         merges_given = self.settings.control_merges is not None
         if self.settings.integration == "none" or (control and merges_given):
             return
+        runs = self.settings.calibration_runs
         if self.settings.dti_a is None:
-            yield Pilot(self._with("none"), self.settings.calibration_runs, self._learn_constants)
+            yield Pilot(self._with_integration("none"), runs, self._learn_constants)
         if control:
-            yield Pilot(self._with("dti"), self.settings.calibration_runs, self._learn_merges)
+            yield Pilot(self._with_integration("dti"), runs, self._learn_merges)
 
-    def _with(self, integration: str) -> "Claims":
+    def _with_integration(self, integration: str) -> "Claims":
         world = copy(self)
         world.settings = self.settings.model_copy(update={"integration": integration})
         return world
 
     def _learn_constants(self, log: Log) -> None:
-        constants = zip(
-            ("dti_a", "beta_c", "dti_delta"), fit_deficit(log, self.settings.beta_c), strict=True
-        )
+        names, values = ("dti_a", "beta_c", "dti_delta"), fit_deficit(log, self.settings.beta_c)
         # Rounded, so that a replay on another machine meets the same thresholds.
-        update = {name: float(f"{value:.6g}") for name, value in constants}
+        update = {name: float(f"{value:.6g}") for name, value in zip(names, values, strict=True)}
         self.settings = self.settings.model_copy(update=update)
 
     def _learn_merges(self, log: Log) -> None:
@@ -145,7 +165,7 @@ class Claims(World):
         merges = min(settings.control_merges, self.agents * self.rounds)
         return Control(merges, self.rounds, settings.integration == "random", random.Random(seed))
 
-    def _cautions(self) -> Iterator[str]:
+    def _task_warnings(self) -> Iterator[str]:
         settings, entries = self.settings, self.workload.entries
         if attached := sum(bool(entry.attached) for entry in entries):
             yield (
@@ -164,7 +184,7 @@ def _tools(names: Sequence[str], inputs: Inputs) -> dict[str, Tool]:
     tools = {}
     for name in names:
         if not is_plugin(name) or not callable(tool := inputs.load(name)):
-            raise InputError(f"'tools' takes functions as module:function, and '{name}' is none.")
+            raise InputError(f"'{name}' in 'tools' is not a function. Write module:function.")
         tools[bare_name(name)] = tool
     if len(tools) < len(names):
         raise InputError(f"two of the tools ({', '.join(names)}) have the same name. Rename one.")

@@ -9,7 +9,7 @@ from swarmscope.engine.topologies import Topology
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.random import uniform
-from swarmscope.worlds.hidden_code import codec
+from swarmscope.worlds.hidden_code.codec import HiddenCodeCodec
 from swarmscope.worlds.hidden_code.ids import draw_ids
 from swarmscope.worlds.hidden_code.rosters import draw_rosters, in_fixed_order
 from swarmscope.worlds.hidden_code.scoreboard import Scoreboard
@@ -21,7 +21,7 @@ _NO_EDGES = np.empty(0, np.int64)
 
 
 class CodeGame(Game[CodeViews]):
-    """`topology` is None where anyone may write to anyone, which then costs no table of edges."""
+    """`topology` is None if anyone may write to anyone, which avoids storing every edge."""
 
     def __init__(
         self, batch: Batch, log: Recorder, settings: HiddenCodeSettings, topology: Topology | None
@@ -34,22 +34,20 @@ class CodeGame(Game[CodeViews]):
         self.society = Society(len(batch), self.agents)
         self.scoreboard = Scoreboard(settings, len(batch), self.agents)
         self.deals: list[Deal] = []
-        self.coordinator = (
-            self._someone("coordinator") if settings.coordinator else np.full(len(batch), NOTHING)
-        )
+        self.coordinator = np.full(len(batch), NOTHING)
+        if settings.coordinator:
+            self.coordinator = self._random_agent("coordinator")
         self.attributes = {
             "memory": settings.memory,
             "popularity": settings.popularity,
             "max_messages": settings.max_messages,
-            "coordinator": [
-                None if agent == NOTHING else agent for agent in self.coordinator.tolist()
-            ],
+            "coordinator": [None if one == NOTHING else one for one in self.coordinator.tolist()],
             "coordinator_messages": settings.coordinator_messages,
             "ids": settings.ids,
             "probe": settings.probe or "",
         }
         if settings.fake_followers:
-            row, seeded = np.arange(len(batch)), self._someone("fake followers")
+            row, seeded = np.arange(len(batch)), self._random_agent("fake followers")
             self.scoreboard.followers[row, seeded] = settings.fake_followers
             log.add(
                 "events",
@@ -76,6 +74,9 @@ class CodeGame(Game[CodeViews]):
                 self.network, self.batch, self.log, round, self.citations
             )
         self.counts = self.scoreboard.next_round()
+        self._codec = HiddenCodeCodec(
+            self.settings, self.log, self.ids, self.society, self.deals, self.counts
+        )
         return everyone(len(self.batch), self.agents)
 
     def show(self, turns: Turns) -> CodeViews:
@@ -94,13 +95,12 @@ class CodeGame(Game[CodeViews]):
             roster = np.take_along_axis(roster, gaps_last, axis=1)
         node, coordinator = turns.row * self.agents + turns.agent, self.coordinator[turns.row]
         board = np.bitwise_or.reduce(society.post_clues.reshape(-1, self.agents), axis=1)
+        leads = turns.agent == coordinator
         return CodeViews(
             node=node,
             roster=in_fixed_order(roster) if settings.roster == "fixed" else roster,
             known=deal.own[node] | society.noted_clues[node] | board[turns.row],
-            limit=np.where(
-                turns.agent == coordinator, settings.coordinator_messages, settings.max_messages
-            ),
+            limit=np.where(leads, settings.coordinator_messages, settings.max_messages),
             counts=np.zeros(society.nodes) if self.counts is None else self.counts.ravel(),
             mail=society.mail,
             stale=turns.round % settings.rounds_per_epoch == 0,
@@ -112,7 +112,7 @@ class CodeGame(Game[CodeViews]):
         )
 
     def idle(self, turns: Turns, views: Any) -> Actions:
-        """Messages have a column for each slot. `…_clues` are sets of clues, and the rest ids."""
+        """Messages have a column for each one allowed. Clues are bit masks; texts are log ids."""
         slots = len(turns), self.settings.slots
         single = ("follow", "endorse", "guess", "notes", "post", "post_clues")
         return {
@@ -123,10 +123,10 @@ class CodeGame(Game[CodeViews]):
         }
 
     def view(self, turns: Turns, views: CodeViews, turn: int) -> CodeView:
-        return codec.view(self, turns, views, turn)
+        return self._codec.view(turns, views, turn)
 
     def encode(self, turns: Turns, views: CodeViews, turn: int, action: Any, into: Actions) -> None:
-        codec.encode(self, turns, views, turn, action, into)
+        self._codec.encode(turns, views, turn, action, into)
 
     def apply(self, turns: Turns, views: CodeViews, actions: Actions) -> None:
         self._log_rosters(turns, views)
@@ -199,20 +199,11 @@ class CodeGame(Game[CodeViews]):
         if self.counts is not None:
             values = self.counts.astype(np.float32)[turns.row[:, None], views.roster]
             values[views.roster == NOTHING] = np.nan
-        where = {"run": self.batch.run[turns.row], "round": turns.round, "agent": turns.agent}
-        self.log.add("shown", **where, kind="roster", items=views.roster, values=values)
+        self.log.add("shown", **self.where(turns), kind="roster", items=views.roster, values=values)
 
     def _record(self, turns: Turns, made: Ints, kind: str, **columns: Ints) -> None:
-        self.log.add(
-            "events",
-            run=self.batch.run[turns.row[made]],
-            epoch=self.epoch(turns.round),
-            round=turns.round,
-            agent=turns.agent[made],
-            kind=kind,
-            origin=Origin.AGENT,
-            **columns,
-        )
+        where, epoch = self.where(turns, made), self.epoch(turns.round)
+        self.log.add("events", **where, epoch=epoch, kind=kind, origin=Origin.AGENT, **columns)
 
-    def _someone(self, purpose: str) -> Ints:
+    def _random_agent(self, purpose: str) -> Ints:
         return (uniform(self.batch.keys(purpose)) * self.agents).astype(np.int64)

@@ -9,7 +9,7 @@ from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
 from swarmscope.stats.bits import has, ones
-from swarmscope.stats.random import next_uniform
+from swarmscope.stats.random import next_uniform, weighted_index
 from swarmscope.worlds.hidden_code.puzzles import verified_puzzle
 from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeViews
@@ -17,8 +17,8 @@ from swarmscope.worlds.hidden_code.views import CodeViews
 
 @dataclass(frozen=True)
 class Chooser:
-    """Sends all the clues that it holds, guesses when they fix the code, and endorses whoever sent
-    it most new ones. Its notes are its clues, so without memory it forgets between rounds."""
+    """Sends all its clues, guesses once they determine the code, and endorses whoever sent it the
+    most new ones. It keeps clues in its notes, so without memory it forgets them every round."""
 
     settings: HiddenCodeSettings
     weights: ChoiceWeights
@@ -35,9 +35,8 @@ class Chooser:
         odds = np.exp(weights[:, :-1])
         to = np.full((len(own), settings.slots), NOTHING)
         pull = (1 + views.counts) ** weights[:, -1:]
-        follow = _choose(
-            views, own, settings.agents, odds, pull, w.message_rate, w.follow_rate, key, to
-        )
+        rates = w.message_rate, w.follow_rate
+        follow = _choose(views, own, settings.agents, odds, pull, *rates, key, to)
 
         fixed, puzzle = np.zeros(len(own), np.bool_), views.puzzle[own]
         for number in np.flatnonzero(np.bincount(puzzle)).tolist():
@@ -83,17 +82,14 @@ def _choose(
     key: Keys,
     to: Ints,
 ) -> Ints:
-    """Fill `to` with recipients drawn without replacement, and give whom each agent follows.
+    """Fill `to` with recipients, drawn without replacement, and return whom each agent follows.
 
-    `odds` and `pull` have a row for messages, and one for follows.
+    `odds` (by term) and `pull` (social proof, by node) have row 0 for messages, row 1 for follows.
     """
     rosters, mail, partners, following = views.roster, views.mail, views.partners, views.following
     follow, wrote = np.full(len(own), NOTHING), np.full(agents, NOTHING)
-    weight, unfollowed, stream = (
-        np.empty(rosters.shape[1]),
-        np.empty(rosters.shape[1]),
-        key[:1].copy(),
-    )
+    weight, unfollowed = np.empty(rosters.shape[1]), np.empty(rosters.shape[1])
+    stream = key[:1].copy()
     for index, turn in enumerate(own):
         node, stream[0] = views.node[turn], key[index]
         first = node - node % agents
@@ -115,24 +111,12 @@ def _choose(
                     * (odds[kind, 3] if other == views.coordinator[turn] else 1.0)
                 )
         if follows:
-            slot = _draw(unfollowed, next_uniform(stream))
+            slot = weighted_index(unfollowed, next_uniform(stream))
             if slot != NOTHING:
                 follow[index] = rosters[turn, slot]
         for message in range(views.limit[turn]):
             sends = next_uniform(stream) < message_rate
-            slot = _draw(weight, next_uniform(stream))
+            slot = weighted_index(weight, next_uniform(stream))
             if sends and slot != NOTHING:
                 to[index, message], weight[slot] = rosters[turn, slot], 0.0
     return follow
-
-
-@compiled
-def _draw(weight: Floats, draw: float) -> int:
-    """A slot in proportion to its weight, or NOTHING if all are zero."""
-    left, last = draw * weight.sum(), NOTHING
-    for slot in range(len(weight)):
-        if weight[slot] > 0:
-            left, last = left - weight[slot], slot
-            if left < 0:
-                break
-    return last

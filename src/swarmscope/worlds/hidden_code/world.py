@@ -1,9 +1,9 @@
-"""The hidden-code world's parts put together."""
+"""The hidden-code world: checks its settings, and creates its games, agents and prompts."""
 
-from swarmscope.engine.contracts import Batch, Policy, World
+from swarmscope.engine.contracts import Batch, Policy, TwinSpec, World
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import Topology
-from swarmscope.engine.topologies.topology import idle_settings
+from swarmscope.engine.topologies.topology import unused_settings
 from swarmscope.errors import InputError, suggest
 from swarmscope.log import Recorder
 from swarmscope.models.messages import Prompt
@@ -12,10 +12,11 @@ from swarmscope.worlds.hidden_code.ids import fixed_ids
 from swarmscope.worlds.hidden_code.prompt import code_prompt
 from swarmscope.worlds.hidden_code.scripted import Chooser
 from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings
+from swarmscope.worlds.hidden_code.twin import fit_twin
 from swarmscope.worlds.hidden_code.views import CodeView
 
 MAX_NAMES_SHOWN = 100_000_000
-_NEEDS = {"cap": "capped", "half_life": "decayed", "delay": "delayed"}
+_POPULARITY_NEEDED = {"cap": "capped", "half_life": "decayed", "delay": "delayed"}
 
 
 class HiddenCode(World):
@@ -23,6 +24,7 @@ class HiddenCode(World):
 
     name, version = "hidden_code", 1
     settings_type, weights_type = HiddenCodeSettings, ChoiceWeights
+    twin = TwinSpec(fit_twin, checked=("top_share", "gini", "modularity", "reply_rate"))
     changeable = (
         *("popularity", "cap", "half_life", "delay", "memory", "timestamps", "shared_board"),
         *("roster", "roster_size", "max_messages", "max_characters"),
@@ -58,9 +60,9 @@ class HiddenCode(World):
         if settings.probe and settings.probe not in fixed_ids(self.agents):
             hint = suggest(settings.probe, fixed_ids(self.agents)[:40])
             raise InputError(f"the probe '{settings.probe}' is not one of the fixed IDs. {hint}")
-        self.warnings = (self.topology.warnings if self.topology else idle_settings(settings)) + [
+        self.warnings = (self.topology.warnings if self.topology else unused_settings(settings)) + [
             f"'{name}' has no effect unless popularity is {popularity}."
-            for name, popularity in _NEEDS.items()
+            for name, popularity in _POPULARITY_NEEDED.items()
             if name in settings.model_fields_set and settings.popularity != popularity
         ]
 

@@ -15,42 +15,44 @@ from swarmscope.worlds.relay.views import RelayView, RelayViews
 
 
 class RelayGame(Game[RelayViews]):
-    """Facts are heard in a conversation: one for everybody, or if `local`, one for each pair."""
+    """All agents share one conversation or, if `local`, each pair of agents has its own."""
 
     def __init__(
         self,
         batch: Batch,
         log: Recorder,
-        deck: ScenarioArrays,
+        scenarios: ScenarioArrays,
         topology: Topology,
         messages: int,
         local: bool,
     ) -> None:
         super().__init__(batch, log)
-        self.deck, self.topology, self.messages, self.local = deck, topology, messages, local
-        runs, scenario = len(batch), batch.replicate % len(deck.names)
+        self.scenarios, self.topology = scenarios, topology
+        self.messages, self.local = messages, local
+        runs, scenario = len(batch), batch.replicate % len(scenarios.names)
         self.attributes = {
-            "scenario": [deck.names[number] for number in scenario],
+            "scenario": [scenarios.names[number] for number in scenario],
             "visibility": "local" if local else "shared",
         }
         self.network = topology.draw(batch, log)
         self.citations = np.zeros((runs, topology.agents))
         self.speaker = np.zeros(runs, np.int64)
 
-        spare = deck.most_facts - deck.hands.shape[2] if local else 0
+        spare = scenarios.most_facts - scenarios.hands.shape[2] if local else 0
         padding = (0, 0), (0, 0), (0, spare)
-        self.known = np.pad(deck.hands[scenario], padding, constant_values=NOTHING)
+        self.known = np.pad(scenarios.hands[scenario], padding, constant_values=NOTHING)
         # Each fact's first mention in each conversation, in order.
-        mentions = messages if local else deck.most_facts
+        mentions = messages if local else scenarios.most_facts
         self.conversation = np.full((runs, mentions), NOTHING)
         self.mentioned = np.full((runs, mentions), NOTHING)
         self.mentions = np.zeros(runs, np.int64)
 
-        expected = deck.expected[scenario]
-        # The extra last entry makes NOTHING look itself up.
-        self.text = np.full(len(deck.texts) + 1, NOTHING)
-        for fact in np.setdiff1d(np.append(deck.hands[np.unique(scenario)], expected), NOTHING):
-            self.text[fact] = log.text(deck.texts[fact])
+        expected = scenarios.expected[scenario]
+        # NOTHING is -1, so the extra last entry maps it to NOTHING.
+        self.text = np.full(len(scenarios.texts) + 1, NOTHING)
+        used = np.append(scenarios.hands[np.unique(scenario)], expected)
+        for fact in np.setdiff1d(used, NOTHING):
+            self.text[fact] = log.text(scenarios.texts[fact])
         row, agent, _ = held = np.nonzero(self.known != NOTHING)
         log.add("facts", run=batch.run[row], epoch=0, agent=agent, text=self.text[self.known[held]])
         row, _ = wanted = np.nonzero(expected != NOTHING)
@@ -79,7 +81,7 @@ class RelayGame(Game[RelayViews]):
     def show(self, turns: Turns) -> RelayViews:
         draw = uniform(self.batch.keys("recipient", turns.round, turns.agent, turns.row))
         recipient = self.network.pick(turns.row, turns.agent, draw)
-        heard = np.full((len(turns), self.deck.most_facts), NOTHING)
+        heard = np.full((len(turns), self.scenarios.most_facts), NOTHING)
         wanted = self._conversation(turns.agent, recipient)
         _recall(self.conversation, self.mentioned, turns.row, wanted, heard)
         return RelayViews(recipient, self.known[turns.row, turns.agent], heard)
@@ -108,7 +110,7 @@ class RelayGame(Game[RelayViews]):
 
     def apply(self, turns: Turns, views: RelayViews, actions: Actions) -> None:
         row, recipient, fact = turns.row, views.recipient, actions["fact"]
-        where = {"run": self.batch.run[row], "round": turns.round, "agent": turns.agent}
+        where = self.where(turns)
         self.log.add("shown", **where, kind="facts", items=self.text[views.facts])
         self.log.add("shown", **where, kind="heard", items=self.text[views.heard])
         # The world drew the recipient, so the message goes even when it carries no fact.
@@ -138,11 +140,11 @@ class RelayGame(Game[RelayViews]):
         return np.where(self.local, low * self.topology.agents + high, 0)
 
     def _words(self, facts: Ints) -> list[str]:
-        return [self.deck.texts[fact] for fact in facts.tolist() if fact != NOTHING]
+        return [self.scenarios.texts[fact] for fact in facts.tolist() if fact != NOTHING]
 
 
 def _lacking(lists: Ints, fact: Ints) -> Ints:
-    """The turns that state a fact which is not yet in their list."""
+    """The indices of the turns whose fact is not yet in their row of `lists`."""
     return np.flatnonzero((fact != NOTHING) & (lists != fact[:, None]).all(axis=1))
 
 

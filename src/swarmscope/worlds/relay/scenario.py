@@ -27,7 +27,7 @@ class Scenario:
 
     @property
     def unrecoverable(self) -> list[str]:
-        """Expected facts whose keywords the agents lack, even all together."""
+        """Expected facts that cannot be recovered, since the agents' facts lack their keywords."""
         held = {token for fact in self.facts for token in tokens(fact)}
         keywords = {fact: set(filter(is_keyword, tokens(fact))) for fact in self.expected}
         return [
@@ -37,7 +37,7 @@ class Scenario:
         ]
 
     def dealt(self, agents: int) -> list[list[str]]:
-        """The hands as written, or for another number of agents, the facts dealt in turn."""
+        """Each agent's facts: as in the file, or dealt in turn if the number of agents differs."""
         if agents == len(self.hands):
             return self.hands
         facts = self.facts
@@ -68,9 +68,9 @@ def _scenario(name: str, file: str, content: Any) -> Scenario:
         knowledge = {str(agent): hand for agent, hand in enumerate(knowledge)}
     if not isinstance(knowledge, dict):
         raise InputError(f"{file}: needs 'per_agent_knowledge', with each agent's list of facts.")
-    for key in get_close_matches("expected_facts", content, n=1, cutoff=0.7):
-        if key != "expected_facts":
-            raise InputError(f"{file}: unknown key '{key}'. Did you mean 'expected_facts'?")
+    close = get_close_matches("expected_facts", content, n=1, cutoff=0.7)
+    if close and close[0] != "expected_facts":
+        raise InputError(f"{file}: unknown key '{close[0]}'. Did you mean 'expected_facts'?")
     agents = list(knowledge)
     if all(agent.isdecimal() for agent in agents):
         agents.sort(key=natural_order)

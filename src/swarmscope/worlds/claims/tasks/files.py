@@ -1,4 +1,4 @@
-"""Reading a task file, whose kind is told from its content. A fault is refused by line."""
+"""Reads a task file. Its format is detected from its content, and errors name the line."""
 
 import json
 import re
@@ -52,7 +52,7 @@ def _from_json(name: str, text: str) -> Iterator[tuple[int, Entry]]:
 
 
 def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """The items of a list, or objects one after another, each with the line where it starts."""
+    """Yield (line number, record) from a JSON list, or from consecutive JSON objects."""
     listed = text.lstrip().startswith("[")
     if listed:
         parse_json(text, name)
@@ -64,7 +64,9 @@ def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
         try:
             end = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError) as error:
-            why = getattr(error, "msg", "it is nested too deeply, or holds an endless number")
+            why = getattr(
+                error, "msg", "it is nested too deeply, or holds a number that is too long"
+            )
             raise InputError(f"{name}, line {line}: not valid JSON: {why}.") from None
         yield line, parse_json(text[start:end], f"{name}, line {line}")
         line += text.count("\n", start, end)
@@ -120,40 +122,33 @@ def _text(record: dict[str, Any], key: str) -> str:
 
 def _answers(record: dict[str, Any], key: str) -> list[str]:
     values = value if isinstance(value := record.get(key), list) else [value]
-    if not values or not all(
-        isinstance(v, str | int | float) and v == v and str(v).strip() for v in values
-    ):
+    usable = (isinstance(v, str | int | float) and v == v and str(v).strip() for v in values)
+    if not values or not all(usable):
         raise ValueError(f"'{key}' is missing, or is not a text, a number or a list of them")
     return [str(value).strip() for value in values]
 
 
 def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
     """OR-Library's form: `jobs machines`, then a line of `machine duration` pairs for each job."""
-    lines = (
-        (n, line.partition("#")[0].split(), line) for n, line in enumerate(text.split("\n"), 1)
-    )
+    numbered = enumerate(text.split("\n"), 1)
+    lines = ((number, line.partition("#")[0].split(), line) for number, line in numbered)
     title, count = "", 0
     for first, words, line in lines:
         if named := re.match(r"[\s#]*instance\s+(\S+)\s*$", line):
             title = named[1]
         if not words or not all(re.fullmatch(r"-?[0-9.]+", word) for word in words):
             continue
-        if (
-            len(words) != 2
-            or not "".join(words).isdecimal()
-            or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS
-        ):
+        where, is_header = f"{name}, line {first}", len(words) == 2 and "".join(words).isdecimal()
+        if not is_header or not 0 < int(words[0][:9]) * int(words[1][:9]) <= MAX_STEPS:
             raise InputError(
-                f"{name}, line {first}: expected the numbers of jobs and machines, with at most "
-                f"{MAX_STEPS:,} steps in all."
+                f"{where}: expected the numbers of jobs and machines, such as '6 6'. Their product "
+                f"may be at most {MAX_STEPS:,}."
             )
         size, machines = map(int, words)
         rows = zip(range(size), (row for row in lines if row[1]), strict=False)
         jobs = [_job(words, machines, f"{name}, line {at}") for _, (at, words, _) in rows]
         if len(jobs) < size:
-            raise InputError(
-                f"{name}, line {first}: announces {size} jobs, and {len(jobs)} follow."
-            )
+            raise InputError(f"{where}: announces {size} jobs, and {len(jobs)} follow.")
         count += 1
         yield first, Entry(title or str(count), "job-shop", "planning", jobs)
         title = ""
