@@ -13,6 +13,7 @@ from swarmscope.study.execution.batches import play_batch, scripted_batches
 from swarmscope.study.overrides import overridden
 from swarmscope.study.plan import Plan
 from swarmscope.study.reading import read_study
+from swarmscope.topics.profiles import STUDY
 from swarmscope.worlds.relay.scenario import bundled
 
 DENSITIES, RUNS, PLAIN_RUNS = (0.2, 0.4, 0.6, 0.8, 1.0), 2000, 200
@@ -26,7 +27,7 @@ def sweep():
         for batch in scripted_batches(plan, None, jobs=1):
             writer.add(encode([play_batch(*batch).tables]))
         writer.commit(plan.manifest())
-        assert len(measure(swarmscope.Log.open(out), draws=0).table) == 5 * RUNS
+        assert len(measure(swarmscope.Log.open(out), STUDY, draws=0).table) == 5 * RUNS
 
 
 def whole_command():

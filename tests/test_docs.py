@@ -10,13 +10,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
-    return [
-        pytest.param(code, id=f"{page.stem}-{number}")
-        for page in PAGES
-        for number, code in enumerate(
-            re.findall(f"(?s)```{language}\n(.*?)```", page.read_text("utf-8"))
-        )
-    ]
+    """Those of today's manual, and any others that a released one had."""
+    ids = {}
+    for page in [*PAGES, ROOT / "tests/fixtures/released/examples.md"]:
+        found = re.findall(f"(?s)```{language}\n(.*?)```", page.read_text("utf-8"))
+        ids = {code: f"{page.stem}-{number}" for number, code in enumerate(found)} | ids
+    return [pytest.param(code, id=name) for code, name in ids.items()]
 
 
 @pytest.mark.parametrize("code", blocks("python"))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from swarmscope.api.report import report
     from swarmscope.api.run import run
     from swarmscope.api.twin import twin
-    from swarmscope.engine.plain import PlainWorld, Run
+    from swarmscope.engine.plain_world import PlainWorld, Run
     from swarmscope.live.dti import DTI
     from swarmscope.live.monitor import Monitor
     from swarmscope.log import Log
@@ -32,8 +32,8 @@ _LAZY = {
     "DTI": "live.dti:DTI",
     "Log": "log:Log",
     "Monitor": "live.monitor:Monitor",
-    "PlainWorld": "engine.plain:PlainWorld",
-    "Run": "engine.plain:Run",
+    "PlainWorld": "engine.plain_world:PlainWorld",
+    "Run": "engine.plain_world:Run",
     "RunResult": "results.run:RunResult",
     "audit": "api.audit:audit",
     "fit": "api.fit:fit",

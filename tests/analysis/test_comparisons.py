@@ -9,6 +9,8 @@ from scipy import stats
 
 from swarmscope.analysis.pipeline import analyze
 from swarmscope.log import Hypothesis, Log, Manifest
+from swarmscope.topics.comparisons.factors import effects_of
+from swarmscope.topics.profiles import STUDY
 
 
 def analysis_of(factors, hypotheses=(), **scores):
@@ -22,7 +24,7 @@ def analysis_of(factors, hypotheses=(), **scores):
     tables = {"runs": pl.DataFrame({"run": run, "cell": cell, "replicate": replicate})}
     tables["scores"] = pl.concat(rows).fill_nan(None)
     return analyze(
-        Log(Manifest(factors=factors, cells=cells, hypotheses=list(hypotheses)), tables), 0
+        Log(Manifest(factors=factors, cells=cells, hypotheses=list(hypotheses)), tables), STUDY, 0
     )
 
 
@@ -38,7 +40,7 @@ def rises(**more):
 
 def test_two_levels_give_the_paired_interval():
     y = noisy([0, 1])
-    (effect,) = analysis_of({"a": [0, 1]}, y=y).effects
+    (effect,) = effects_of(analysis_of({"a": [0, 1]}, y=y))
     paired = stats.ttest_rel(y[:, 1], y[:, 0])
     assert (effect.test.low, effect.test.high) == pytest.approx(paired.confidence_interval())
     assert effect.test.f == pytest.approx(paired.statistic**2)
@@ -46,7 +48,7 @@ def test_two_levels_give_the_paired_interval():
 
 def test_main_effects_come_first_and_each_planted_effect_is_found():
     y = noisy([[0, 0], [2, 2], [1, 5]], replicates=100)
-    effects = analysis_of({"a": [0, 1, 2], "b": ["x", "y"]}, y=y).effects
+    effects = effects_of(analysis_of({"a": [0, 1, 2], "b": ["x", "y"]}, y=y))
     planted = [
         ("overall", "a", 3),
         ("overall", "b", 4 / 3),
@@ -120,7 +122,7 @@ def test_a_run_without_a_value_takes_its_replicate_out_of_the_test_with_a_warnin
     y[0, 1] = np.nan
     analysis = analysis_of({"a": [0, 1]}, y=y)
     assert [cell.metrics["y"].n for cell in analysis.cells] == [30, 29]
-    assert analysis.effects[0].test.estimate == pytest.approx(np.mean(y[1:, 1] - y[1:, 0]))
+    assert effects_of(analysis)[0].test.estimate == pytest.approx(np.mean(y[1:, 1] - y[1:, 0]))
     assert "no value for y (1)" in analysis.warnings[0]
 
 

@@ -30,7 +30,7 @@ def test_no_fault_reaches_the_host(caplog, monkeypatch):
     for pair in supervised(random.Random(0), 10):
         monitor.record(*pair)
     assert monitor.findings() and "ZeroDivisionError" in caplog.text
-    monkeypatch.setattr("swarmscope.live.monitor.audit_log", None)
+    monkeypatch.setattr("swarmscope.live.monitor.analyze", None)
     assert monitor.findings() == []
 
 

@@ -78,7 +78,7 @@ def test_hostile_text_stays_text(run, visit, capsys):
     study = relay(factors={"mood": [HOSTILE[:47], HOSTILE[-16:], "=1+1"]}, policy=agent)
     result = run(study | {"title": HOSTILE}, report=True)
     assert visit(result).inner_text("h1") == HOSTILE
-    show(result)
+    show(result._document)
     printed = capsys.readouterr().out
     assert "[bold]\\x1b[2J" in printed and "\x1b" not in printed
     assert "\n'=1+1," in (result.out / "figures/recovery.csv").read_text(encoding="utf-8")

@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
-from swarmscope.study.folder import ResultFolder
 
 import swarmscope
 from swarmscope import InputError
+from swarmscope.folder import ResultFolder
 from tests.support.provider import closed_url, failure, obliging
 from tests.support.studies import relay, snapshot
 

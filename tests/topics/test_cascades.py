@@ -10,12 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
-from swarmscope.topics.cascades.figures.laws import law_figures
-from swarmscope.topics.cascades.tails import growth
 
 import swarmscope
+from swarmscope.analysis.pipeline import analyze
+from swarmscope.document.drawing import Drawing
 from swarmscope.log import Log, Manifest
-from swarmscope.topics.profiles import audit_log
+from swarmscope.topics.cascades import preferential_attachment
+from swarmscope.topics.cascades.summary import cascades_of
+from swarmscope.topics.cascades.tail_fits import growth
+from swarmscope.topics.profiles import AUDIT
 from tests.support.studies import findings
 from tests.support.traces import line, sizes, write_run
 
@@ -127,7 +130,7 @@ def citing(beta, runs, shown, seed=0):
                     links.append((run, event, int(parent), "agent"))
             activity = np.append(activity + cited, np.ones(10))
     tables = {
-        "runs": pl.DataFrame({"run": range(runs), "agents": 10}),
+        "runs": pl.DataFrame({"run": range(runs), "cell": 0, "agents": 10}),
         "events": pl.DataFrame(
             events, ["run", "event", "round", "agent", "kind"], orient="row"
         ).cast({"round": pl.Int32, "agent": pl.Int32}),
@@ -136,14 +139,14 @@ def citing(beta, runs, shown, seed=0):
     if shown:
         table = pl.DataFrame(lists, ["run", "round", "agent", "kind", "items"], orient="row")
         tables["shown"] = table.cast({"round": pl.Int32, "agent": pl.Int32})
-    return audit_log(Log(Manifest(), tables), 0), choices
+    return analyze(Log(Manifest(), tables), AUDIT, 0), choices
 
 
 @pytest.mark.parametrize("shown", [None, 8])
 @pytest.mark.parametrize("beta", [0, 0.5, 1])
 def test_a_planted_beta_is_recovered_and_is_the_plain_likelihoods_maximum(beta, shown):
     audit, choices = citing(beta, 12, shown)
-    found = audit.laws.whole.attachment
+    found = cascades_of(audit).whole.attachment
     plain = optimize.minimize_scalar(
         lambda b: sum(np.log((x**b).sum()) - b * np.log(own) for own, x in choices)
     )
@@ -166,9 +169,11 @@ def test_a_planted_beta_is_recovered_and_is_the_plain_likelihoods_maximum(beta, 
 @pytest.mark.parametrize(("beta", "shown"), [(0.5, 8), (1, None)])
 def test_the_interval_of_beta_covers_at_five_runs_and_has_its_figure(beta, shown):
     audits = [citing(beta, 5, shown, seed)[0] for seed in range(60)]
-    intervals = [audit.laws.whole.attachment.beta.interval for audit in audits]
+    intervals = [cascades_of(audit).whole.attachment.beta.interval for audit in audits]
     assert sum(low < beta < high for _, low, high in intervals) >= 53
-    assert "routing" in [drawing.name for drawing in law_figures(audits[0].laws)]
+    assert "routing" in [
+        b.name for b in preferential_attachment.TOPIC.report(audits[0]) if isinstance(b, Drawing)
+    ]
 
 
 def test_the_interval_of_gamma_covers_at_five_runs():
@@ -226,7 +231,7 @@ def bottleneck(late_merges, seed):
             links += [(run, event + at + 1, event, "inferred") for at in range(size)]
             event += size + 1
     tables = {
-        "runs": pl.DataFrame({"run": range(10), "agents": 2}),
+        "runs": pl.DataFrame({"run": range(10), "cell": 0, "agents": 2}),
         "events": pl.DataFrame(events, ["run", "event", "agent", "kind"], orient="row").cast(
             {"agent": pl.Int32}
         ),
@@ -234,7 +239,7 @@ def bottleneck(late_merges, seed):
     }
     (found,) = (
         f
-        for f in audit_log(Log(Manifest(), tables), 0).findings
+        for f in analyze(Log(Manifest(), tables), AUDIT, 0).findings
         if f.id == "integration_bottleneck"
     )
     return found

@@ -1,22 +1,26 @@
 """Each detector stays quiet on agents without its effect, and finds a planted one."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from swarmscope.analysis import pipeline as analyses
-from swarmscope.analysis.pipeline import analyze
+from swarmscope.analysis import pipeline
 from swarmscope.log import Log
+from swarmscope.topics.profiles import STUDY
+from swarmscope.topics.rosters import agent_types, name_effects, order_effects, social_proof
+from swarmscope.topics.traffic import cliques, concentration, hubs
 from tests.support.studies import findings, hidden_code, log_of
 
 PLANTED = {"primacy": 1.5, "reply": 2, "partner": 0.5, "social_proof": 1.5}
 
 
-@pytest.fixture(autouse=True)
-def no_comparisons_between_groups(monkeypatch):
-    monkeypatch.setattr(analyses, "compare_cells", lambda *_: [])
+def analyze(log, draws):
+    """With the detectors under test alone, and no comparison between the many groups."""
+    tested = (agent_types, name_effects, hubs, cliques, order_effects, social_proof, concentration)
+    return pipeline.analyze(log, replace(STUDY, topics=tuple(one.TOPIC for one in tested)), draws)
 
 
 def in_cells(log, size):
@@ -54,7 +58,7 @@ def test_planted_weights_are_covered_about_95_times_in_100_at_five_runs(run):
     log = run(hidden_code(500, popularity="shown", **PLANTED)).log
     analysis = analyze(in_cells(log, 5), 19)
     for action in ("message", "follow"):
-        fits = [fit.weights for fit in analysis.choices if fit.action == action]
+        fits = [fit.weights for fit in social_proof.choice_fits(analysis) if fit.action == action]
         for term, planted in PLANTED.items():
             estimate, low, high = np.array([fit[term].interval for fit in fits]).T
             assert np.mean((low <= planted) & (planted <= high)) >= 0.88, (action, term)

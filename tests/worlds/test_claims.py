@@ -297,7 +297,7 @@ def test_inferred_kinds_follow_structure_and_then_a_judge(run, provider):
 
 
 def test_a_very_large_study_pools_its_first_replicates_and_says_so(run, monkeypatch):
-    monkeypatch.setattr("swarmscope.analysis.pipeline._TURNS_POOLED", 1000)
+    monkeypatch.setattr("swarmscope.topics.cascades.summary._TURNS_POOLED", 1000)
     result = run(claims(9, {"beta": [0, 1]}), batch_size=2)
     assert (result.runs, result.to_dict()["laws"]["runs"]) == (18, 6)
     assert "(6 runs)" in result.warnings[-1]

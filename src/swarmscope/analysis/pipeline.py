@@ -23,7 +23,10 @@ def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str]
         m for topic in profile.topics if {*topic.detectors} & {*detectors} for m in topic.measures
     ]
     measures = [*_giving(profile, [*listed, *also]), *tested]
-    needs = [EVENTS, *(need for one in detectors for need in (*one.needs, *one.study_needs))]
+    needs = [
+        EVENTS,
+        *(need for one in profile.detectors for need in (*one.needs, *one.study_needs)),
+    ]
     runs = measure_runs(
         log, measures, profile.draws(log, draws), listed, profile.catalog, profile.scores, needs
     )

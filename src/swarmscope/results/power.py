@@ -59,7 +59,8 @@ def power_result(manifest: Manifest, powers: list[Power], cost: Cost | None, war
         )
 
     def blocks() -> Iterator[Block]:
-        yield from (table, *power_figures(powers), Note("Power", _METHOD))
+        yield from power_figures(powers)
+        yield from (table, Note("Power", _METHOD))
         yield Note("Cost", "As a dry run estimates it, for all cells, at list prices or --price.")
 
     needed = max(one.runs or 0 for one in powers) if all(one.runs for one in powers) else None

@@ -56,7 +56,8 @@ def twin_result(out: Path, source: str, runs: int, weights: list[FittedWeight], 
             rows.append([phrases.cell(one.factors), one.metric.label, *means, phrases.p_value(one.p)])
         yield _weight_table(weights)
         yield Table("The twin against real runs", ["Cell", "Metric", "Real", "Twin", "p"], rows)
-        yield from (*twin_figures(weights, checks), Note("Fit", _FIT), Note("Check", _CHECK))
+        yield from twin_figures(weights, checks)
+        yield from (Note("Fit", _FIT), Note("Check", _CHECK))
 
     metrics, held_out = [one.metric for one in checks], bool(checks) and checks[0].held_out
     by_metric = sorted(checks, key=lambda one: metrics.index(one.metric))

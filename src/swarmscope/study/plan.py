@@ -15,7 +15,8 @@ from typing import Any
 from swarmscope.engine.contracts import World
 from swarmscope.engine.fork import Change
 from swarmscope.engine.inputs import Inputs
-from swarmscope.engine.plain import PlainWorld, adapt
+from swarmscope.engine.plain_adapter import adapt
+from swarmscope.engine.plain_world import PlainWorld
 from swarmscope.errors import InputError, suggest
 from swarmscope.log import Log, Manifest
 from swarmscope.models.endpoint import Endpoint

@@ -18,6 +18,7 @@ from swarmscope.topics.cascades import (
 from swarmscope.topics.comparisons import design, factors, forks, hypotheses, published
 from swarmscope.topics.information import recovery, repeats, word_use
 from swarmscope.topics.rosters import (
+    agent_types,
     followers,
     hub_identity,
     name_effects,
@@ -25,7 +26,6 @@ from swarmscope.topics.rosters import (
     social_proof,
 )
 from swarmscope.topics.traffic import (
-    agent_types,
     candidates,
     cliques,
     concentration,
@@ -44,16 +44,8 @@ _LAWS = (heavy_tails, preferential_attachment, elites, extremes, bottleneck, cor
 # To register a topic, add its module here. A report follows this order.
 _MODULES = (
     *(hypotheses, forks, design, published, integration),
-    *(
-        name_effects,
-        agent_types,
-        hubs,
-        cliques,
-        followers,
-        order_effects,
-        social_proof,
-        hub_identity,
-    ),
+    *(name_effects, agent_types, hubs, cliques),
+    *(followers, order_effects, social_proof, hub_identity),
     *_LAWS,
     *(factors, edge_use, dependence, idle, unused_edges, repeats, loops, spend),
     *(metrics, recovery, word_use, concentration, structure, networks, overview),

@@ -65,14 +65,9 @@ def _judge(scope: Scope) -> Judgement:
     )
     if agents.is_empty():
         return Judgement("not_measurable", f"{text} The log ties none of them to an agent.")
-    heaviest, is_study = (
-        agents.unique("team", keep="first")["tokens"].sum(),
-        scope.analysis.is_study,
-    )
-    share, agent = (
-        heaviest / (agents["tokens"].sum() if is_study else spent["tokens"]),
-        agents["name"][0],
-    )
+    agent, is_study = agents["name"][0], scope.analysis.is_study
+    heaviest = sum(agents.unique("team", keep="first")["tokens"])
+    share = heaviest / (sum(agents["tokens"]) if is_study else spent["tokens"])
     who = "The heaviest user in each run" if is_study else phrases.name(agent)
     text += f" {who} used {share:.0%} of them."
     for source, target, used in edges[:1].select("source", "target", "tokens").rows():

@@ -9,7 +9,7 @@ import polars as pl
 
 from swarmscope.engine.contracts import Batch, Policy
 from swarmscope.engine.loop import Group, play
-from swarmscope.engine.plain import as_score
+from swarmscope.engine.plain_adapter import as_score
 from swarmscope.engine.policies import ModelPolicy
 from swarmscope.engine.services import Services
 from swarmscope.errors import InputError

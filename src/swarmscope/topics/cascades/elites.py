@@ -115,7 +115,7 @@ def _lorenz(by_size: list[Laws]) -> Iterator[Drawing]:
             table = table.with_columns(
                 pl.Series(laws.size_label, np.mean(curves.to_list(), axis=0))
             )
-            style = drawing.series_style(index) | {"markevery": 4}
+            style: Row = drawing.series_style(index) | {"markevery": 4}
             axes.plot(table["agents"], table[laws.size_label], label=laws.size_label, **style)
     axes.plot([0, 1], [0, 1], "--", color=GREY, label="equal effort")
     axes.set(xlabel="agents, from the least active", ylabel="Cumulative share of events")

@@ -11,7 +11,7 @@ from swarmscope.document.model import Table
 from swarmscope.document.rows import Row
 from swarmscope.stats.intervals import mean_interval
 from swarmscope.topics.rosters import name_effects
-from swarmscope.topics.traffic.agent_types import HOMOPHILY
+from swarmscope.topics.rosters.agent_types import HOMOPHILY
 
 VALUED_FINDINGS = [one.id for one in (*name_effects.TOPIC.detectors, HOMOPHILY)]
 """The findings whose value no metric has, and which a study can expect by the finding's id."""

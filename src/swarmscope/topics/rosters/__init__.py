@@ -1,1 +1,1 @@
-"""Why agents choose whom they choose: list order, follower counts and names."""
+"""Why agents choose whom they choose: list order, follower counts, names and types."""

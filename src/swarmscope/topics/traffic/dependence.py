@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
-from swarmscope.analysis.needs import TRAFFIC
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, CLAIMS, TRAFFIC
 from swarmscope.document import phrases
 from swarmscope.document.finding import Focus, Verdict
 from swarmscope.document.metric import Metric
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.graphs import cut_share
 from swarmscope.topics.traffic.candidates import PERSONS
-from swarmscope.topics.traffic.graph import TrafficGraph, graph_of
+from swarmscope.topics.traffic.graph import graph_of
 
 CRITICAL = 0.5
 _ALL_TRIED, _ALL_TRIED_IN_EACH_RUN, _SUSPECTS = 200, 40, 12
@@ -25,14 +25,26 @@ def _judge(scope: Scope) -> Judgement:
     """Is there an agent without whom over half of the connected pairs of others have no path?
 
     This is a fact about who wrote to whom, and has no null. Paths ignore the order of messages.
-    In a study, each run's most critical agent counts, and the value is the mean over runs.
+    In a study, each run's most critical agent counts, and the value is the mean over runs. Where
+    its world routes the messages, or agents read claims along their edges, the few edges that
+    messages took say little. There the paths follow the configured edges.
     """
     graph, expected = graph_of(scope), scope.analysis.log.manifest.expected_hubs
     if not graph.messages:
         return Judgement("not_measurable", TRAFFIC.missing)
     if graph.is_a_group_chat and not graph.too_small:
         return Judgement("not_measurable", _GROUP_CHAT)
-    cuts = _cuts(graph, _ALL_TRIED_IN_EACH_RUN if scope.analysis.is_study else _ALL_TRIED)
+    is_study, links, connected = scope.analysis.is_study, graph.edges, "messages connect"
+    if (
+        is_study
+        and len(graph.configured)
+        and (scope.count(CLAIMS) or not scope.count(CHOSEN_TRAFFIC))
+    ):
+        links, connected = (
+            graph.configured.with_columns(evidence=pl.lit("stated")),
+            "the topology connects",
+        )
+    cuts = _cuts(graph.agents, links, _ALL_TRIED_IN_EACH_RUN if is_study else _ALL_TRIED)
     critical = set(cuts.filter(pl.col("cut") > CRITICAL)["name"])
     designed = [name for name in expected if name in critical]
     name = pl.col("name")
@@ -45,10 +57,10 @@ def _judge(scope: Scope) -> Judgement:
     share = int(worst["touching"].sum()) / graph.messages
     if not cut:
         text = f"No {'other agent' if designed else 'agent'}'s loss would disconnect any pair."
-    elif scope.analysis.is_study:
+    elif is_study:
         text = (
             f"Losing a run's most critical agent would disconnect {cut:.0%} of the pairs of other "
-            f"agents that messages connect, on average over {phrases.counted(len(worst), 'run')}. "
+            f"agents that {connected}, on average over {phrases.counted(len(worst), 'run')}. "
             f"{share:.0%} of traffic touches that agent."
         )
     else:
@@ -61,22 +73,22 @@ def _judge(scope: Scope) -> Judgement:
     verdict: Verdict = "present" if cut > CRITICAL + 1e-9 else "absent"
     if graph.too_small:
         verdict, text = "inconclusive", f"{graph.too_small} {text}"
-    elif verdict == "present" and scope.analysis.is_study:
+    elif verdict == "present" and is_study:
         text += " A topology such as a star or a chain does this by design."
     elif verdict == "present":
         text += " Try a standby or direct links, or mark it as designed with --expect-hub."
     numbers = {"agent": agent, "value": cut, "traffic_share": share, "designed": designed}
-    in_one_run = scope.analysis.is_study and verdict == "present"
+    in_one_run = is_study and verdict == "present"
     focus = Focus(run=run, agent=agent) if in_one_run else Focus(agent=agent)
     return Judgement(verdict, text, numbers, focus)
 
 
-def _cuts(graph: TrafficGraph, most_tried: int) -> pl.DataFrame:
+def _cuts(agents: pl.DataFrame, links: pl.DataFrame, most_tried: int) -> pl.DataFrame:
     """The share of pairs that losing each agent would `cut`, with each team's busiest first. In a
     team of more than `most_tried` agents, only the likeliest are tried."""
-    agents = graph.agents.with_columns(touching=pl.col("sent") + pl.col("received"))
-    teams, found = agents.partition_by("team", as_dict=True), []
-    for team, edges in graph.edges.partition_by("team", as_dict=True).items():
+    agents = agents.with_columns(touching=pl.col("sent") + pl.col("received"))
+    teams, found = agents.partition_by("team", as_dict=True), list[pl.DataFrame]()
+    for team, edges in links.partition_by("team", as_dict=True).items():
         names, touching = teams[team]["name"], teams[team]["touching"].to_numpy()
         one, other = (names.search_sorted(edges[end]).to_numpy() for end in ("source", "target"))
         # A nested call returns to its caller, though no span says so. Where no agent both receives
@@ -85,7 +97,8 @@ def _cuts(graph: TrafficGraph, most_tried: int) -> pl.DataFrame:
         source, target = (
             np.append(a, b[returns]).astype(np.int64) for a, b in ((one, other), (other, one))
         )
-        tried = np.argsort(-touching, kind="stable")[: np.count_nonzero(touching)].tolist()
+        busiest = np.argsort(-touching, kind="stable")
+        tried = busiest[np.isin(busiest, np.append(one, other))].tolist()
         if len(tried) > most_tried:
             tried = [
                 *dict.fromkeys(tried[:_SUSPECTS] + _bridges(source, target, len(names), tried))

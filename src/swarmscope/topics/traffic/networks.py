@@ -8,13 +8,11 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.analysis.needs import (
-    CLAIMS,
-)
 from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.document import drawing, phrases
 from swarmscope.document.drawing import COLOURS, Drawing, spread
 from swarmscope.log import Log
+from swarmscope.topics.cascades.summary import cascades_of
 
 _MOST_AGENTS, _MOST_CELLS, _MOST_EPOCHS = 64, 6, 5
 _CAPTION = (
@@ -25,7 +23,7 @@ _CAPTION = (
 def _figures(analysis: Analysis) -> Iterator[Drawing]:
     firsts = analysis.log.runs.filter(pl.col("agents") <= _MOST_AGENTS).unique("cell", keep="first")
     # Where agents build claims, the cascades are drawn instead.
-    if firsts.is_empty() or not analysis.is_study or analysis.runs.met.get(CLAIMS):
+    if firsts.is_empty() or not analysis.is_study or cascades_of(analysis):
         return
     chosen = spread(firsts.sort("cell").select("run", "cell", "agents").rows(), _MOST_CELLS)
     log = analysis.log.select([run for run, _, _ in chosen])

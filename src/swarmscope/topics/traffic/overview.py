@@ -114,7 +114,7 @@ def _group_table(analysis: Analysis) -> Table:
 def _overall_top_share(scope: Scope) -> float | None:
     graph = graph_of(scope)
     most = graph.agents.group_by("team").agg(pl.col("received").max())["received"].sum()
-    return most / graph.messages if most else None
+    return int(most) / graph.messages if most else None
 
 
 _TOP = Metric(

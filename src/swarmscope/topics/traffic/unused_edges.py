@@ -9,12 +9,15 @@ import polars as pl
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
 from swarmscope.analysis.needs import (
     CHOSEN_TRAFFIC,
+    CLAIMS,
     EDGES,
+    Need,
 )
+from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.document import phrases
 from swarmscope.document.finding import verdict_of
 from swarmscope.document.metric import Metric
-from swarmscope.stats.arrays import Ints
+from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.stats.monte_carlo import monte_carlo_p
 from swarmscope.topics.traffic.graph import PAIR, graph_of
 from swarmscope.topics.traffic.structure import audit_draws
@@ -65,9 +68,9 @@ def _judge(scope: Scope) -> Iterator[Judgement]:
     yield Judgement(verdict, text, numbers | {"edges": unused[:1000].rows()})
 
 
-def _unused_by_chance(options: Ints, sent: Ints, draws: int) -> Ints:
+def _unused_by_chance(options: Ints, sent: Ints, draws: int) -> Floats:
     """Each sender spreads its `sent` messages evenly at random over its `options` edges."""
-    rng, unused = np.random.default_rng(0), np.zeros(draws, np.int64)
+    rng, unused = np.random.default_rng(0), np.zeros(draws)
     for size in np.unique(options).tolist():
         own, even = sent[options == size], np.full(size, 1 / size)
         unused += [(rng.multinomial(own, even) == 0).sum() for _ in range(draws)]
@@ -83,6 +86,14 @@ def _rewired_cells(analysis: Analysis) -> set[int]:
     return {cell for runs in changing for cell in runs["cell"]}
 
 
+def _runs_without_claims(part: RunArrays) -> pl.DataFrame:
+    return part.log.runs.join(CLAIMS.rows(part), on="run", how="anti")
+
+
+_MESSAGING = Need(
+    "Agents read claims along their edges, so an edge without a message may still be in use.",
+    _runs_without_claims,
+)
 _USED = Metric(
     "edge_utilization",
     "Edge utilization",
@@ -91,6 +102,12 @@ _USED = Metric(
 )
 _QUESTION = "Do configured edges go unused?"
 _UNUSED = Detector(
-    "unused_edges", _QUESTION, _judge, (EDGES,), is_problem=True, value_names=(_USED,)
+    "unused_edges",
+    _QUESTION,
+    _judge,
+    (EDGES,),
+    (_MESSAGING,),
+    is_problem=True,
+    value_names=(_USED,),
 )
 TOPIC = Topic(detectors=(_UNUSED,))
