@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+import scipy  # Loads scipy.special on first use, which workers that only play never reach.
 
 from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
@@ -64,7 +64,7 @@ def fit_logit(runs: Sequence[Choices]) -> list[Weight]:
             fits.append(Weight(fault="the choices set no bound on it"))
         else:
             with np.errstate(divide="ignore", invalid="ignore"):
-                p = float(stdtr(freedom, -weights[term] / error[term]))
+                p = float(scipy.special.stdtr(freedom, -weights[term] / error[term]))
             fits.append(Weight(t_interval(float(weights[term]), float(error[term]), freedom), p))
     return fits
 

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy  # Loads scipy.special on first use, which workers that only play never reach.
 
 from swarmscope.stats.arrays import Floats
 
@@ -22,7 +22,7 @@ UNKNOWN = Interval(math.nan, math.nan, math.nan)
 
 
 def t_interval(estimate: float, error: float, freedom: float, miss: float = 0.05) -> Interval:
-    half = float(stdtrit(freedom, 1 - miss / 2)) * error
+    half = float(scipy.special.stdtrit(freedom, 1 - miss / 2)) * error
     return Interval(estimate, estimate - half, estimate + half)
 
 
@@ -43,7 +43,7 @@ def t_test(values: Floats) -> float:
         return math.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         t = values.mean() / sample_sd(values) * math.sqrt(len(values))
-    return float(stdtr(len(values) - 1, -t))
+    return float(scipy.special.stdtr(len(values) - 1, -t))
 
 
 def sample_sd(values: Floats) -> float:
