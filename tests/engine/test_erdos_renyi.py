@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 from itertools import combinations, permutations
 
 import networkx as nx
@@ -21,14 +22,20 @@ def rejected(agents, edges, stream):
 
 
 def draw(sampler, agents, edges, count):
-    return [sampler(agents, edges, keys("test", number)) for number in range(count)]
+    streams = keys("test", np.arange(count)).reshape(count, 1)
+    return [sampler(agents, edges, stream) for stream in streams]
+
+
+@cache
+def every_connected_graph(agents, edges):
+    every = combinations(permutations(range(agents), 2), edges)
+    return [frozenset(graph) for graph in every if strongly_connected(agents, graph)]
 
 
 @pytest.mark.parametrize("sampler", [rejected, by_rewiring])
 @pytest.mark.parametrize(("agents", "edges"), [(4, 4), (4, 5), (4, 7), (5, 6)])
 def test_every_strongly_connected_graph_is_equally_likely(sampler, agents, edges):
-    every = combinations(permutations(range(agents), 2), edges)
-    possible = [frozenset(graph) for graph in every if strongly_connected(agents, graph)]
+    possible = every_connected_graph(agents, edges)
     graphs = draw(sampler, agents, edges, 15 * len(possible))
     seen = Counter(frozenset(map(tuple, graph.tolist())) for graph in graphs)
     assert seen.keys() <= set(possible)

@@ -5,20 +5,32 @@ import numpy as np
 import polars as pl
 import pytest
 
+import swarmscope
 from swarmscope.engine.contracts import Intervention
 from swarmscope.log import NOTHING
 from swarmscope.worlds.relay.world import Relay
+from tests.engine.playing import play_log
 from tests.support.studies import assert_same_logs, relay
 
 TOPOLOGIES = ["erdos_renyi", "sparse_mesh", "dynamic_reputation"]
+STUDY = relay(7, {"topology": TOPOLOGIES, "visibility": ["shared", "local"]}, messages=12)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    out = tmp_path_factory.mktemp("whole") / "out"
+    return swarmscope.run(STUDY, out=out, nulls=20, report=False, progress=False)
 
 
 @pytest.mark.parametrize("options", [{"batch_size": 1}, {"batch_size": 4}, {"jobs": 2}])
-def test_the_same_seed_gives_the_same_log_however_the_work_is_cut(run, options):
-    study = relay(7, {"topology": TOPOLOGIES, "visibility": ["shared", "local"]}, messages=12)
-    whole, cut = run(study, nulls=20), run(study, nulls=20, **options)
+def test_the_same_seed_gives_the_same_log_however_the_work_is_cut(run, whole, options):
+    cut = run(STUDY, nulls=20, **options)
     assert_same_logs(whole.log, cut.log)
     assert whole.run_metrics.equals(cut.run_metrics) and whole.effects.equals(cut.effects)
+
+
+def test_the_engine_alone_gives_a_studys_log(run):
+    assert_same_logs(play_log("relay", 3), run(relay(3)).log)
 
 
 def test_another_seed_gives_other_events(run):

@@ -9,16 +9,13 @@ from swarmscope import InputError
 from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.engine.topologies.reputation import draw_peers
 from swarmscope.stats.random import keys
+from tests.engine.playing import play_log
 from tests.support.studies import assert_same_logs, relay
 
 
-@pytest.fixture
-def graph(run):
-    def configured(**settings):
-        log = run(relay(runs=1, messages=2, **settings)).log
-        return nx.DiGraph(log.table("edges").select("source", "target").rows())
-
-    return configured
+def graph(**settings):
+    log = play_log("relay", messages=2, **settings)
+    return nx.DiGraph(log.table("edges").select("source", "target").rows())
 
 
 @pytest.mark.parametrize(
@@ -33,12 +30,12 @@ def graph(run):
         ("modular", 8, nx.Graph({0: [1, 2, 7], 1: [2], 3: [2, 4, 5], 4: [5], 6: [5, 7]})),
     ],
 )
-def test_fixed_shapes_have_both_directions_of_each_edge(graph, name, agents, expected):
+def test_fixed_shapes_have_both_directions_of_each_edge(name, agents, expected):
     assert set(graph(topology=name, agents=agents).edges) == set(expected.to_directed().edges)
 
 
 @pytest.mark.parametrize(("agents", "degree"), [(20, None), (30, 2), (10, 8)])
-def test_the_mesh_is_connected_and_regular(graph, agents, degree):
+def test_the_mesh_is_connected_and_regular(agents, degree):
     mesh = graph(topology="sparse_mesh", agents=agents, degree=degree)
     assert nx.is_strongly_connected(mesh) and nx.reciprocity(mesh) == 1
     assert [count for _, count in mesh.out_degree] == [degree or 4] * agents

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import optimize, special, stats
+from scipy import optimize, stats
 
 from swarmscope.stats.choice import Choices, fit_logit
 
@@ -15,10 +15,12 @@ def simulated(rng, weights, choices=150, options=6):
 
 
 def plain_fit(runs):
+    features = np.concatenate([run.features for run in runs])
+    chosen = np.concatenate([run.features[run.chosen] for run in runs])
+
     def loss(weights):
-        utilities = [run.features @ weights for run in runs]
-        totals = sum(special.logsumexp(u.reshape(-1, 6), axis=1).sum() for u in utilities)
-        return totals - sum(u[run.chosen].sum() for u, run in zip(utilities, runs, strict=True))
+        totals = np.exp(features @ weights).reshape(-1, 6).sum(axis=1)
+        return np.log(totals).sum() - (chosen @ weights).sum()
 
     return optimize.minimize(loss, np.zeros(2), tol=1e-9).x
 

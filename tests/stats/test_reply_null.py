@@ -46,17 +46,18 @@ def test_draws_are_distributed_like_the_plain_loops(agents, reach, probability):
     messages, allowed, traffic = example(agents, reach)
     rounds, rng = plain.turns_by_round(messages), random.Random(0)
     targets, kinds = simulate(traffic.history, probability, 400, keys(2))
-    ours = [[(*m[:3], to) for m, to in zip(messages, row.tolist(), strict=True)] for row in targets]
+    sent = list(zip(*messages, strict=True))[:3]
+    ours = [list(zip(*sent, row, strict=True)) for row in targets.tolist()]
     theirs = [plain.draw(rounds, allowed, probability, rng, one_way=True) for _ in range(400)]
-    assert reply_rate(kinds) == pytest.approx([plain.reply_rate(draw) for draw in ours])
     for statistic in (plain.top_share, plain.reply_rate):
-        assert (
-            stats.ttest_ind(*([statistic(d) for d in side] for side in (ours, theirs))).pvalue
-            > 0.001
-        )
+        values, expected = ([statistic(draw) for draw in side] for side in (ours, theirs))
+        assert stats.ttest_ind(values, expected).pvalue > 0.001
+        if statistic is plain.reply_rate:
+            assert reply_rate(kinds) == pytest.approx(values)
+    repeats = [messages.index(m) for m in messages]
     for draw in ours[:20]:
         assert all(to in allowed[sender] for _, _, sender, to in draw)
-        assert [draw.index(m) for m in draw] == [messages.index(m) for m in messages]
+        assert [draw.index(m) for m in draw] == repeats
 
 
 @pytest.mark.parametrize("rate", [0.005, 0.5])

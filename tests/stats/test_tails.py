@@ -52,7 +52,8 @@ def test_the_published_data(shared, name):
 
 @given(st.floats(1.01, 40), st.sampled_from([1.0, 2.0, 9.0, 30.0, 1e3, 1e9]))
 def test_zeta_is_mpmaths(alpha, start):
-    with mpmath.workdps(400):
+    # mpmath's precision is absolute, and the sum is about start ** -alpha.
+    with mpmath.workdps(40 + int(alpha * np.log10(start))):
         exact = [float(mpmath.zeta(alpha, start, n) * mpmath.mpf(start) ** alpha) for n in (0, 1)]
     total, first, _ = zeta_moments(alpha, start)
     assert total == pytest.approx(exact[0], rel=1e-10)
@@ -87,7 +88,8 @@ def test_the_scan_and_its_shortcuts_agree_with_a_plain_one(seed, centre):
 def test_alpha_is_recovered(seed, alpha):
     data = np.random.default_rng(seed).zipf(alpha, 20_000)
     fit = fit_tail(sample_of(data), xmin=1)
-    error = (20_000 * float(mpmath.diff(lambda a: mpmath.log(mpmath.zeta(a)), alpha, 2))) ** -0.5
+    zeta, slope, bend = (float(mpmath.zeta(alpha, 1, n)) for n in range(3))
+    error = (20_000 * (bend / zeta - (slope / zeta) ** 2)) ** -0.5
     assert fit.alpha == pytest.approx(alpha, abs=4 * error)
     assert fit_tail(sample_of(data)).alpha == pytest.approx(alpha, rel=0.1)
     assert fit.loglik[TRUNCATED] >= fit.loglik[PURE] and (alpha > 3 or fit.heavy_tail)
@@ -148,8 +150,10 @@ def test_resampling_runs_covers_where_resampling_values_does_not():
     truth = fit_tail(sample_of(rng.zipf(np.repeat(spread, 5000))), xmin=1).alpha
     for _ in range(200):
         data = 1.0 * rng.zipf(rng.choice(spread, 5)[run])
+        (values, owner), counts = np.unique([data, run], axis=1, return_counts=True)
         both = [
-            resampling.alpha_interval(data, 0 * data + 1, by, 1.0, 200, rng) for by in (run, None)
+            resampling.alpha_interval(values, 1.0 * counts, by, 1.0, 200, rng)
+            for by in (owner, None)
         ]
         covered.append([low <= truth <= high for low, high, _ in both])
     by_run, by_value = np.mean(covered, axis=0)

@@ -11,6 +11,7 @@ import swarmscope
 from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.log.schema import CLAIMS
 from swarmscope.testing import check_world
+from tests.engine.playing import play_log
 from tests.support.provider import completion
 from tests.support.studies import assert_same_logs, claims, findings
 
@@ -102,12 +103,15 @@ def test_a_planted_elite_is_found_and_goes_with_attachment(run):
 
 
 @pytest.mark.parametrize("task", ["qa", "reasoning", "coding", "planning"])
-def test_success_takes_neighbours_and_rounds_and_suffers_from_errors(run, task):
-    blind = run(claims(10, {"agents": [2, 3, 8, 40]}, task=task, context_tokens=0))
-    assert means(blind, "success") == [0] * 4
-    few, some, many = means(run(claims(20, {"rounds": [2, 6, 20]}, task=task)), "success")
+def test_success_takes_neighbours_and_rounds_and_suffers_from_errors(task):
+    def success(runs, **settings):
+        scores = play_log("claims", runs, task=task, **settings).table("scores")
+        return scores.filter(metric="success")["value"].mean()
+
+    assert [success(10, agents=n, context_tokens=0) for n in (2, 3, 8, 40)] == [0] * 4
+    few, some, many = (success(20, rounds=rounds) for rounds in (2, 6, 20))
     assert few + 0.1 < some < many - 0.1
-    none, some, most = means(run(claims(20, {"error_rate": [0, 0.2, 0.8]}, task=task)), "success")
+    none, some, most = (success(20, error_rate=rate) for rate in (0, 0.2, 0.8))
     assert none - 0.1 > some > most + 0.1
 
 
@@ -137,14 +141,14 @@ def test_metrics_agree_with_plain_counts(run):
     assert metrics["success"] == np.mean([e["value"] for e in events if e["kind"] == "answer"])
 
 
-def test_a_context_is_a_fair_shuffled_sample_within_its_budget(run):
+def test_a_context_is_a_fair_shuffled_sample_within_its_budget():
     seen = []
 
     def agent(view, rng):
         seen.append(view)
         return {"text": "x"} if view.turn != "act" else {"action": "propose", "text": "x" * 310}
 
-    run(claims(150, agents=6, rounds=3, topology="complete", context_tokens=450, policy=agent))
+    play_log("claims", 150, agent, agents=6, rounds=3, topology="complete", context_tokens=450)
     last = [view for view in seen if view.round == 3 and view.agent == "A0"]
     assert {len(view.claims) for view in last} == {1 + 4}
     assert {claim.author for view in last for claim in view.claims[:1]} == {
@@ -183,12 +187,11 @@ def test_delegation_is_recursive_and_ends_with_a_claim(run):
         ({"action": "tool", "tool": "rm"}, "no tool"),
         ({"action": "shout"}, "is none of"),
         ({"say": 1}, "malformed"),
+        ("pass", "a valid dictionary or instance of Action"),
     ],
 )
-def test_an_illegal_move_is_a_violation_and_nothing_else(run, action, fault):
-    log = run(
-        claims(1, rounds=1, policy=lambda view, rng: action if view.turn == "act" else None)
-    ).log
+def test_an_illegal_move_is_a_violation_and_nothing_else(action, fault):
+    log = play_log("claims", 1, lambda view, rng: action if view.turn == "act" else None, rounds=1)
     moves = log.with_text().filter(pl.col("kind") != "answer")
     assert moves["kind"].to_list() == ["violation"] * 8 and fault in moves["content"][0]
 

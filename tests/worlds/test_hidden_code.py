@@ -12,6 +12,7 @@ from swarmscope import InputError
 from swarmscope.engine.topologies import TOPOLOGIES
 from swarmscope.testing import check_world
 from swarmscope.worlds.hidden_code.puzzles import verified_puzzle
+from tests.engine.playing import play_log
 from tests.support.provider import completion
 from tests.support.studies import assert_same_logs, hidden_code
 
@@ -37,17 +38,20 @@ def watch(run):
 
 
 @pytest.mark.parametrize("settings", [EVERYTHING | {"popularity": "decayed"}, {"roster_size": 5}])
-def test_the_world_is_deterministic_whatever_the_batch(run, settings):
+def test_the_world_passes_the_conformance_check(settings):
     check_world("hidden_code", settings=settings)
-    study = hidden_code(4, **settings)
+
+
+def test_batches_and_processes_change_nothing(run):
+    study = hidden_code(4, {"roster_size": [19, 5]}, popularity="decayed", **EVERYTHING)
     whole, cut = run(study, nulls=19), run(study, nulls=19, batch_size=3, jobs=2)
     assert_same_logs(whole.log, cut.log)
     assert whole.run_metrics.equals(cut.run_metrics) and whole.choice_model.equals(cut.choice_model)
 
 
 @pytest.mark.parametrize("memory", [True, False])
-def test_the_scripted_agent_sends_what_it_holds_guesses_when_it_can_and_endorses_help(run, memory):
-    log = run(hidden_code(1, memory=memory, message_rate=0.7)).log
+def test_the_scripted_agent_sends_what_it_holds_guesses_when_it_can_and_endorses_help(memory):
+    log = play_log("hidden_code", memory=memory, message_rate=0.7)
     events, own = log.events, log.table("facts").drop_nulls("agent")
     inbox, solved = defaultdict(list), set()
     for round in range(30):
@@ -78,11 +82,10 @@ def test_the_scripted_agent_sends_what_it_holds_guesses_when_it_can_and_endorses
     assert not events.filter(kind="follow").select("agent", "target").is_duplicated().any()
 
 
-def test_with_counts_hidden_social_proof_and_fake_followers_change_nothing(run):
+def test_with_counts_hidden_social_proof_and_fake_followers_change_nothing():
     def messages(**settings):
-        return (
-            run(hidden_code(**PLANTED | settings)).log.events.filter(kind="message").drop("event")
-        )
+        log = play_log("hidden_code", 2, **PLANTED | settings)
+        return log.events.filter(kind="message").drop("event")
 
     assert messages(social_proof=0).equals(messages(social_proof=5, fake_followers=9))
     assert not messages(social_proof=0, popularity="shown").equals(messages(popularity="shown"))
@@ -99,8 +102,8 @@ def test_matched_worlds_share_ids_puzzles_and_first_rosters_whoever_plays(run, p
 
 
 @pytest.mark.parametrize("size", [None, 4])
-def test_a_roster_is_a_fresh_uniform_order_of_the_others(run, size):
-    shown = run(hidden_code(5, roster_size=size)).log.table("shown")
+def test_a_roster_is_a_fresh_uniform_order_of_the_others(size):
+    shown = play_log("hidden_code", 5, roster_size=size).table("shown")
     rosters, agent = np.array(shown["items"].to_list()), shown["agent"].to_numpy()[:, None]
     assert rosters.shape[1] == (size or 19) and (np.diff(np.sort(rosters)) > 0).all()
     assert (rosters != agent).all()
@@ -148,8 +151,8 @@ def test_the_scoreboard_shows_what_its_setting_says(watch, settings, expected):
     assert result.run_metrics.select("follows", "violations").row(0) == (3, 0)
 
 
-def test_competence_counts_one_verified_solve_an_epoch(run):
-    log = run(hidden_code(1, popularity="competence")).log
+def test_competence_counts_one_verified_solve_an_epoch():
+    log = play_log("hidden_code", popularity="competence")
     solves = log.events.filter(pl.col("kind") == "solve", pl.col("round") < 29)["agent"]
     items, values = log.table("shown").select("items", "values").row(-1)
     assert values == np.bincount(solves, minlength=20)[items].tolist() and 0 < max(values) <= 5

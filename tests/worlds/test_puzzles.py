@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from swarmscope.worlds.hidden_code.puzzles import PLACES, verified_puzzle
-from tests.support.studies import hidden_code
+from tests.engine.playing import play_log
 
 CODES = np.arange(10**6)
 DIGIT = {str(place): (CODES // 10 ** (6 - place) % 10).astype(np.int8) for place in range(1, 7)}
@@ -53,8 +53,8 @@ def test_all_clues_fix_the_code_and_no_small_set_does(number, min_clues):
 
 
 @pytest.mark.parametrize(("agents", "held"), [(20, {1}), (45, {1}), (6, {3, 4})])
-def test_every_epoch_deals_all_the_clues_of_a_new_code(run, agents, held):
-    facts = run(hidden_code(1, agents=agents, epochs=2)).log.with_text("facts")
+def test_every_epoch_deals_all_the_clues_of_a_new_code(agents, held):
+    facts = play_log("hidden_code", agents=agents, epochs=2).with_text("facts")
     codes = facts.filter(facts["agent"].is_null())["value"].to_list()
     assert len(set(codes)) == 2
     for code, dealt in zip(codes, facts.drop_nulls("agent").partition_by("epoch"), strict=True):

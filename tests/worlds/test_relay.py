@@ -44,9 +44,9 @@ def test_the_articles_scenarios_match_the_plain_loop(run, shared, visibility):
     assert_plays_like_the_oracle(result, scenarios * 3, visibility == "local")
 
 
-def test_the_density_study_matches_the_articles_engine_and_shows_the_dip(cli, shared):
-    scenarios = f"scenarios={shared / 'data/density'}"
-    result = cli("run", "density", "--set", scenarios, "--runs", 2000, "--json").json
+def test_the_density_study_matches_the_articles_engine_and_shows_the_dip(run, shared):
+    scenarios = {"scenarios": shared / "data/density"}
+    result = run("density", runs=2000, set=scenarios, nulls=None, report=True).to_dict()
     expected = json.loads((shared / "expected/density.json").read_text())["by_density"]
     assert [str(cell["factors"]["density"]) for cell in result["cells"]] == list(expected)
     for cell, reference in zip(result["cells"], expected.values(), strict=True):
