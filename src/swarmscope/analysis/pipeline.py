@@ -18,10 +18,7 @@ _NOTHING_TO_TEST = "The log has too little to test it on."
 def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str] = ()) -> Analysis:
     """`draws` overrides the profile's number of null draws. `also` names further metrics."""
     listed = _listed(log, profile)
-    detectors = [one for one in profile.detectors if one.in_forks or not log.manifest.is_fork]
-    tested = [
-        m for topic in profile.topics if {*topic.detectors} & {*detectors} for m in topic.measures
-    ]
+    tested = [one for topic in profile.topics if topic.detectors for one in topic.measures]
     measures = [*_giving(profile, [*listed, *also]), *tested]
     needs = [
         EVENTS,
@@ -35,7 +32,7 @@ def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str]
     possible = expected | {need for need, counts in runs.met.items() if counts.total()}
     for detector in profile.detectors:
         lacking = [need for need in detector.needs if need not in possible]
-        if detector not in detectors:
+        if log.manifest.is_fork and not detector.in_forks:
             reason = "A forked run changes its rules midway, so no null model describes it."
         elif lacking:
             reason = lacking[0].missing
