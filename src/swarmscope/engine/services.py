@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,6 @@ from swarmscope.log import NOTHING, Recorder
 from swarmscope.models.asker import Answer, Asker
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt
-from swarmscope.models.pool import Pending
 
 MAX_RESULT_CHARACTERS = 8_000
 
@@ -52,9 +52,9 @@ class Services:
         return self.asker.once(key, request, work) if self.asker else work()
 
 
-def collect(log: Recorder, endpoint: Endpoint, pending: Pending[Answer]) -> list[Any]:
+def collect(log: Recorder, endpoint: Endpoint, pending: list[Future[Answer]]) -> list[Any]:
     """Wait for the answers, and log their calls. Gives actions, or IllegalActions."""
-    if not (answers := pending.results()):
+    if not (answers := [future.result() for future in pending]):
         return []
     keys, replies = zip(*(call for answer in answers for call in answer.calls), strict=True)
     log.add(

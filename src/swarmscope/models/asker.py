@@ -4,12 +4,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
-from swarmscope.models.pool import Pending, Pool
 
 _REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
 
@@ -28,8 +28,13 @@ class Asker(ABC):
     def __init__(self, concurrency: int) -> None:
         self.counts = Counter(live=0, replayed=0, invalid=0)
         self.warnings: set[str] = set()
-        self.pool = Pool(concurrency)
+        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
+        self._unfinished: set[Future[Any]] = set()
         self._lock = threading.Lock()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._unfinished)
 
     @abstractmethod
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
@@ -42,8 +47,13 @@ class Asker(ABC):
     @abstractmethod
     def remember(self, key: CallKey, request: bytes, text: str) -> None: ...
 
-    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> Pending[Answer]:
-        return self.pool.map(self._answer, [(key, endpoint, one) for key, one in prompts.items()])
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self._unfinished.add(future := self._pool.submit(work, *arguments))
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> list[Future[Answer]]:
+        return [self.submit(self._answer, key, endpoint, one) for key, one in prompts.items()]
 
     def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
         """The text of some unpaid work, journaled like a reply so that it is never done twice."""
@@ -56,7 +66,8 @@ class Asker(ABC):
             self.counts[kind] += times
 
     def close(self) -> None:
-        self.pool.close()
+        # Calls are still in flight only if the user has chosen to abandon them.
+        self._pool.shutdown(wait=False)
 
     def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
         calls, fault = [], ""

@@ -18,7 +18,6 @@ from typing import Any, BinaryIO
 import msgspec
 
 from swarmscope.errors import Diverged
-from swarmscope.models.appending import append
 from swarmscope.models.messages import CallKey, Reply, Usage, request_bytes
 
 _REQUEST, _REPLY = b',"request":', b',"reply":'
@@ -111,7 +110,9 @@ class Journal:
                 self._file = self.path.open("ab", buffering=0)
                 self._file.truncate(self._size)
             try:
-                append(self._file.fileno(), line)
+                written = 0
+                while written < len(line):
+                    written += self._file.write(line[written:])
             except OSError:
                 # A later record must not be joined to the torn end of this one.
                 self._file.close()

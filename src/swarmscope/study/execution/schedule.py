@@ -128,7 +128,7 @@ class Execution:
         if isinstance(limiter.stopped, KeyboardInterrupt):
             self.meter.say("Waiting for the calls in flight. Ctrl-C again abandons them.")
         try:
-            while self.caller.pool.busy or not all(future.done() for future in pending):
+            while self.caller.busy or not all(future.done() for future in pending):
                 time.sleep(_WAKE_SECONDS / 10)
         except KeyboardInterrupt:
             raise Abandoned from None

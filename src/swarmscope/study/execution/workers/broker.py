@@ -53,8 +53,7 @@ class _Run:
 
     def _once(self, key: CallKey, request: bytes, work: Callable[[], Any]) -> Future[Any]:
         if key not in self.answers:
-            self.answers[key] = hash(request), (answer := Future[Any]())
-            self.caller.pool.map(_fulfil, [(answer, work)])
+            self.answers[key] = hash(request), self.caller.submit(work)
         if self.answers[key][0] != hash(request):
             raise Diverged(f"the request for {key} differs between two workers.")
         return self.answers[key][1]
@@ -119,10 +118,3 @@ class CallBroker:
             inbox.put(pickle.dumps((ticket, bool(error), str(error) if error else answer.result())))
         except Exception as lost:
             self.failure = f"an answer was lost ({lost})"
-
-
-def _fulfil(answer: Future[Any], work: Callable[[], Any]) -> None:
-    try:
-        answer.set_result(work())
-    except Exception as error:
-        answer.set_exception(error)
