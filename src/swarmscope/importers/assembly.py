@@ -1,8 +1,6 @@
 """From importers' rows to the tables of a log."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import polars as pl
 
@@ -12,6 +10,7 @@ from swarmscope.importers.rows import spelled, storable
 from swarmscope.log import Origin
 from swarmscope.log.recorder import identify
 from swarmscope.log.schema import TABLES
+from swarmscope.prices import list_price
 
 MAX_MESSAGES = 50_000_000
 _USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
@@ -138,19 +137,6 @@ def _calls(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _list_price(model: str | None, read: int | None, written: int | None) -> float | None:
-    if not model or not (listed := _listed(model.rpartition("/")[2])):
+    if not model:
         return None
-    import genai_prices
-
-    usage = genai_prices.Usage(input_tokens=read or 0, output_tokens=written or 0)
-    return float(listed.model.calc_price(usage, listed.provider).total_price)
-
-
-@cache
-def _listed(model: str) -> Any:
-    import genai_prices
-
-    try:
-        return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model)
-    except (LookupError, ValueError):
-        return None
+    return list_price(model.rpartition("/")[2], input_tokens=read or 0, output_tokens=written or 0)
