@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import spelled, storable
+from swarmscope.io.faults import Faults
 from swarmscope.log import Origin
 from swarmscope.log.recorder import identify
 from swarmscope.log.schema import TABLES

@@ -11,9 +11,10 @@ import msgspec
 import numpy as np
 
 from swarmscope.errors import InputError
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import head, records
+from swarmscope.io.faults import Faults
 from swarmscope.io.files import parse_json, read_text
+from swarmscope.io.json import json_lines
+from swarmscope.io.streams import text_head, text_lines
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Bools, Ints
 
@@ -67,7 +68,8 @@ def is_a_run(file: Path) -> bool:
     if file.with_name("run_config.json").exists():
         return True
     with suppress(InputError):
-        return b'"event_type"' in head(file, 2**12) and b"claim" in head(file, 2**12)
+        start = text_head(file, 2**12)
+        return '"event_type"' in start and "claim" in start
     return False
 
 
@@ -80,7 +82,7 @@ def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
     """Add a run to the log, unless it is refused. Gives its number of events."""
     claims, agents, subtasks = _numbering(), _numbering(), _numbering()
     numbers, named, kinds, step = array("q"), array("i"), [], 0
-    for line, event in records(file, _DECODER, faults):
+    for line, event in json_lines(text_lines(file, faults), _DECODER.decode, file, faults):
         kind, parents = _KINDS.get(event.event_type, event.event_type), event.parent_claim_ids or ()
         step = step + 1 if event.step_id is None else event.step_id
         kinds.append(kind)

@@ -1,24 +1,17 @@
 """Counts to fit: one on each line, or a column of a table."""
 
-import csv
-import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.io.files import (
-    UNREADABLE,
-    open_binary,
-    parse_json,
-    read_text,
-    suffix_of,
-    unreadable,
-)
+from swarmscope.importers.tables.cells import Cells, read_parquet, split_rows
+from swarmscope.io.files import read_text, suffix_of, unique_keys
+from swarmscope.io.json import json_lines
 from swarmscope.stats.tails.fit import Sample
 
 LARGEST_COUNT = 10**15
@@ -26,6 +19,7 @@ _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _NOT_A_HEADER = re.compile(r"[-+−]?([\d.,].*|nan|na|n/a|inf|infinity|null|none)", re.IGNORECASE)
 # A spreadsheet's error, such as #N/A or #DIV/0!, is a bad value and no comment.
 _COMMENT = re.compile(r"(#(?!N/A\b|[A-Z/0]+[!?])|^\s*%|(^|\s)//).*")
+_TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#.*|\s+#\s.*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _TITLE_LINES = 20
 
@@ -37,7 +31,7 @@ def read_counts(path: Path, column: str | None = None, run_column: str | None = 
     suffix = suffix_of(path)
     named = suffix in (".parquet", ".jsonl", ".ndjson")
     if named:
-        rows = _parquet(path) if suffix == ".parquet" else _json_lines(path)
+        rows = _parquet(path) if suffix == ".parquet" else _records(path)
     else:
         rows = _delimited(path, column)
     return sample_of(_entries(path, list(rows), column, run_column, named), f"{path}, line")
@@ -110,7 +104,7 @@ def _entries(
         yield number, padded[at], padded[run_at] if run_column else ""
 
 
-def _delimited(path: Path, column: str | None) -> Iterator[tuple[int, list[str]]]:
+def _delimited(path: Path, column: str | None) -> Cells:
     lines, name = read_text(path).split("\n"), (column or "").lower()
     headers = (
         (mark, len(cells))
@@ -128,43 +122,28 @@ def _delimited(path: Path, column: str | None) -> Iterator[tuple[int, list[str]]
             yield number, [bare] if whole else re.split(r"\s*[;,]\s*|\s+", bare)
 
 
-def _table(path: Path, lines: list[str], mark: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """A row may start with #, as in "#1": a comment has "# ", or not the table's width."""
-
+def _table(path: Path, lines: list[str], mark: str, width: int) -> Cells:
     def is_comment(line: str) -> bool:
+        # A row may start with "#1", so a line as wide as the table needs "# " to be a comment.
+        line = line.lstrip()
         return line.startswith("# ") or (line.startswith("#") and line.count(mark) + 1 != width)
 
-    kept = ("\n" if is_comment(line.lstrip()) else line + "\n" for line in lines)
-    reader = csv.reader(kept, delimiter=mark, skipinitialspace=True, strict=True)
-    last = 0
-    try:
-        for row in reader:
-            if any(cells := [re.sub(r"(?<=\d)\s+#.*|\s+#\s.*", "", cell).strip() for cell in row]):
-                yield reader.line_num, cells
-            last = reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {last + 1}: a quote is left open or stray ({error})."
-        ) from None
+    for number, row in split_rows((line + "\n" for line in lines), mark, is_comment, path):
+        if any(cells := [_TRAILING_COMMENT.sub("", cell).strip() for cell in row]):
+            yield number, cells
 
 
-def _parquet(path: Path) -> Iterator[tuple[int, list[str]]]:
-    try:
-        with open_binary(path) as file:
-            frame = pl.read_parquet(io.BytesIO(file.read()))
-    except (*UNREADABLE, pl.exceptions.PolarsError) as error:
-        raise unreadable(path, error) from None
+def _parquet(path: Path) -> Cells:
+    frame = read_parquet(path, faults=None)
     yield 0, frame.columns
     yield from ((number, list(map(str, row))) for number, row in enumerate(frame.iter_rows(), 1))
 
 
-def _json_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    lines = enumerate(read_text(path).split("\n"), 1)
-    records = [(n, parse_json(line, f"{path}, record {n}")) for n, line in lines if line.strip()]
+def _records(path: Path) -> Cells:
+    parse = json.JSONDecoder(object_pairs_hook=unique_keys).decode
+    records = list(json_lines(read_text(path).split("\n"), parse, path, faults=None))
     names = list({name: None for _, one in records if isinstance(one, dict) for name in one})
     yield 0, names or ["count"]
-    for number, one in records:
-        yield (
-            number,
-            [str(one.get(name)) for name in names] if isinstance(one, dict) else [str(one)],
-        )
+    for number, record in records:
+        values = map(record.get, names) if isinstance(record, dict) else [record]
+        yield number, list(map(str, values))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from swarmscope.errors import InputError
 from swarmscope.importers import claim_traces
-from swarmscope.importers.faults import Faults
+from swarmscope.io.faults import Faults
 from swarmscope.io.files import natural_order, suffix_of
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".log", ".pb", ".binpb", ".bin", ".otlp", ".txt"}

@@ -13,11 +13,11 @@ from swarmscope.errors import InputError, suggest
 from swarmscope.importers import claim_traces
 from swarmscope.importers.assembly import assemble, tidied
 from swarmscope.importers.discovery import find_logs
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.formats import FORMATS, Source
+from swarmscope.importers.formats import CLAIM_TRACES, EDGES, FORMATS, SPANS, LogFile
 from swarmscope.importers.rows import Row, checked, frame_of
 from swarmscope.importers.spans.traces import WHERE, Traces
 from swarmscope.importers.tables.edges import Hints, read_pairs
+from swarmscope.io.faults import Faults
 from swarmscope.log import Log, Recorder
 from swarmscope.log.log import Tables
 from swarmscope.log.schema import TABLES
@@ -39,11 +39,12 @@ class Reading:
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
-        if isinstance(name := self.format, str) and name not in FORMATS:
+        known = {format.name: format for format in FORMATS}
+        self._given = known.get(self.format) if isinstance(self.format, str) else None
+        if isinstance(name := self.format, str) and not self._given:
             if not plugins.is_plugin(name) or not callable(importer := plugins.load(name, Path())):
-                raise InputError(
-                    f"unknown format '{name}'. {suggest(name, [*FORMATS, 'module:function'])}"
-                )
+                hint = suggest(name, [*known, "module:function"])
+                raise InputError(f"unknown format '{name}'. {hint}")
             self.format = importer
         self.faults, self.traces, self.runs = Faults(), Traces(), 0
         self._skipped, self._read_any = list[str](), False
@@ -103,19 +104,19 @@ class Reading:
                 raise InputError(f"{path}: {error}") from error.__cause__
             self.add(rows, path, name, faults)
             return
-        traced = self.format == "claim-traces" or (not self.format and claim_traces.is_a_run(path))
-        source = None if traced else Source(path, self.format, self.hints, faults)
-        if source is None or source.format == "claim-traces":
+        traced = self._given is CLAIM_TRACES or (not self.format and claim_traces.is_a_run(path))
+        file = None if traced else LogFile(path, self._given, self.hints, faults)
+        if file is None or file.format is CLAIM_TRACES:
             self._waiting += claim_traces.read_run(path, self.runs, self._claims, faults)
             self.runs, self._read_any = self.runs + 1, self._read_any or self._waiting > 0
-        elif source.format == "spans":
-            if not (spans := source.spans()):
+        elif file.format is SPANS:
+            if not (spans := file.spans()):
                 raise InputError(f"{path}: holds no span.")
             self.traces.add(spans)
-        elif len(rows := source.rows()):
-            self.add(rows, path, source.format, faults)
+        elif len(rows := file.rows()):
+            self.add(rows, path, file.format.name, faults)
         else:
-            raise InputError(f"{path}: holds no message in the format '{source.format}'.")
+            raise InputError(f"{path}: holds no message in the format '{file.format.name}'.")
 
     def _flush(self) -> Iterator[Tables]:
         if tables := self._claims.tables():
@@ -151,9 +152,11 @@ class Reading:
 def read_topology(topology: Any) -> pl.DataFrame:
     """Configured edges, from a file, a NetworkX graph or pairs of names."""
     if isinstance(topology, str | os.PathLike):
-        pairs = read_pairs(Source(Path(topology), "edges", Hints(), Faults()).table(), topology)
+        pairs = read_pairs(LogFile(Path(topology), EDGES, Hints(), Faults()).table(), topology)
     else:
-        given = topology.to_directed().edges() if hasattr(topology, "to_directed") else topology
+        import networkx as nx
+
+        given = topology.to_directed().edges() if isinstance(topology, nx.Graph) else topology
         pairs = [(str(source), str(target)) for source, target in given]
     if not (pairs := [pair for pair in pairs if pair[0] != pair[1]]):
         raise InputError("--topology has no edge from one agent to another.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from swarmscope.importers.documents import embedded, first_of
+from swarmscope.io.json import embedded, first_of
 
 _BY_ARGUMENT = re.compile(r"transfer_to_(other_)?agent|(delegate_work|ask_question)_to_co_?worker")
 _BY_NAME = re.compile(r"(?:transfer|transfer_back|hand_?off|delegate)_to_(.+)")

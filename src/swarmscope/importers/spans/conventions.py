@@ -4,10 +4,10 @@ LangGraph."""
 import re
 from typing import Any, NamedTuple
 
-from swarmscope.importers.documents import embedded, field, first_of
 from swarmscope.importers.rows import amount, count
 from swarmscope.importers.spans.shapes import RawSpan
 from swarmscope.importers.transfers import Transfer, transfer
+from swarmscope.io.json import embedded, field, first_of
 
 _SESSIONS = (
     "session.id",

@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row
 from swarmscope.importers.spans.tree import Tree
 from swarmscope.importers.transfers import UNKNOWN_TARGET, Resolver
+from swarmscope.io.faults import Faults
 
 
 def rows_of(tree: Tree, where: str, faults: Faults) -> Iterator[Row]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from swarmscope.errors import InputError
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import whole
+from swarmscope.io.faults import Faults
+from swarmscope.io.streams import whole
 
 
 def is_protobuf(head: bytes) -> bool:
@@ -24,7 +24,7 @@ def requests(path: Path, faults: Faults) -> Iterator[dict[str, Any]]:
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-    data, at = whole(path, faults, text=False), 0
+    data, at = whole(path, faults), 0
     framed = not data.startswith(b"\n")
     while at < len(data):
         size = int.from_bytes(data[at : at + 4]) if framed else len(data)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from swarmscope.importers.documents import embedded, field, first_of
+from swarmscope.io.json import embedded, field, first_of
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
 _WRAPPERS = ("spans", "observations", "runs", "traces", "data", "result", "trace")

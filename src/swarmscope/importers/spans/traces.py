@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row
 from swarmscope.importers.spans.conventions import Span
 from swarmscope.importers.spans.handoffs import rows_of
 from swarmscope.importers.spans.tree import Tree
+from swarmscope.io.faults import Faults
 
 WHERE = "spans"
 

@@ -14,11 +14,11 @@ from typing import Any
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.documents import first_of
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import MAX_LINE_BYTES, check_packing, whole
 from swarmscope.importers.rows import storable
 from swarmscope.importers.tables.columns import SPENDING, matching
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import first_of
+from swarmscope.io.streams import MAX_LINE_LENGTH, check_packing, whole
 
 Cells = Iterator[tuple[int, list[str]]]
 """Each row that holds anything, with the number of its line."""
@@ -28,33 +28,43 @@ _NO_ROW = re.compile(r"\s*(#(\s|#|$)|%(\s|%|$)|//|```|sep=.\s*$)")
 
 
 def delimited(lines: Iterable[str], source: object) -> Cells:
-    """A name may start with #, so a comment is "# ", or a line with # that has no delimiter."""
+    """The rows of a table whose delimiter is a tab, a semicolon, a comma, a bar or spaces."""
     lines = iter(lines)
     top = list(islice(lines, _SAMPLED_LINES))
     mark = _delimiter([line for line in top if not _NO_ROW.match(line) and line.strip()])
     if mark == " ":
-        yield from _spaced(chain(top, lines))
-        return
-    fresh = True
+        return _spaced(chain(top, lines))
+
+    def is_comment(line: str) -> bool:
+        # An agent may be named "#1", so a line with a delimiter needs "# " to be a comment.
+        return bool(_NO_ROW.match(line)) or (line[0] == "#" and mark not in line)
+
+    rows = split_rows(chain(top, lines), mark, is_comment, source)
+    # Markdown draws a rule, such as |---|:-:|, under the header.
+    blank = " \t\r\n\xa0-:" if mark == "|" else None
+    return (row for row in rows if "".join(row[1]).strip(blank))
+
+
+def split_rows(
+    lines: Iterable[str], mark: str, is_comment: Callable[[str], bool], source: object
+) -> Cells:
+    """Split lines at `mark` by the quoting rules of CSV. A comment gives a row with no cells."""
+    starts_a_row, last = True, 0
 
     def uncommented() -> Iterator[str]:
-        nonlocal fresh
-        for line in chain(top, lines):
-            comment = (
-                fresh
-                and line[:1] in "#%/`s \t"
-                and (_NO_ROW.match(line) or (line[0] == "#" and mark not in line))
-            )
-            fresh = False
+        nonlocal starts_a_row
+        for line in lines:
+            # Testing the first character alone settles most lines, and is much quicker.
+            comment = starts_a_row and line[0] in "#%/`s \t" and is_comment(line)
+            starts_a_row = False
             yield "\n" if comment else line.replace("\0", "")
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    reader, last = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True), 0
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    reader = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True)
     try:
         for row in reader:
-            if "".join(row).strip(" \t\r\n\xa0-:" if mark == "|" else None):
-                yield last + 1, row
-            last, fresh = reader.line_num, True
+            yield last + 1, row
+            last, starts_a_row = reader.line_num, True
     except csv.Error as error:
         raise InputError(
             f"{source}, line {last + 1}: a quote is left open or stray ({error})."
@@ -130,11 +140,14 @@ def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[lis
     return rows
 
 
-def of_parquet(path: Path, faults: Faults) -> Cells:
+def read_parquet(path: Path, faults: Faults | None) -> pl.DataFrame:
     try:
-        frame = pl.read_parquet(io.BytesIO(whole(path, faults, text=False)))
+        return pl.read_parquet(io.BytesIO(whole(path, faults)))
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: not valid Parquet: {error}.") from None
+
+
+def of_frame(frame: pl.DataFrame) -> Cells:
     yield 0, frame.columns
     spread = _spreader(frame.columns)
     for number, values in enumerate(frame.iter_rows(), 1):
@@ -144,13 +157,10 @@ def of_parquet(path: Path, faults: Faults) -> Cells:
 def sheets(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
     import fastexcel
 
-    data = whole(path, faults, text=False)
+    data = whole(path, faults)
     try:
-        check_packing(
-            path,
-            len(data),
-            sum(one.file_size for one in zipfile.ZipFile(io.BytesIO(data)).filelist),
-        )
+        members = zipfile.ZipFile(io.BytesIO(data)).filelist
+        check_packing(path, len(data), sum(member.file_size for member in members))
         book = fastexcel.read_excel(data)
         for name in book.sheet_names:
             frame = book.load_sheet(name, header_row=None, dtypes="string", skip_rows=0).to_polars()

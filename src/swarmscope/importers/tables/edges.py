@@ -7,11 +7,11 @@ from itertools import chain, islice
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import MAX_COUNT, SCHEMA, spelled
 from swarmscope.importers.tables.cells import Cells
 from swarmscope.importers.tables.columns import layout
 from swarmscope.importers.tables.moments import ORDERS, moments
+from swarmscope.io.faults import Faults
 
 _WHOLE = ("round", "weight", "input_tokens", "output_tokens", "total_tokens")
 

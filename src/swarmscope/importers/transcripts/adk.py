@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from swarmscope.importers.documents import field, first_of
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row, count
 from swarmscope.importers.transcripts.messages import text_of
 from swarmscope.importers.transcripts.speakers import addressed
 from swarmscope.importers.transfers import transfer
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import field, first_of
 
 
 def is_a_session(document: Any) -> bool:

@@ -2,27 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from swarmscope.importers.documents import field
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import text_lines
 from swarmscope.importers.rows import Row, amount, count
 from swarmscope.importers.transcripts.messages import text_of
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import field
 
 _SESSION = "Started new session with Session ID: "
 
 
-def is_a_runtime_log(head: str) -> bool:
+def is_a_log(head: str) -> bool:
     return head.lstrip().startswith(_SESSION) or bool(
         re.search(r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head)
     )
 
 
-def read_runtime_log(path: Path, faults: Faults) -> Iterator[Row]:
+def read_log(lines: Iterable[str], path: Path, faults: Faults) -> Iterator[Row]:
     run = None
-    for number, line in enumerate(text_lines(path, faults), 1):
+    for number, line in enumerate(lines, 1):
         try:
             record = json.loads(line)
         except (ValueError, RecursionError):

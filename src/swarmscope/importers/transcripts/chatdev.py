@@ -1,13 +1,12 @@
 """ChatDev logs. Entries are taken in the order written, so their year-day-month dates go unread."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import text_lines
 from swarmscope.importers.rows import Row, amount, count
 from swarmscope.importers.transcripts.speakers import addressed
+from swarmscope.io.faults import Faults
 
 _COLOUR = re.compile(r"\x1b?\[[0-9;]{1,12}m")
 _ENTRY = re.compile(r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \w+\] (.*)")
@@ -16,16 +15,16 @@ _OLD_TURN = re.compile(r"AI (?:Assistant|User) \((.{1,200})\):\s*$", re.MULTILIN
 _USAGE = re.compile(r"(?m)^(prompt_tokens|completion_tokens|cost): \$?([0-9.]+)")
 
 
-def is_a_chatdev_log(head: str) -> bool:
+def is_a_log(head: str) -> bool:
     head = _COLOUR.sub("", head)
     marked = re.search(r"ChatDev|\*\*\[Start Chat\]\*\*|<->.{1,200} on : ", head)
     return bool(_OLD_TURN.search(head) or (marked and _ENTRY.match(head.lstrip())))
 
 
-def read_chatdev_log(path: Path, faults: Faults) -> Iterator[Row]:
+def read_log(lines: Iterable[str], path: Path, faults: Faults) -> Iterator[Row]:
     """A reply's usage is logged just before it. Older logs name no recipient."""
     chat, usage = [], dict[str, str]()
-    for title, body in _entries(path, faults):
+    for title, body in _entries(lines):
         if "OpenAI_Usage_Info" in title:
             usage = dict(_USAGE.findall(body))
         elif turn := _TURN.match(title):
@@ -43,9 +42,9 @@ def read_chatdev_log(path: Path, faults: Faults) -> Iterator[Row]:
     return addressed([row for row in chat if row.target] or chat)
 
 
-def _entries(path: Path, faults: Faults) -> Iterator[tuple[str, str]]:
+def _entries(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     title, body = "", list[str]()
-    for line in text_lines(path, faults):
+    for line in lines:
         line = _COLOUR.sub("", line).rstrip("\r\n")
         if (entry := _ENTRY.match(line)) or _OLD_TURN.search(line):
             yield title, "\n".join(body).strip()

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from swarmscope.errors import InputError
-from swarmscope.importers.documents import field, first_of
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row, amount, count
 from swarmscope.importers.transcripts.speakers import addressed
 from swarmscope.importers.transfers import UNKNOWN_TARGET, Resolver, transfer
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import field, first_of
 
 _LISTS = ("history", "messages", "chat_history", "conversation", "message_thread", "transcript")
 _SENDERS = ("name", "source", "sender", "from", "author", "speaker", "agent")

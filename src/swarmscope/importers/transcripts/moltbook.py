@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from swarmscope.importers.documents import field
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row, count
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import field
 
 
 def is_a_thread(document: Any) -> bool:

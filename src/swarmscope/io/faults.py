@@ -1,4 +1,4 @@
-"""What an importer dropped or repaired."""
+"""Warnings about what a reader dropped or repaired."""
 
 from collections import Counter, defaultdict
 

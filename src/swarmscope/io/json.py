@@ -1,0 +1,156 @@
+"""The JSON values in a log: one value, a list, one on each line, or several in a row."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from swarmscope.errors import InputError
+from swarmscope.io.faults import Faults
+from swarmscope.io.files import suffix_of
+from swarmscope.io.streams import text_head, text_lines, whole
+from swarmscope.io.text import decode
+
+_LONGEST_LITERAL = 4 * 2**20
+_OPENING = re.compile(r"""(?m)^[ \t]*(\{\s*["'}]|\[\s*(\{|\[|\]\s*$))""")
+_NEXT = re.compile(r"\S")
+_SKIPPED = "Text outside the JSON was skipped"
+_TORN = "Torn last lines were dropped"
+_TOO_DEEP = "is past the limit of nesting, which is about 900 levels"
+Record = TypeVar("Record")
+
+
+def looks_like_json(head: str) -> bool:
+    """Whether JSON starts in this text, perhaps after a program's output or a code fence."""
+    return head.lstrip()[:1] == "{" or bool(_OPENING.search(head))
+
+
+def json_lines(
+    lines: Iterable[str], parse: Callable[[str], Record], source: object, faults: Faults | None
+) -> Iterator[tuple[int, Record]]:
+    """Each line's number and record.
+
+    A crash can leave the last line half written, or torn. That line is dropped and noted in
+    `faults`. Any other bad line is an error, and with no `faults` a torn one is too.
+    """
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
+    for number, line in filled:
+        try:
+            yield number, parse(line)
+        except RecursionError:
+            raise InputError(f"{source}, line {number}: {_TOO_DEEP}.") from None
+        except (msgspec.ValidationError, InputError) as error:
+            raise InputError(
+                f"{source}, line {number}: is not a record of this format: {error}."
+            ) from None
+        except (msgspec.DecodeError, ValueError) as error:
+            if faults is None or next(filled, None):
+                raise InputError(_invalid(source, number, error) + ".") from None
+            faults.add(_TORN, source, number)
+
+
+def documents(path: Path, faults: Faults) -> Iterator[Any]:
+    """The file's JSON values. Except in JSON Lines, a list at the top level gives its items."""
+    if _has_a_value_a_line(path):
+        count = 0
+        for _, value in json_lines(text_lines(path, faults), _parse, path, faults):
+            count += 1
+            yield value
+        if not count:
+            # The only line is torn. Reading it strictly raises an error that names the cause.
+            next(json_lines(text_lines(path, faults), _parse, path, faults=None), None)
+        return
+    try:
+        for value in _in_sequence(path, faults):
+            yield from value if isinstance(value, list) else [value]
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}.") from None
+
+
+def embedded(value: Any) -> Any:
+    """Parse a string that holds JSON, even if it was encoded twice. Other values pass through."""
+    for _ in range(2):
+        if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+    return value
+
+
+def field(value: Any, *path: str) -> Any:
+    """`value[a][b]…`, or None if a key is missing. Any level may be a string that holds JSON."""
+    for key in path:
+        value = value.get(key) if isinstance(value := embedded(value), dict) else None
+    return value
+
+
+def first_of(record: Any, *keys: str) -> Any:
+    """The value of the first of these keys that is neither missing, null nor empty."""
+    values = (record.get(key) for key in keys) if isinstance(record, dict) else ()
+    return next((value for value in values if value is not None and value != ""), None)
+
+
+def _invalid(source: object, line: int, error: Exception) -> str:
+    # The only plain ValueError that `json` raises is for an integer of thousands of digits.
+    cause = "a number is too long" if type(error) is ValueError else getattr(error, "msg", error)
+    return f"{source}, line {line}: not valid JSON: {cause}"
+
+
+def _has_a_value_a_line(path: Path) -> bool:
+    first, *rest = re.split(r"[\r\n]", text_head(path, 2**22).strip(), maxsplit=1)
+    if not rest:
+        # The first line is the only one, or is very long, so only the file's name can tell.
+        return suffix_of(path) in (".jsonl", ".ndjson") and first.startswith("{")
+    try:
+        return isinstance(json.loads(first), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _parse(line: str) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        # Python's `json` writes NaN and halves of surrogate pairs, which msgspec refuses.
+        return json.loads(line)
+
+
+def _in_sequence(path: Path, faults: Faults) -> Iterator[Any]:
+    text = "".join(decode([whole(path, faults)], path)).replace("\r\n", "\n").replace("\r", "\n")
+    decoder, end, count = json.JSONDecoder(strict=False), 0, 0
+    while found := _NEXT.search(text, end):
+        start = found.start()
+        if text[start] != "{" and not _OPENING.match(text[start : start + 4096]):
+            opening = _OPENING.search(text, start + 1)
+            if count or opening:
+                faults.add(_SKIPPED, path)
+                end = opening.start() if opening else len(text)
+                continue
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except ValueError as error:
+            line = getattr(error, "lineno", 1)
+            if count and not _OPENING.search(re.sub(r"(?m)^[ \t].*", "", text[start + 1 :])):
+                faults.add(_TORN, path, line)
+                return
+            value = _literal(text[start:], _invalid(path, line, error))
+            end = len(text)
+        count += 1
+        yield value
+
+
+def _literal(text: str, fault: str) -> Any:
+    """Read a dict that was saved with Python's `print`. Nothing in it is run."""
+    if not re.match(r"[\s\[]*\{\s*'", text) or len(text) > _LONGEST_LITERAL:
+        raise InputError(f"{fault}.")
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError) as error:
+        why = error.msg if isinstance(error, SyntaxError) else "it holds objects, not plain values"
+        raise InputError(
+            f"{fault}. Nor is it a Python literal: {why}. Save it with json.dump."
+        ) from None

@@ -1,0 +1,100 @@
+"""Reading a file's bytes or lines within stated limits. A gzipped file is unpacked on the way."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from swarmscope.errors import InputError
+from swarmscope.io.faults import Faults
+from swarmscope.io.text import decode
+
+MAX_LINE_LENGTH, MAX_WHOLE_BYTES, MAX_UNPACKED_BYTES = 64 * 2**20, 2**30, 16 * 2**30
+MAX_PACKING, _TRIAL_BYTES = 200, 256 * 2**20
+_BLOCK_BYTES = 2**20
+
+
+def text_lines(path: Path, faults: Faults) -> Iterator[str]:
+    """Each line with its ending, which may be LF, CRLF or CR."""
+    unfinished, length, number = list[str](), 0, 1
+    for text in decode(blocks(path, faults), path):
+        unfinished.append(text)
+        length += len(text)
+        if "\n" in text or "\r" in text:
+            lines = io.StringIO("".join(unfinished), newline="").readlines()
+            unfinished = [] if lines[-1].endswith("\n") else [lines.pop()]
+            length, number = sum(map(len, unfinished)), number + len(lines)
+            yield from lines
+        if length > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{path}, line {number}: is past the limit of {MAX_LINE_LENGTH >> 20} MB a line."
+            )
+    if length:
+        yield "".join(unfinished)
+
+
+def head(path: Path, size: int, faults: Faults | None) -> bytes:
+    """The first `size` bytes, or all of a shorter file."""
+    data = bytearray()
+    for block in blocks(path, faults):
+        data += block
+        if len(data) >= size:
+            del data[size:]
+            break
+    return bytes(data)
+
+
+def text_head(path: Path, size: int) -> str:
+    return "".join(decode([head(path, size, Faults())], path))
+
+
+def whole(path: Path, faults: Faults | None) -> bytes:
+    """All the bytes, for the formats that cannot be streamed."""
+    if len(data := head(path, MAX_WHOLE_BYTES + 1, faults)) > MAX_WHOLE_BYTES:
+        raise InputError(
+            f"{path}: is past the limit of {MAX_WHOLE_BYTES >> 30} GB for a file that is read "
+            "whole. Split it, or save it as JSON Lines or CSV."
+        )
+    return data
+
+
+def blocks(path: Path, faults: Faults | None) -> Iterator[bytes]:
+    """An archive that ends early is noted in `faults`. With no `faults`, it is an error."""
+    total = 0
+    try:
+        with path.open("rb") as raw:
+            if packed := raw.peek(2).startswith(b"\x1f\x8b"):
+                _try_unpacking(path)
+            file = gzip.GzipFile(fileobj=raw) if packed else raw
+            # Unlike read, read1 hands over what a cut-off archive holds before it raises.
+            while block := file.read1(_BLOCK_BYTES):
+                yield block
+                if (total := total + len(block)) > MAX_UNPACKED_BYTES:
+                    raise InputError(
+                        f"{path}: is past the limit of {MAX_UNPACKED_BYTES >> 30} GB a file."
+                    )
+    except (OSError, EOFError, zlib.error) as error:
+        if faults is None or not isinstance(error, EOFError):
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{path}: cannot be read: {cause}.") from None
+        faults.add("Archives that end early were read as far as they go", path)
+
+
+def check_packing(path: Path, packed: int, unpacked: int) -> None:
+    if unpacked >= _TRIAL_BYTES and unpacked > MAX_PACKING * packed:
+        raise InputError(
+            f"{path}: is past the limit for a packed file: it unpacks to over "
+            f"{_TRIAL_BYTES >> 20} MB, and over {MAX_PACKING} times its size. Unpack it first."
+        )
+
+
+def _try_unpacking(path: Path) -> None:
+    """Refuse a decompression bomb before parsing any of it, which is far slower than unpacking."""
+    # Deflate packs at most about a thousand to one.
+    if path.stat().st_size * 1100 < _TRIAL_BYTES:
+        return
+    with path.open("rb") as raw, gzip.open(raw) as file, suppress(EOFError):
+        unpacked = file.seek(_TRIAL_BYTES)
+        check_packing(path, raw.tell(), unpacked)

@@ -1,0 +1,53 @@
+"""Turning bytes into text. Every reader of a user's file comes through here."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from swarmscope.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The first bytes of a UTF-8 character whose last byte is missing.
+_CUT_CHARACTER = re.compile(rb"([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
+
+
+def decode(blocks: Iterable[bytes], source: object) -> Iterator[str]:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, without its byte-order mark.
+
+    Each block is recognised on its own, so the file streams and its first accent may come late.
+    """
+    blocks = iter(blocks)
+    first = next(blocks, b"")
+    if (opening := _recognise(first[:2])) and opening.encoding == "utf_16":
+        # UTF-16 can only be recognised at the start of a file, so that answer holds to its end.
+        decoder = codecs.getincrementaldecoder(opening.encoding)("replace")
+        yield from map(decoder.decode, chain([first], blocks))
+        return
+    carried = b""
+    for block in chain([first], blocks):
+        # Half a character would make the whole block invalid UTF-8, so it waits for the next.
+        data = carried + block
+        cut = _CUT_CHARACTER.search(data[-3:])
+        carried = cut[0] if cut else b""
+        if not (match := _recognise(data.removesuffix(carried))):
+            raise not_text(source)
+        yield str(match)
+    if carried:
+        yield str(_recognise(carried) or "\N{REPLACEMENT CHARACTER}")
+
+
+def not_text(source: object) -> InputError:
+    return InputError(
+        f"{source}: is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+    )
+
+
+def _recognise(data: bytes) -> CharsetMatch | None:
+    # With no sample to score, the first encoding that fits wins. Scoring would reject logs full of
+    # ids and symbols as too messy, and take some short UTF-8 names for Windows-1252.
+    return from_bytes(
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
