@@ -52,7 +52,7 @@ class ModelPolicy:
         pending = self.asker.ask(self.endpoint, {key: one for key, one in prompts.items() if one})
 
         def actions() -> Iterator[Any]:
-            """Waits only when read, so that every model of a population is asked at once."""
+            # A generator waits only when it is read, so all models are asked before any wait.
             answered = iter(collect(game.log, self.endpoint, pending))
             yield from (prompt and next(answered) for prompt in prompts.values())
 

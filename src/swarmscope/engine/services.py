@@ -29,14 +29,14 @@ class Services:
         return self.endpoint is not None
 
     def judge(self, log: Recorder, questions: Mapping[CallKey, Prompt]) -> list[Any]:
-        """An answer to each, or an IllegalAction where none could be read."""
+        """The judge model's answer to each question, or an IllegalAction if it is unreadable."""
         if not questions:
             return []
         assert self.asker and self.endpoint
         return collect(log, self.endpoint, self.asker.ask(self.endpoint, questions))
 
     def tool(self, key: CallKey, name: str, function: Callable[[str], object], text: str) -> str:
-        """An exception is the agent's to read, since its own input may have caused it."""
+        """Run a tool. An exception is shown to the agent, whose input may have caused it."""
 
         def work() -> str:
             try:

@@ -15,7 +15,7 @@ _REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object a
 
 
 class Answer(NamedTuple):
-    """The calls of one turn, and its action or else why none could be read."""
+    """The calls made for one turn, and the action. `fault` says why no action could be read."""
 
     calls: list[tuple[CallKey, Reply]]
     action: Any = None
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
 
 
 class Asker(ABC):
-    """Serves model agents from many threads."""
+    """Asks models for actions, on up to `concurrency` threads. Subclasses supply the replies."""
 
     def __init__(self, concurrency: int) -> None:
         self.counts = Counter(live=0, replayed=0, invalid=0)
@@ -38,11 +38,11 @@ class Asker(ABC):
 
     @abstractmethod
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
-        """Raises Paused where there is none to be had."""
+        """The reply to one request. Raises Paused if it cannot be had now."""
 
     @abstractmethod
     def recall(self, key: CallKey, request: bytes) -> str | None:
-        """The text of unpaid work that was done before, or None if it is to be done now."""
+        """The journaled result of a tool call, or None if the tool has yet to run."""
 
     @abstractmethod
     def remember(self, key: CallKey, request: bytes, text: str) -> None: ...
@@ -56,7 +56,7 @@ class Asker(ABC):
         return [self.submit(self._answer, key, endpoint, one) for key, one in prompts.items()]
 
     def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
-        """The text of some unpaid work, journaled like a reply so that it is never done twice."""
+        """Run a tool and journal its result like a reply, so that a resume does not rerun it."""
         if (text := self.recall(key, request)) is None:
             self.remember(key, request, text := work())
         return text

@@ -21,7 +21,7 @@ TRIES_NEVER_REACHED, TRIES_IN_OUTAGE, TRIES_AT_MOST = 3, 7, 20
 
 
 class Caller(Asker):
-    """The one owner of a study's journal, budget and connections."""
+    """Owns a study's journal, budget and connections. Unless `live`, it only replays."""
 
     def __init__(
         self,
@@ -35,21 +35,7 @@ class Caller(Asker):
         self.journal, self.limiter, self._live = journal, CallLimiter(concurrency, budget), live
         self._endpoints = list(endpoints)
         share_connections(self._endpoints)
-        # A charge names only its model, so one with two prices keeps what was journaled.
-        prices = Counter(
-            model for model, _ in {(e.model, e.options.price) for e in self._endpoints}
-        )
-        by_model = {e.model: e for e in self._endpoints if prices[e.model] == 1}
-        for charge in journal.charges:
-            if charge.model in by_model and not charge.billed:
-                charge = replace(
-                    charge, usd=_estimate(by_model[charge.model], charge.usage, charge.usd)
-                )
-            if budget is not None and charge.bound and charge.model in by_model:
-                self.limiter.learn(
-                    charge.model, charge.usd, worst_cost(by_model[charge.model], charge.bound)
-                )
-            self.limiter.charge(charge)
+        self._count_earlier_charges()
 
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
         try:
@@ -57,7 +43,7 @@ class Caller(Asker):
                 self.count("replayed")
                 return _priced(reply, endpoint)
             if self._live:
-                return self._persist(key, endpoint, request)
+                return self._send_with_retries(key, endpoint, request)
         except BaseException as error:
             self.limiter.stop(error)
             raise
@@ -76,15 +62,14 @@ class Caller(Asker):
     def cost_warnings(self) -> list[str]:
         if self.limiter.spent is None:
             return ["The cost is unknown. Give --price IN,OUT in dollars per million tokens."]
-        listed = (e for e in self._endpoints if not e.options.price and e.provider != "openrouter")
+        listed = (e for e in self._endpoints if not e.options.price and not e.states_cost)
         elsewhere = (e for e in listed if not e.hosted and cost_of(e, worst_usage(e, b"")))
         warnings = [
-            f"The cost takes {model} at its provider's list price, though another "
-            "address served it."
+            f"The cost uses the list price of {model}, although another address served it."
             for model in sorted({endpoint.model for endpoint in elsewhere if self.limiter.spent})
         ]
         if self.limiter.overspent:
-            warnings.append("The cost is above the budget, which was lowered or billed past.")
+            warnings.append("The cost is above the budget: it was lowered, or a call overran it.")
         if self.limiter.assumed_calls:
             warnings.append(
                 f"The cost is an upper bound: calls that were cut off or reported no usage "
@@ -98,7 +83,20 @@ class Caller(Asker):
         for endpoint in self._endpoints:
             endpoint.close()
 
-    def _persist(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
+    def _count_earlier_charges(self) -> None:
+        # A charge names only its model, so a model that has two prices cannot be priced again.
+        priced = {(endpoint.model, endpoint.options.price) for endpoint in self._endpoints}
+        prices = Counter(model for model, _ in priced)
+        by_model = {e.model: e for e in self._endpoints if prices[e.model] == 1}
+        for charge in self.journal.charges:
+            endpoint = by_model.get(charge.model)
+            if endpoint and not charge.billed:
+                charge = replace(charge, usd=_estimate(endpoint, charge.usage, charge.usd))
+            if endpoint and charge.bound and self.limiter.budget is not None:
+                self.limiter.learn(charge.model, charge.usd, worst_cost(endpoint, charge.bound))
+            self.limiter.charge(charge)
+
+    def _send_with_retries(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
         usage = worst_usage(endpoint, request)
         worst = Charge(endpoint.model, usage, worst_cost(endpoint, usage))
         answered, quiet_tries = -1, 0
@@ -154,5 +152,5 @@ def _priced(reply: Reply, endpoint: Endpoint) -> Reply:
 
 
 def _estimate(endpoint: Endpoint, usage: Usage, earlier: float | None) -> float | None:
-    """A price given now corrects an earlier estimate. A change in the list price does not."""
+    """Keep the journal's `earlier` cost, unless it is unknown or the user now gives a price."""
     return cost_of(endpoint, usage) if earlier is None or endpoint.options.price else earlier

@@ -32,6 +32,10 @@ class Endpoint(ABC):
     provider: ClassVar[str]
     default_url: ClassVar[str]
     path: ClassVar[str]
+    states_cost: ClassVar[bool] = False
+    """Whether a reply says what it cost."""
+    has_many_hosts: ClassVar[bool] = False
+    """Whether the provider passes each call on to one of several hosts, whose prices differ."""
 
     def __init__(self, model: str, options: ModelOptions) -> None:
         self.model, self.options = model, options
@@ -40,12 +44,12 @@ class Endpoint(ABC):
         host = urlsplit(self.url).hostname or ""
         own_variable = f"{self.provider.upper()}_API_KEY"
         self.hosted = host in _KEY_OF_HOST
-        self._key_variable = options.api_key_env or _KEY_OF_HOST.get(host, own_variable)
+        self.key_variable = options.api_key_env or _KEY_OF_HOST.get(host, own_variable)
         self._where = f"{model} at {self.url.rpartition('@')[2]}"
         self._idle: list[Any] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy on a worker only builds requests."""
+        """Connections are left out: a copy on a cluster's worker only builds requests."""
         return vars(self) | {"_idle": []}
 
     @abstractmethod
@@ -69,11 +73,11 @@ class Endpoint(ABC):
         return request_bytes(self.body(prompt))
 
     def key(self) -> str:
-        key = os.environ.get(self._key_variable, "").strip()
+        key = os.environ.get(self.key_variable, "").strip()
         if self.hosted and not key:
-            raise InputError(f"{self.model} needs a key. Set {self._key_variable}.")
+            raise InputError(f"{self.model} needs a key. Set {self.key_variable}.")
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{self._key_variable} holds characters that no key has.")
+            raise InputError(f"{self.key_variable} holds characters that cannot be part of a key.")
         return key
 
     def send(self, request: bytes) -> Reply:
@@ -92,9 +96,8 @@ class Endpoint(ABC):
             what = "cannot be reached" if never_sent else "gave no answer"
             message = self._hide_key(f"{self._where} {what} ({cause}).")
             raise Temporary(message, unanswered=not never_sent, unreachable=never_sent) from None
-        return self._interpret(
-            response.status_code, self._hide_key(response.text), response.headers
-        )
+        text = self._hide_key(response.text)
+        return self._interpret(response.status_code, text, response.headers)
 
     def close(self) -> None:
         while self._idle:
@@ -108,16 +111,15 @@ class Endpoint(ABC):
         if status == 200:
             try:
                 if not (error := self._error_within(body)):
-                    # A server's fields may be of any type.
-                    return msgspec.convert(
-                        msgspec.to_builtins(self._read(body)), Reply, strict=False
-                    )
+                    # Check the types of the fields, since a server may send anything.
+                    fields = msgspec.to_builtins(self._read(body))
+                    return msgspec.convert(fields, Reply, strict=False)
             except (AttributeError, LookupError, TypeError, ValueError, msgspec.ValidationError):
                 message = f"{self._where} sent no chat reply, but: {text[:200]!r}."
                 raise Temporary(message, unanswered=True) from None
             code = str(error.get("code")) if isinstance(error, dict) else ""
             status, body = int(code) if code.isdecimal() else 502, error
-        raise classify(status, body, headers, self._where, self._key_variable)
+        raise classify(status, body, headers, self._where, self.key_variable)
 
     def _error_within(self, body: dict[str, Any]) -> Any:
         """An error that arrived inside HTTP 200."""
@@ -129,7 +131,7 @@ class Endpoint(ABC):
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
-        """One for each call in flight. A shared one searches all its connections at every call."""
+        """A client for this call alone. A shared one searches all its connections at each call."""
         try:
             client = self._idle.pop()
         except IndexError:
@@ -155,10 +157,10 @@ class Endpoint(ABC):
 
 
 def share_connections(endpoints: Iterable[Endpoint]) -> None:
-    """Each cell has its own endpoints, whose open sockets would otherwise add up."""
+    """Let endpoints with one address share clients, or each cell would keep sockets open."""
     idle: dict[object, list[Any]] = {}
     for one in endpoints:
-        alike = one.provider, one.url, one._key_variable, one.options.timeout
+        alike = one.provider, one.url, one.key_variable, one.options.timeout
         one._idle = idle.setdefault(alike, one._idle)
 
 

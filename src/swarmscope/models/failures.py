@@ -1,4 +1,4 @@
-"""Sorting a provider's errors into those worth retrying, those that pause, and the user's own."""
+"""Whether a provider's error is retried, pauses the study, or is a mistake in its setup."""
 
 import re
 import time

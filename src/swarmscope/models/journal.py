@@ -25,7 +25,7 @@ _SYNC_SECONDS = 1.0
 
 
 class Charge(msgspec.Struct, frozen=True):
-    """What a call cost or, where it is `assumed`, the most that it can have cost."""
+    """What a call cost. If `assumed`, the cost is not known, and this is its worst case."""
 
     model: str
     usage: Usage
@@ -44,14 +44,14 @@ class Charge(msgspec.Struct, frozen=True):
 
 
 class Journal:
-    """Safe across threads. The file is only read until the first write."""
+    """Safe to share between threads. The file is not created or changed until a write."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.charges: list[Charge] = []
         """What was spent before this journal was opened."""
         self.unserved: dict[CallKey, tuple[int, int]] = {}
-        """Where the replies stand that have not been asked for yet."""
+        """The line number and byte offset of each reply that has not been asked for yet."""
         self._size, self._synced = 0, 0.0
         self._file: BinaryIO | None = None
         self._closed = False
@@ -105,7 +105,7 @@ class Journal:
         line = record + b"\n"
         with self._lock:
             if self._closed:
-                raise ValueError("the journal is closed, and may be another run's by now")
+                raise ValueError("the journal is closed, and another process may be using it")
             if self._file is None:
                 self._file = self.path.open("ab", buffering=0)
                 self._file.truncate(self._size)

@@ -8,12 +8,14 @@ from swarmscope.models.journal import Charge
 
 
 class CallLimiter:
+    """Each call must `enter` before it is sent, and `leave` when it ends."""
+
     def __init__(self, concurrency: int, budget: float | None) -> None:
         self.assumed_calls = 0
         self.stopped: BaseException | None = None
-        self._budget, self._spent, self._unpriced = budget, 0.0, False
+        self.budget, self._spent, self._unpriced = budget, 0.0, False
         self._ceiling, self._limit = concurrency, float(concurrency)
-        self._flying: dict[int, float] = {}
+        self._in_flight: dict[int, float] = {}
         self._overrun: dict[str, float] = {}
         self._not_before = 0.0
         self._lock = threading.RLock()
@@ -22,7 +24,7 @@ class CallLimiter:
 
     @property
     def overspent(self) -> bool:
-        return self._budget is not None and self._spent > self._budget
+        return self.budget is not None and self._spent > self.budget
 
     @property
     def spent(self) -> float | None:
@@ -35,8 +37,8 @@ class CallLimiter:
         self.assumed_calls += charge.assumed
 
     def learn(self, model: str, cost: float | None, worst: float | None) -> None:
-        """A server that bills more than the supposed worst case raises it from now on."""
-        if self._budget is None:
+        """If a call cost more than its worst case, reserve more for that model's later calls."""
+        if self.budget is None:
             return
         with self._lock:
             needed = 1.25 * cost / worst if cost and worst and cost > worst else 1
@@ -51,21 +53,21 @@ class CallLimiter:
                 usd = worst.usd and worst.usd * self._overrun.get(worst.model, 1)
                 wait = self._not_before - time.monotonic()
                 if not self._affords(usd):
-                    if not self._flying:
+                    if not self._in_flight:
                         raise Paused(
-                            f"The budget of ${self._budget:g} is used up: ${self._spent:.6g} is "
+                            f"The budget of ${self.budget:g} is used up: ${self._spent:.6g} is "
                             f"spent, and the next call could cost ${usd:.3g}. Raise --budget."
                         )
-                elif wait <= 0 and len(self._flying) < self._room(worst.model):
+                elif wait <= 0 and len(self._in_flight) < self._room(worst.model):
                     held = Charge(worst.model, worst.usage, usd)
-                    self._flying[id(held)] = usd or 0
+                    self._in_flight[id(held)] = usd or 0
                     self._changed.notify()
                     return held
                 self._changed.wait(wait if wait > 0 else None)
 
     def leave(self, held: Charge, charge: Charge | None) -> None:
         with self._lock:
-            del self._flying[id(held)]
+            del self._in_flight[id(held)]
             if charge:
                 self.charge(charge)
                 self._limit = min(self._ceiling, self._limit + 1 / self._limit)
@@ -74,7 +76,7 @@ class CallLimiter:
     def slow_down(self, wait: float) -> None:
         """Halve the calls in flight, and hold all new ones for `wait` seconds."""
         with self._lock:
-            self._limit = max(1.0, min(self._limit, (len(self._flying) + 1) / 2))
+            self._limit = max(1.0, min(self._limit, (len(self._in_flight) + 1) / 2))
             self._not_before = max(self._not_before, time.monotonic() + wait)
 
     def stop(self, reason: BaseException) -> None:
@@ -88,10 +90,10 @@ class CallLimiter:
         self._halt.wait(seconds)
 
     def _affords(self, usd: float | None) -> bool:
-        if self._budget is None:
+        if self.budget is None:
             return True
-        return self._spent + sum(self._flying.values()) + (usd or 0) <= self._budget
+        return self._spent + sum(self._in_flight.values()) + (usd or 0) <= self.budget
 
     def _room(self, model: str) -> int:
         """Under a budget, a model's first call goes alone, to show how the server really bills."""
-        return 1 if self._budget is not None and model not in self._overrun else int(self._limit)
+        return 1 if self.budget is not None and model not in self._overrun else int(self._limit)

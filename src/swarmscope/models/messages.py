@@ -1,4 +1,4 @@
-"""What is asked of a model and what comes back, in no provider's terms."""
+"""Prompts and replies, in a form that is the same for every provider."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _LENIENT, _OPENING = json.JSONDecoder(strict=False), re.compile(r'\{\s*["}]')
 
 
 class CallKey(NamedTuple):
-    """A call's place in a study. Never the prompt: equal prompts must each get their own sample."""
+    """Identifies a call by its place in a study, so that equal prompts get separate samples."""
 
     run: int
     round: int
@@ -34,10 +34,10 @@ class CallKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Prompt:
-    """`read` turns the reply's JSON object into an action, or raises ValueError.
+    """One question for a model. `read` turns the reply's JSON into an action, or raises ValueError.
 
-    `stable_schema` is a looser one that holds for a whole run, for providers that compile each new
-    schema. `reply_tokens` is a guess at a reply's length, for estimates.
+    `stable_schema` is a looser schema that stays the same for a whole run, for providers that are
+    slow to compile each new one. `reply_tokens` is the reply's expected length, for cost estimates.
     """
 
     system: str
@@ -68,12 +68,12 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 def request_bytes(body: Any) -> bytes:
-    """Journals are checked byte for byte, so this is left to the standard library."""
+    """Resuming compares requests byte for byte, so this encoding must never change."""
     return _COMPACT.encode(body).encode(errors="replace")
 
 
 def read_reply(reply: Reply, prompt: Prompt) -> Any:
-    """The action in a reply. Of several JSON objects amid prose or fences, the last that reads."""
+    """The action in a reply. If the reply holds several JSON objects, the last valid one counts."""
     if reply.finish == "refusal":
         raise ValueError("the model refused")
     answer = reply.text.rpartition("</think>")[2]
@@ -103,7 +103,7 @@ def _objects(text: str) -> list[dict[str, Any]]:
 
 
 def quoted(text: str) -> str:
-    """On one line and in quotes, so that no agent's text can pass for the world's."""
+    """Quote an agent's text on one line, so that it cannot pass for part of the prompt."""
     return json.dumps(text, ensure_ascii=False)
 
 

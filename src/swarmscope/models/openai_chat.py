@@ -72,6 +72,7 @@ class OpenAI(Endpoint):
 
 class OpenRouter(OpenAI):
     provider, default_url, length_field = "openrouter", "https://openrouter.ai/api/v1", "max_tokens"
+    states_cost = has_many_hosts = True
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         body = super().body(prompt)
@@ -92,7 +93,7 @@ class Ollama(OpenAI):
     provider, default_url, length_field = "ollama", "http://localhost:11434/v1", "max_tokens"
 
     def warning(self, prompt: Prompt, reply: Reply) -> str | None:
-        # No tokenizer gets eight characters of such text into a token.
+        # No tokenizer averages eight characters a token on prompts like ours.
         if reply.usage and 8 * reply.usage.input_tokens < len(prompt.system) + len(prompt.user):
             return (
                 f"{self.model} reported far fewer prompt tokens than were sent, so Ollama probably "

@@ -26,7 +26,7 @@ def worst_usage(endpoint: Endpoint, request: bytes) -> Usage:
 
 
 def worst_cost(endpoint: Endpoint, usage: Usage) -> float | None:
-    """OpenRouter's hosts charge different prices, so one that is not pinned gets a margin."""
+    """The most that `usage` can cost. Where any of several hosts may serve it, add a margin."""
     options, cost = endpoint.options, cost_of(endpoint, usage)
-    roaming = endpoint.provider == "openrouter" and not (options.provider or options.price)
-    return cost and cost * (_HOST_MARGIN if roaming else 1)
+    host_unknown = endpoint.has_many_hosts and not (options.provider or options.price)
+    return cost and cost * (_HOST_MARGIN if host_unknown else 1)

@@ -18,8 +18,9 @@ def endpoint_for(model: str, options: ModelOptions) -> Endpoint:
     if provider not in PROVIDERS:
         raise InputError(
             f"the model '{model}' has the unknown provider '{provider}'. "
-            f"{suggest(provider, PROVIDERS)} Any compatible server is openai/NAME with --base-url."
+            f"{suggest(provider, PROVIDERS)} For an OpenAI-compatible server, "
+            "use openai/NAME with --base-url."
         )
-    if options.provider and provider != "openrouter":
+    if options.provider and not PROVIDERS[provider].has_many_hosts:
         raise InputError(f"'provider' pins a host at OpenRouter, and does not apply to {model}.")
     return PROVIDERS[provider](model, options)

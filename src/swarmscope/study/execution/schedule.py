@@ -1,4 +1,4 @@
-"""Playing a plan: its pilots, its scripted batches, and its runs with models, a thread each."""
+"""Playing a plan: first calibration, then scripted batches, then runs with models on threads."""
 
 import errno
 import time
@@ -40,7 +40,7 @@ class Abandoned(KeyboardInterrupt):
 
 @dataclass
 class Execution:
-    """Hands each piece of finished runs to `keep`. A run that was cut short is never handed on."""
+    """Plays a plan, and passes finished runs to `keep`. A run that was cut short is dropped."""
 
     plan: Plan
     caller: Caller
@@ -50,7 +50,7 @@ class Execution:
     turns: int = 0
 
     def run(self, concurrency: int = 1, batch_size: int | None = None) -> str:
-        """Play everything. Gives the reason for a pause, or nothing when all runs are complete."""
+        """Play everything. Returns the reason for a pause, or "" if all runs are complete."""
         try:
             with self.meter.showing():
                 calibrate(self.plan, partial(self._pilots, concurrency))
@@ -78,7 +78,7 @@ class Execution:
         return manifest.model_copy(update=outcome)
 
     def _pilots(self, concurrency: int, batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
-        """Their calls are journaled and paid for like any other, and their runs are not logged."""
+        """Play calibration runs. Their calls are journaled and paid for, but not logged."""
         self.meter.stage, done = "calibrating", list[Played]()
         runs = [
             (cell, one) for cell, batch in batches if cell.journaled for one in pieces(batch, 1)
@@ -132,10 +132,8 @@ class Execution:
                 time.sleep(_WAKE_SECONDS / 10)
         except KeyboardInterrupt:
             raise Abandoned from None
-        done += filter(
-            None, (f.result() for f in pending if not f.cancelled() and not f.exception())
-        )
-        flush(done)
+        last = (f.result() for f in pending if not f.cancelled() and not f.exception())
+        flush([*done, *filter(None, last)])
         if limiter.stopped:
             raise limiter.stopped
 
@@ -144,7 +142,7 @@ class Execution:
             step = (not self.meter.stage) / cell.world.rounds
             played = self.workers.play(cell, batch, self.caller, lambda: self.meter.advance(step))
         except Paused:
-            # The limiter holds the reason.
+            # `limiter.stopped` holds the reason, which `_with_models` raises.
             return None
         self.meter.finished += not self.meter.stage
         return played

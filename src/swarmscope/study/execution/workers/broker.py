@@ -20,7 +20,7 @@ from swarmscope.study.plan import Cell
 
 @dataclass
 class _Run:
-    """Keeps its answers, so that a run that starts again on another worker repeats no call."""
+    """One run's answers so far. If Dask restarts the run elsewhere, no call is repeated."""
 
     cell: Cell
     caller: Caller
@@ -60,11 +60,13 @@ class _Run:
 
 
 class CallBroker:
+    """Takes workers' requests from one Dask queue, and answers on each run's own queue."""
+
     def __init__(self, client: distributed.Client) -> None:
         self.name, self._client = f"swarmscope-{uuid.uuid4().hex}", client
         self._requests, self._runs = distributed.Queue(self.name, client), dict[int, _Run]()
         self.failure = ""
-        threading.Thread(target=self._serve, name="swarmscope-desk", daemon=True).start()
+        threading.Thread(target=self._serve, name="swarmscope-broker", daemon=True).start()
 
     @contextmanager
     def serving(
@@ -87,8 +89,8 @@ class CallBroker:
 
     def _serve(self) -> None:
         try:
-            while letter := self._requests.get():
-                self._take(*pickle.loads(letter))
+            while message := self._requests.get():
+                self._take(*pickle.loads(message))
         except Exception as error:
             self.failure = f"a request was lost ({error})"
 

@@ -45,14 +45,13 @@ class Cluster(Workers):
         except (OSError, ValueError) as error:
             cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no reply"
             raise InputError(
-                f"--cluster: no Dask scheduler answers at '{address}' "
-                f"({cause}). "
+                f"--cluster: no Dask scheduler answers at '{address}' ({cause}). "
                 "Start one with `dask scheduler`, and give its tcp:// address."
             ) from None
         super().__init__(max(2, sum(self._client.nthreads().values())))
-        self._desk, self._room = CallBroker(self._client), threading.Semaphore(_MOST_RUNS)
+        self._broker, self._room = CallBroker(self._client), threading.Semaphore(_MOST_RUNS)
         self._packing = threading.Lock()
-        self._checked = self._staffed = time.monotonic()
+        self._checked = self._had_workers = time.monotonic()
 
     def map(
         self, work: Callable[[Cell, Batch], Result], batches: Iterable[tuple[Cell, Batch]]
@@ -67,9 +66,9 @@ class Cluster(Workers):
                 yield self._result(pending.popleft())
 
     def play(self, cell: Cell, run: Batch, caller: Caller, on_round: Callable[[], None]) -> Played:
-        serving = self._desk.serving(int(run.run[0]), cell, caller, on_round)
+        serving = self._broker.serving(int(run.run[0]), cell, caller, on_round)
         with self._room, self._pausing(caller), serving as served:
-            task = self._submit(remote.play, cell, run, self._desk.name, self._concurrency)
+            task = self._submit(remote.play, cell, run, self._broker.name, self._concurrency)
             outcome: tuple[Played, int, set[str]] = self._result(task, served.may_be_dropped)
         played, invalid, warnings = outcome
         caller.count("invalid", invalid)
@@ -77,7 +76,7 @@ class Cluster(Workers):
         return played
 
     def close(self) -> None:
-        self._desk.close()
+        self._broker.close()
         with suppress(Exception):
             self._client.close(timeout=CONNECT_SECONDS)
 
@@ -94,18 +93,18 @@ class Cluster(Workers):
         while not ended.wait(_WAKE_SECONDS):
             if droppable() and not ended.wait(1) and droppable():
                 raise Paused("The study has stopped.")
-            if self._desk.failure:
-                raise OSError(self._desk.failure)
+            if self._broker.failure:
+                raise OSError(self._broker.failure)
             if self._client.status != "running":
                 raise OSError("the connection is closed")
-            self._check_staff()
+            self._check_workers()
         return task.result()
 
-    def _check_staff(self) -> None:
+    def _check_workers(self) -> None:
         if (now := time.monotonic()) - self._checked > 1:
             self._checked = now
-            self._staffed = now if self._client.nthreads() else self._staffed
-            if now - self._staffed > WORKER_SECONDS:
+            self._had_workers = now if self._client.nthreads() else self._had_workers
+            if now - self._had_workers > WORKER_SECONDS:
                 raise OSError(f"it has had no worker for {WORKER_SECONDS} s")
 
     @contextmanager

@@ -17,8 +17,7 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """`slots` processes for scripted batches. A run with models mostly waits, so it is played in
-    the thread that asks."""
+    """Plays scripted batches in `slots` processes, and a run with models in the calling thread."""
 
     def __init__(self, slots: int = 1) -> None:
         self.slots = slots
@@ -26,7 +25,7 @@ class Workers:
     def map(
         self, work: Callable[[Cell, Batch], Result], batches: Iterable[tuple[Cell, Batch]]
     ) -> Iterator[Result]:
-        """In order, and only a few ahead of the reader."""
+        """The results in order. Only a few batches are played ahead of the one being read."""
         if self.slots == 1:
             yield from (work(*batch) for batch in batches)
             return

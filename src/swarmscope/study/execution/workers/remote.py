@@ -1,4 +1,4 @@
-"""What runs on a Dask worker. It has no journal and no key, and asks the desk for every reply."""
+"""What runs on a Dask worker. It has no journal or key, and asks the CallBroker for replies."""
 
 import pickle
 import threading
@@ -37,11 +37,11 @@ def perform(work: Callable[..., Any], version: str, cell: bytes, *arguments: Any
     return work(unpacked, *arguments)
 
 
-def play(cell: Cell, run: Batch, desk: str, concurrency: int) -> tuple[Played, int, set[str]]:
-    """Also gives the number of turns without a readable reply, and the warnings."""
-    # It mostly waits, so the worker may start another.
+def play(cell: Cell, run: Batch, broker: str, concurrency: int) -> tuple[Played, int, set[str]]:
+    """Returns the run, its number of turns without a readable reply, and its warnings."""
+    # A run mostly waits for replies, so free the worker's thread for another task.
     distributed.secede()
-    asker = _Remote(cell, int(run.run[0]), desk, min(concurrency, cell.world.agents))
+    asker = _Remote(cell, int(run.run[0]), broker, min(concurrency, cell.world.agents))
     try:
         played = play_batch(cell, run, asker, asker.report_round)
         return played, asker.counts["invalid"], asker.warnings
@@ -55,11 +55,11 @@ def _unpacked(cell: bytes) -> Any:
 
 
 class _Remote(Asker):
-    def __init__(self, cell: Cell, run: int, desk: str, concurrency: int) -> None:
+    def __init__(self, cell: Cell, run: int, broker: str, concurrency: int) -> None:
         super().__init__(concurrency)
         client, self._endpoints, self._run = distributed.get_client(), cell.endpoints, run
-        self._desk = distributed.Queue(desk, client)
-        # Its own for each attempt, since a dead worker's wait would swallow an answer.
+        self._broker = distributed.Queue(broker, client)
+        # Each attempt at a run gets a new queue, or a dead worker's wait would swallow an answer.
         self._inbox = distributed.Queue(f"swarmscope-{uuid.uuid4().hex}", client)
         self._tickets, self._waiting, self._ended = count(), dict[int, Future[Any]](), False
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -77,7 +77,7 @@ class _Remote(Asker):
         self._request("remember", key, request, text)
 
     def report_round(self) -> None:
-        self._desk.put(pickle.dumps((self._run, None, None, "round", ())))
+        self._broker.put(pickle.dumps((self._run, None, None, "round", ())))
 
     def close(self) -> None:
         super().close()
@@ -85,20 +85,20 @@ class _Remote(Asker):
             self._inbox.put(b"")
             self._reader.join()
             self._inbox.close()
-            self._desk.close()
+            self._broker.close()
 
     def _request(self, verb: str, *arguments: Any) -> Any:
         with self._lock:
             if self._ended:
                 raise Paused(_CUT_OFF)
             self._waiting[ticket := next(self._tickets)] = answer = Future[Any]()
-        self._desk.put(pickle.dumps((self._run, self._inbox.name, ticket, verb, arguments)))
+        self._broker.put(pickle.dumps((self._run, self._inbox.name, ticket, verb, arguments)))
         return answer.result()
 
     def _read(self) -> None:
         try:
-            while letter := self._inbox.get():
-                ticket, refused, answer = pickle.loads(letter)
+            while message := self._inbox.get():
+                ticket, refused, answer = pickle.loads(message)
                 waiting = self._waiting.pop(ticket)
                 waiting.set_exception(Paused(answer)) if refused else waiting.set_result(answer)
         finally:
