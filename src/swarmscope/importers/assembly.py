@@ -17,7 +17,7 @@ _USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
 
 
 def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.DataFrame:
-    """One file's rows, with names in one spelling and each run named in full."""
+    """One file's rows, with agents' names in one spelling, and the file and format added."""
     if rows["weight"].sum() > MAX_MESSAGES:
         raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
     names = spelled(pl.col("source", "target")).replace("", None)
@@ -110,16 +110,13 @@ def _parents(events: pl.DataFrame) -> pl.DataFrame:
         .select("run", "id", parent="event")
     )
     named = events.drop_nulls("parents").select("run", "event", id="parents").explode("id")
-    links = named.join(makers, on=["run", "id"], maintain_order="left").filter(
-        pl.col("parent") < pl.col("event")
-    )
-    return (
-        links.drop("id").unique(maintain_order=True).with_columns(origin=pl.lit(Origin.AGENT.value))
-    )
+    links = named.join(makers, on=["run", "id"], maintain_order="left")
+    links = links.filter(pl.col("parent") < pl.col("event")).drop("id").unique(maintain_order=True)
+    return links.with_columns(origin=pl.lit(Origin.AGENT.value))
 
 
 def _calls(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each is charged to an event: the message that it wrote, or else the last that came to it."""
+    """Charge each model call to the message it wrote, or else to the last its agent received."""
     calls = rows.filter(pl.any_horizontal(pl.col(_USAGE[1:]).is_not_null()))
     if calls.is_empty():
         return calls

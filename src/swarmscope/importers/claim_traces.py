@@ -21,15 +21,7 @@ from swarmscope.stats.arrays import Bools, Ints
 FILES = ("events.jsonl", "events.jsonl.gz")
 _KINDS = {f"{kind}_claim": kind for kind in ("propose", "revise", "contradict", "endorse")}
 _KINDS |= {"merge_claims": "merge", "delegate_subtask": "delegation"}
-_ATTRIBUTES = (
-    "topology",
-    "benchmark",
-    "task_family",
-    "task_id",
-    "difficulty",
-    "model_name",
-    "seed",
-)
+_ATTRIBUTES = ("topology", "benchmark", "task_family", "task_id", "difficulty", "seed")
 
 Id = str | int | None
 _Size = Annotated[int, msgspec.Meta(ge=1, le=10**7)]
@@ -51,18 +43,14 @@ _DECODER = msgspec.json.Decoder(_Line, strict=False)
 
 
 def is_an_event(document: Any) -> bool:
-    return (
-        isinstance(document, dict)
-        and "event_type" in document
-        and (
-            str(document["event_type"]) in _KINDS
-            or bool(document.keys() & {"claim_id", "parent_claim_ids"})
-        )
-    )
+    if not isinstance(document, dict) or "event_type" not in document:
+        return False
+    names_claims = "claim_id" in document or "parent_claim_ids" in document
+    return names_claims or str(document["event_type"]) in _KINDS
 
 
 def is_a_run(file: Path) -> bool:
-    """By its name and neighbours where those suffice, which saves opening it twice."""
+    """Whether this is a run's events file. It is opened only if run_config.json is missing."""
     if file.name not in FILES:
         return False
     if file.with_name("run_config.json").exists():
@@ -79,7 +67,7 @@ def _numbering() -> dict[Id, int]:
 
 
 def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
-    """Add a run to the log, unless it is refused. Gives its number of events."""
+    """Add a run to the log, and return its number of events. A refused run adds nothing."""
     claims, agents, subtasks = _numbering(), _numbering(), _numbering()
     numbers, named, kinds, step = array("q"), array("i"), [], 0
     for line, event in json_lines(text_lines(file, faults), _DECODER.decode, file, faults):
@@ -98,35 +86,28 @@ def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
             faults.add(what, file, int(line[events[0]]), len(events))
 
     if foreign := set(kinds) - set(_KINDS.values()):
-        report(
-            "Events of an unknown type are no roots, and count only as descendants",
-            np.flatnonzero(np.isin(kinds, list(foreign))),
-        )
+        unknown = np.flatnonzero(np.isin(kinds, list(foreign)))
+        report("Events of an unknown type count in a cascade, but cannot start one", unknown)
     maker = _first_of(claim, len(claims))
     reused = np.flatnonzero((claim != NOTHING) & (maker[claim] != np.arange(len(claim))))
-    report(
-        "Claim ids that were made twice keep their first maker",
-        np.array([e for e in reused if kinds[e] != "endorse"]),
-    )
+    remade = np.array([event for event in reused if kinds[event] != "endorse"])
+    report("Claim ids that were made twice refer to the first event that made them", remade)
     child, parent = _links(fan, np.array(named, np.int64), maker, root, report)
     tree = np.full(len(subtasks) - 2, NOTHING)
     placed = np.flatnonzero((subtask != NOTHING) & (above != NOTHING) & (above != subtask))[::-1]
     tree[subtask[placed]] = above[placed]
-    report(
-        "Subtasks with a second parent keep their first",
-        placed[tree[subtask[placed]] != above[placed]][::-1],
-    )
+    moved = placed[tree[subtask[placed]] != above[placed]][::-1]
+    report("Subtasks with a second parent keep their first", moved)
     below = np.flatnonzero(tree != NOTHING)
     looping = below[_closing_cycles(below, tree[below])]
-    report(
-        "Subtask links that close a cycle were dropped", _first_of(subtask, len(subtasks))[looping]
-    )
+    first_event = _first_of(subtask, len(subtasks))
+    report("Subtask links that close a cycle were dropped", first_event[looping])
     tree[looping] = NOTHING
 
     def rows(size: int) -> Ints:
         return np.full(size, run)
 
-    # Steps restart within a file. A restart counts as one step on.
+    # Step numbers can start again within a file. Such a restart counts as one step forward.
     moves = np.diff(steps, prepend=steps[:1])
     clock = np.cumsum(np.where(moves < 0, 1, moves))
     names = [str(name) for name in agents][2:]
@@ -148,7 +129,7 @@ def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
 
 
 def _first_of(ids: Ints, size: int) -> Ints:
-    """For each id, the first event that has it. The last entry lets NOTHING look itself up."""
+    """For each id, the first event that has it. Index NOTHING (-1) gives NOTHING."""
     first, has_one = np.full(size, NOTHING), np.flatnonzero(ids != NOTHING)[::-1]
     first[ids[has_one]] = has_one
     return first
@@ -160,11 +141,8 @@ def _links(fan: Ints, named: Ints, maker: Ints, root: Ints, report: Any) -> tupl
     child, parent = np.repeat(events, fan), maker[named]
     report("Parents that no line makes were left out", child[parent == NOTHING])
     kept = (parent != NOTHING) & (parent != child)
-    orphan = events[
-        (np.bincount(child[kept], minlength=len(fan)) == 0)
-        & (maker[root] != NOTHING)
-        & (maker[root] != events)
-    ]
+    parentless = np.bincount(child[kept], minlength=len(fan)) == 0
+    orphan = events[parentless & (maker[root] != NOTHING) & (maker[root] != events)]
     child, parent = np.append(child[kept], orphan), np.append(parent[kept], maker[root[orphan]])
     first = np.sort(np.unique(child * len(fan) + parent, return_index=True)[1])
     order = first[np.argsort(child[first], kind="stable")]
@@ -175,7 +153,7 @@ def _links(fan: Ints, named: Ints, maker: Ints, root: Ints, report: Any) -> tupl
 
 
 def _closing_cycles(child: Ints, parent: Ints) -> Bools:
-    """The links that lie on a cycle and point forward. Every cycle has one."""
+    """The links on a cycle whose parent comes after the child. Dropping them breaks every cycle."""
     forward = parent > child
     if not forward.any():
         return forward
@@ -189,32 +167,25 @@ def _closing_cycles(child: Ints, parent: Ints) -> Bools:
 
 
 def _describe(file: Path, run: int, seen: int, log: Recorder, faults: Faults) -> None:
-    config, outcome = (
-        _sidecar(file.with_name(f"run_{n}.json"), faults) for n in ("config", "metadata")
-    )
+    config = _sidecar(file.with_name("run_config.json"), faults)
+    outcome = _sidecar(file.with_name("run_metadata.json"), faults)
     agents = _field(config, "num_agents", _Size, file.parent) or seen
-    attributes = {key: None if config.get(key) is None else str(config[key]) for key in _ATTRIBUTES}
+    keys = (*_ATTRIBUTES, "model_name")
+    attributes = {key: None if config.get(key) is None else str(config[key]) for key in keys}
     success = _field(outcome, "task_success", bool, file.parent)
     attributes["model"] = attributes.pop("model_name")
-    log.add(
-        "runs",
-        [run],
-        cell=0,
-        replicate=run,
-        agents=agents,
-        name=str(config.get("run_id", file.parent)),
-        **attributes,
-    )
+    name = str(config.get("run_id", file.parent))
+    log.add("runs", [run], cell=0, replicate=run, agents=agents, name=name, **attributes)
     # A run that nobody scored has not failed.
     if success is not None:
         log.add("scores", [run], metric="success", value=float(success))
 
 
 def _field(content: dict[str, Any], key: str, kind: Any, folder: Path) -> Any:
+    if content.get(key) is None:
+        return None
     try:
-        return (
-            None if content.get(key) is None else msgspec.convert(content[key], kind, strict=False)
-        )
+        return msgspec.convert(content[key], kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{folder}: '{key}' is {content[key]!r:.40}. {error}.") from None
 
@@ -222,7 +193,9 @@ def _field(content: dict[str, Any], key: str, kind: Any, folder: Path) -> Any:
 def _sidecar(path: Path, faults: Faults) -> dict[str, Any]:
     path = path if path.exists() else path.with_suffix(".json.gz")
     if not path.exists():
-        faults.add(f"Runs without a {path.stem} lack what it would say", path.parent)
+        faults.add(
+            f"Runs without a {path.stem} file were read from their events alone", path.parent
+        )
         return {}
     content = parse_json(read_text(path), path)
     if not isinstance(content, dict):

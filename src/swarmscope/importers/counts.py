@@ -17,7 +17,7 @@ from swarmscope.stats.tails.fit import Sample
 LARGEST_COUNT = 10**15
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _NOT_A_HEADER = re.compile(r"[-+−]?([\d.,].*|nan|na|n/a|inf|infinity|null|none)", re.IGNORECASE)
-# A spreadsheet's error, such as #N/A or #DIV/0!, is a bad value and no comment.
+# A spreadsheet's error, such as #N/A or #DIV/0!, is a bad value rather than a comment.
 _COMMENT = re.compile(r"(#(?!N/A\b|[A-Z/0]+[!?])|^\s*%|(^|\s)//).*")
 _TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#.*|\s+#\s.*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)

@@ -28,9 +28,9 @@ _EVENTS_A_PART, _BAD_FILES_NAMED = 200_000, 10
 
 @dataclass
 class Reading:
-    """A file is read whole before any of it is kept, so a bad one leaves no trace.
+    """Reads logs in one `format`, or in the format that each file is recognised as.
 
-    Spans wait until all files are read, since a run may be spread over them.
+    A file that is refused adds nothing. Spans become runs last, since a run may span many files.
     """
 
     format: str | Importer | None = None
@@ -76,15 +76,13 @@ class Reading:
         if self.traces:
             rows = frame_of(self.traces.rows(self.faults))
             if not (rows["kind"] == "turn").any():
-                self.faults.add("No span is marked as an agent's, so there is no graph", WHERE)
+                self.faults.add("No span names an agent, so there is no graph", WHERE)
                 rows = rows if len(rows) else frame_of([Row(kind="usage")])
             self.add(rows, WHERE, "spans", self.faults)
         yield from self._flush()
         if not self._read_any:
-            raise InputError(
-                f"{next(iter(paths), 'the monitor')}: holds no event that can be read. "
-                f"{' '.join(self.warnings())}"
-            )
+            source, why = next(iter(paths), "the monitor"), " ".join(self.warnings())
+            raise InputError(f"{source}: holds no event that can be read. {why}")
 
     def warnings(self) -> list[str]:
         return self._skipped + self.faults.warnings()
@@ -127,7 +125,7 @@ class Reading:
         self._frames, self._claims, self._waiting = [], Recorder(), 0
 
     def _native(self, log: Log) -> Iterator[Tables]:
-        """A study's runs keep their replicates, and their cells' levels as attributes."""
+        """Read one of our own result folders. Each factor becomes an attribute of the runs."""
         yield from self._flush()
         first, self._read_any = self.runs, self._read_any or bool(log.manifest.parts)
         for part in log.parts():

@@ -16,9 +16,12 @@ Name = str | int | None
 
 
 class Row(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """A "handoff" is traffic and no act of its own. A "usage" row only counts tokens. `label` is
-    "broadcast" where all heard a message, and "reentrant" for a call to an agent that is
-    waiting."""
+    """One thing that an agent did.
+
+    `kind` "handoff" passes work on: it counts as traffic, but not as an action of its source.
+    `kind` "usage" only carries token counts. `label` is "broadcast" for a message that everyone
+    heard, and "reentrant" for a call to an agent that is itself waiting for a result.
+    """
 
     source: Name = None
     target: Name = None
@@ -46,11 +49,11 @@ SCHEMA = pl.Schema(
 
 
 def checked(values: Any) -> Row:
-    """A user's mapping as a row."""
+    """Validate a record from a user's importer or monitor, and make it a Row."""
     if not isinstance(values, Mapping):
         raise InputError(f"a record must be a dict with 'source' and 'target', not {values!r:.60}.")
-    for key in values.keys() - SCHEMA.keys():
-        raise InputError(f"unknown key '{key}' in a record. {suggest(key, SCHEMA)}")
+    if unknown := [key for key in values if key not in SCHEMA]:
+        raise InputError(f"unknown key '{unknown[0]}' in a record. {suggest(unknown[0], SCHEMA)}")
     try:
         return msgspec.convert(dict(values), Row, strict=False)
     except msgspec.ValidationError as error:
@@ -89,6 +92,6 @@ def amount(value: Any) -> float | None:
 
 
 def storable(value: object) -> str:
-    """As text that UTF-8 can hold, which half of a surrogate pair is not."""
+    """The value as text, with "?" for half of a surrogate pair, which UTF-8 cannot store."""
     text = str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()

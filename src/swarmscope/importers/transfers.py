@@ -12,7 +12,7 @@ UNKNOWN_TARGET = "Transfer tools that name no known agent were left out"
 
 
 class Transfer(NamedTuple):
-    """A target in a tool's name is not `certain` to be an agent: it may be a savings account."""
+    """`certain` is False if the target may not be an agent, as in `transfer_to_savings`."""
 
     target: str
     certain: bool

@@ -1,5 +1,4 @@
-"""What a span means under OpenTelemetry GenAI, OpenInference, OpenLLMetry, Monocle and
-LangGraph."""
+"""What a span means in OpenTelemetry GenAI, OpenInference, OpenLLMetry, Monocle and LangGraph."""
 
 import re
 from typing import Any, NamedTuple
@@ -45,21 +44,29 @@ _WRITTEN = (
     "vendor.completion_tokens",
 )
 _CALL = re.compile(r"(llm\.output_messages|gen_ai\.completion)\..*\.tool_calls\..*\.name")
+_HANDOFF_PREFIXES = ("entity.1.", "", "gen_ai.handoff.", "gen_ai.agent.handoff.")
+_SENDERS = [f"{prefix}from_agent" for prefix in _HANDOFF_PREFIXES]
+_TARGETS = [f"{prefix}to_agent" for prefix in _HANDOFF_PREFIXES]
+_KINDS = ("openinference.span.kind", "traceloop.span.kind", "vendor.type", "span.type")
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "entity.1.name", "traceloop.entity.name")
 _PROPERTY = "traceloop.association.properties."
 
 
-class Usage(NamedTuple):
+class SpanUsage(NamedTuple):
     model: str | None
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
     source: str | None = None
-    """Set where it was read from a message in passing, and not from a model's own span."""
+    """The agent, if the counts came from one of its messages and not from a model call's span."""
 
 
 class Span(NamedTuple):
-    """All that an audit needs of a span. `agent` is the name that it is marked with, if any, and
-    `step` is set on a LangGraph node's own span. `sender` is who it says handed work on."""
+    """What an audit needs of a span.
+
+    `agent` is the agent that it names, `step` is set if it is a LangGraph node's span, and `sender`
+    is the agent that it says handed the work over.
+    """
 
     start: int
     end: int
@@ -75,7 +82,7 @@ class Span(NamedTuple):
     transfer: Transfer | None
     request: Transfer | None
     """A transfer that a model asked for."""
-    usage: Usage | None
+    usage: SpanUsage | None
 
 
 def interpret(raw: RawSpan) -> Span:
@@ -86,22 +93,11 @@ def interpret(raw: RawSpan) -> Span:
         k.removeprefix(_PROPERTY): v for k, v in given.items() if k.startswith(_PROPERTY)
     }
     node, agent, step = metadata.get("langgraph_node"), _agent(raw), None
-    if (
-        node
-        and node in (raw.name, given.get("traceloop.entity.name"))
-        and not str(node).startswith("__")
-    ):
+    names = raw.name, given.get("traceloop.entity.name")
+    if node and node in names and not str(node).startswith("__"):
         agent, step = node, count(metadata.get("langgraph_step")) or 0
-    session = first_of(given, *_SESSIONS) or first_of(
-        metadata, "thread_id", "session_id", "conversation_id"
-    )
-    sender = first_of(
-        given,
-        "entity.1.from_agent",
-        "from_agent",
-        "gen_ai.handoff.from_agent",
-        "gen_ai.agent.handoff.from_agent",
-    )
+    thread = first_of(metadata, "thread_id", "session_id", "conversation_id")
+    session = first_of(given, *_SESSIONS) or thread
     return Span(
         start=raw.start,
         end=raw.end,
@@ -112,7 +108,7 @@ def interpret(raw: RawSpan) -> Span:
         joins=(*raw.links, f"session {session}") if session else raw.links,
         agent=_name(agent),
         step=step,
-        sender=_name(sender),
+        sender=_name(first_of(given, *_SENDERS)),
         transfer=_transfer(raw),
         request=_request(given),
         usage=_usage(given, metadata) or _passing_usage(raw),
@@ -124,56 +120,32 @@ def _name(given: Any) -> str | None:
 
 
 def _agent(raw: RawSpan) -> Any:
-    """None for a span that is marked as an agent and has no name: a workflow's wrapper."""
+    """The agent that a span names. An agent span with no name only wraps a workflow."""
     given = raw.attributes
     if given.get("span.type") == "agentic.invocation":
         return given.get("entity.1.name")
-    if (
-        given.get("gen_ai.operation.name") == "invoke_agent"
-        or given.get("openinference.span.kind") == "AGENT"
-    ):
+    invoked = given.get("gen_ai.operation.name") == "invoke_agent"
+    if invoked or given.get("openinference.span.kind") == "AGENT":
         titled = re.fullmatch(r"agent_run \[(.+)\]|invoke_agent (.+)", raw.name)
         name = first_of(given, "gen_ai.agent.name", "agent.name", "graph.node.id")
         return name or (titled and (titled[1] or titled[2])) or given.get("gen_ai.agent.id")
     if given.get("traceloop.span.kind") == "agent":
-        return first_of(
-            given, "gen_ai.agent.name", "traceloop.entity.name"
-        ) or raw.name.removesuffix(".agent")
+        name = first_of(given, "gen_ai.agent.name", "traceloop.entity.name")
+        return name or raw.name.removesuffix(".agent")
     return raw.name.removeprefix("invoke_agent ") if given.get("vendor.type") == "AGENT" else None
 
 
 def _transfer(raw: RawSpan) -> Transfer | None:
     given = raw.attributes
-    if target := first_of(
-        given,
-        "entity.1.to_agent",
-        "to_agent",
-        "gen_ai.handoff.to_agent",
-        "gen_ai.agent.handoff.to_agent",
-    ):
+    if target := first_of(given, *_TARGETS):
         return Transfer(str(target), True)
     if raw.name.startswith("handoff to "):
         return Transfer(raw.name.removeprefix("handoff to "), True)
-    kinds = (
-        given.get(key)
-        for key in (
-            "openinference.span.kind",
-            "traceloop.span.kind",
-            "vendor.type",
-            "span.type",
-            "gen_ai.operation.name",
-        )
-    )
-    if not (
-        raw.name.startswith("execute_tool ") or any("tool" in str(kind).lower() for kind in kinds)
-    ):
+    kinds = (str(given.get(key)).lower() for key in (*_KINDS, "gen_ai.operation.name"))
+    if not (raw.name.startswith("execute_tool ") or any("tool" in kind for kind in kinds)):
         return None
-    tool = first_of(
-        given, "gen_ai.tool.name", "tool.name", "entity.1.name", "traceloop.entity.name"
-    )
-    return transfer(
-        str(tool or raw.name.removeprefix("execute_tool ")), first_of(given, *_ARGUMENTS)
-    )
+    tool = first_of(given, *_TOOL_NAMES) or raw.name.removeprefix("execute_tool ")
+    return transfer(str(tool), first_of(given, *_ARGUMENTS))
 
 
 def _request(given: dict[str, Any]) -> Transfer | None:
@@ -184,24 +156,23 @@ def _request(given: dict[str, Any]) -> Transfer | None:
         for key, name in given.items()
         if _CALL.fullmatch(key)
     ]
-    return next(
-        filter(None, (transfer(str(name), arguments) for name, arguments in calls if name)), None
-    )
+    transfers = (transfer(str(name), arguments) for name, arguments in calls if name)
+    return next(filter(None, transfers), None)
 
 
-def _passing_usage(raw: RawSpan) -> Usage | None:
+def _passing_usage(raw: RawSpan) -> SpanUsage | None:
     """AutoGen has no span for a model call, but its runtime logs each message that it delivers."""
     message = raw.name.startswith("autogen process") and field(raw.attributes, "message", "message")
     if not (used := field(message, "models_usage")):
         return None
     read, written = count(field(used, "prompt_tokens")), count(field(used, "completion_tokens"))
-    return Usage(None, read, written, None, str(field(message, "source")))
+    return SpanUsage(None, read, written, None, str(field(message, "source")))
 
 
-def _usage(given: dict[str, Any], metadata: dict[str, Any]) -> Usage | None:
+def _usage(given: dict[str, Any], metadata: dict[str, Any]) -> SpanUsage | None:
     read, written = count(first_of(given, *_READ)), count(first_of(given, *_WRITTEN))
     sides = [amount(given.get(f"gen_ai.usage.{side}_cost")) for side in ("input", "output")]
     cost = amount(first_of(given, "llm.cost.total", "gen_ai.usage.cost", "vendor.cost"))
     cost = sum(filter(None, sides)) if cost is None and any(sides) else cost
     model = first_of(given, *_MODELS) or metadata.get("ls_model_name")
-    return Usage(model and str(model), read, written, cost) if read or written or cost else None
+    return SpanUsage(model and str(model), read, written, cost) if read or written or cost else None

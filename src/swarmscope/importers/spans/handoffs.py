@@ -11,7 +11,8 @@ from swarmscope.io.faults import Faults
 
 
 def rows_of(tree: Tree, where: str, faults: Faults) -> Iterator[Row]:
-    """Each turn has one explanation, the best there is, so that one call seen two ways is one edge.
+    """The rows of one run. A turn gets its sender from the best evidence alone: a stated transfer,
+    then nesting, then order. A call that shows in two of these ways is therefore one edge.
 
     Tokens count on the innermost span that has any, since outer ones repeat or sum them.
     """
@@ -26,16 +27,14 @@ def rows_of(tree: Tree, where: str, faults: Faults) -> Iterator[Row]:
         if name:
             yield Row(name, kind="turn")
         if (usage := span.usage) and at not in totals and not (usage.source and modelled):
-            yield Row(
-                **usage._replace(source=usage.source or name or tree.agent_around(at))._asdict(),
-                kind="usage",
-            )
+            agent = usage.source or name or tree.agent_around(at)
+            yield Row(**usage._replace(source=agent)._asdict(), kind="usage")
 
 
 def _stated(tree: Tree, where: str, faults: Faults) -> dict[int, list[Row]]:
-    """Each transfer, under the first later turn of its target, or under itself if there is none.
+    """The transfers that spans state, keyed by the target's next turn, or else by their own span.
 
-    Where no tool's span shows one, the models' requests for them count.
+    If no tool span shows a transfer, the transfers that models asked for are used instead.
     """
     turns = defaultdict(list)
     for at in sorted(tree.turns):
@@ -49,10 +48,8 @@ def _stated(tree: Tree, where: str, faults: Faults) -> dict[int, list[Row]]:
             continue
         source = span.sender or tree.agent_around(at)
         if not source or not (target := resolve(transfer)):
-            faults.add(
-                UNKNOWN_TARGET if source else "Transfers outside any agent's turn were left out",
-                where,
-            )
+            what = UNKNOWN_TARGET if source else "Transfers outside any agent's turn were left out"
+            faults.add(what, where)
             continue
         later = turns.get(target, [])
         first = bisect_left(later, span.start, key=lambda turn: tree.spans[turn].start)
@@ -80,7 +77,7 @@ def _implied(tree: Tree, at: int, order: "_Order", where: str, faults: Faults) -
 
 
 def _is_waiting(tree: Tree, at: int, depth: int = 100) -> bool:
-    """Whether the turn's agent has a turn open further up."""
+    """Whether this turn is nested inside an unfinished turn of the same agent."""
     outer = tree.within[at]
     while outer is not None and tree.turns[outer] != tree.turns[at] and (depth := depth - 1):
         outer = tree.within[outer]
@@ -100,7 +97,7 @@ class _Order:
         self._ended = sorted((tree.spans[at].end, at) for at in outermost)
 
     def before(self, at: int) -> list[int] | None:
-        """None where several ran before several, so that order tells nothing."""
+        """None if this step and the last both have several nodes, so that the sender is unknown."""
         span = self._tree.spans[at]
         if span.step is not None:
             steps = self._steps[self._tree.parent[at]]

@@ -1,4 +1,4 @@
-"""The shapes in which tools export spans, brought to one."""
+"""Reading spans from the many JSON layouts in which tracing tools export them."""
 
 import base64
 import binascii
@@ -11,8 +11,14 @@ from typing import Any, NamedTuple
 from swarmscope.io.json import embedded, field, first_of
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 _WRAPPERS = ("spans", "observations", "runs", "traces", "data", "result", "trace")
 _IDS = ("span_id", "spanId", "spanID", "context.span_id")
+_TRACE_IDS = ("trace_id", "traceId", "traceID")
+_PARENT_IDS = ("parent_span_id", "parentSpanId", "parentSpanID", "parent_id", "parentId")
+_VENDOR_PARENT_IDS = ("parentObservationId", "parent_observation_id", "parent_run_id")
+_STARTS = ("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time", "timestamp")
+_ENDS = ("endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -30,60 +36,27 @@ class RawSpan(NamedTuple):
 
 
 def has_spans(document: Any) -> bool:
-    return (
-        first_of(document, *_BATCHES) is not None or next(_records(document, {}), None) is not None
-    )
+    return first_of(document, *_BATCHES) is not None or any(_records(document, {}))
 
 
 def spans_in(document: Any) -> Iterator[RawSpan]:
     for record, inherited in _records(document, {}):
         context, parent = first_of(record, "context", "_spanContext"), record.get("parent")
         references = record.get("references") or []
-        above = first_of(
-            record,
-            "parent_span_id",
-            "parentSpanId",
-            "parentSpanID",
-            "parent_id",
-            "parentId",
-            "parentObservationId",
-            "parent_observation_id",
-            "parent_run_id",
-        )
         above = (
-            above
+            first_of(record, *_PARENT_IDS, *_VENDOR_PARENT_IDS)
             or first_of(parent, "span_id")
             or first_of(record.get("parentSpanContext"), "spanId")
             or next((r.get("spanID") for r in references), None)
         )
-        trace = first_of(record, "trace_id", "traceId", "traceID", "context.trace_id") or first_of(
-            context, "trace_id", "traceId"
-        )
-        start = nanoseconds(
-            first_of(
-                record,
-                "startTimeUnixNano",
-                "start_time_unix_nano",
-                "startTime",
-                "start_time",
-                "timestamp",
-            )
-        )
-        end = nanoseconds(
-            first_of(record, "endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time")
-        )
-        linked = (
-            first_of(link.get("context") or link, "trace_id", "traceId", "traceID")
-            for link in [*(record.get("links") or []), *references]
-        )
+        own = first_of(record, *_IDS) or first_of(context, "span_id", "spanId") or record.get("id")
+        trace = first_of(record, *_TRACE_IDS, "context.trace_id") or first_of(context, *_TRACE_IDS)
+        start, end = nanoseconds(first_of(record, *_STARTS)), nanoseconds(first_of(record, *_ENDS))
+        links = [*(record.get("links") or []), *references]
+        linked = (first_of(link.get("context") or link, *_TRACE_IDS) for link in links)
         yield RawSpan(
             trace=identifier(trace or inherited.get("trace"), 32),
-            id=identifier(
-                first_of(record, *_IDS)
-                or first_of(context, "span_id", "spanId")
-                or record.get("id"),
-                16,
-            ),
+            id=identifier(own, 16),
             parent=identifier(above or inherited.get("parent"), 16),
             name=str(first_of(record, "name", "operationName", "span_name") or ""),
             start=start,
@@ -94,7 +67,7 @@ def spans_in(document: Any) -> Iterator[RawSpan]:
 
 
 def identifier(value: Any, digits: int) -> str:
-    """From hex, 0x hex, base64 or an integer. Any other id stays as it is. Zero is no id."""
+    """An id as hex digits, from hex, base64 or an integer. Zero gives "", and others are kept."""
     text = f"{value:x}" if isinstance(value, int) else str(value or "")
     if text.endswith("=") and len(text) == 4 * -(-digits // 6):
         with suppress(binascii.Error):
@@ -105,27 +78,23 @@ def identifier(value: Any, digits: int) -> str:
 
 
 def nanoseconds(value: Any) -> int:
-    """From ISO text, in UTC unless it says otherwise, or a number whose size tells its unit."""
+    """A time since 1970, from ISO text (UTC by default) or a number whose size tells its unit."""
     if isinstance(value, list):
         return int(value[0]) * 10**9 + int(value[1])
     if isinstance(value, str) and not re.fullmatch(r"[0-9.]*", value):
         moment = datetime.fromisoformat(value)
-        return (
-            (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH)
-            // timedelta(microseconds=1)
-            * 1000
-        )
+        elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+        return elapsed // timedelta(microseconds=1) * 1000
     number = float(value) if isinstance(value, str) and "." in value else value or 0
     number = number if isinstance(number, float) else int(number)
-    return int(
-        number * next((10**9 // unit for unit in (1, 10**3, 10**6) if number < 10**11 * unit), 1)
-    )
+    scale = next((10**9 // unit for unit in (1, 10**3, 10**6) if number < 10**11 * unit), 1)
+    return int(number * scale)
 
 
 def _records(
     value: Any, inherited: dict[str, Any]
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each span's record, with what the objects around it say of it."""
+    """Each span's record, with the trace, parent and session given by the objects around it."""
     if isinstance(value, list):
         for item in value:
             yield from _records(item, inherited)
@@ -133,10 +102,8 @@ def _records(
         return
     elif _is_a_span(value):
         yield value, inherited
-        above = {
-            "parent": value.get("id"),
-            "trace": value.get("trace_id") or inherited.get("trace") or value.get("id"),
-        }
+        trace = value.get("trace_id") or inherited.get("trace") or value.get("id")
+        above = {"parent": value.get("id"), "trace": trace}
         yield from _records(value.get("child_runs"), inherited | above)
     else:
         session = (
@@ -146,13 +113,7 @@ def _records(
         )
         given = {"session": session, "trace": first_of(value, "trace_id", "traceID")}
         inherited = inherited | {key: known for key, known in given.items() if known}
-        for key in (
-            *_BATCHES,
-            "scopeSpans",
-            "scope_spans",
-            "instrumentationLibrarySpans",
-            *_WRAPPERS,
-        ):
+        for key in (*_BATCHES, *_SCOPES, *_WRAPPERS):
             # Langfuse's download has each observation twice, and the inner copy says less.
             if key != "trace" or not value.get("observations"):
                 yield from _records(value.get(key), inherited)
@@ -161,11 +122,8 @@ def _records(
 def _is_a_span(record: dict[str, Any]) -> bool:
     if not record.keys() & {"name", "operationName", "span_name"}:
         return False
-    traced = record.keys() & {"traceId", "trace_id"} and record.keys() & {
-        "startTime",
-        "start_time",
-        "timestamp",
-    }
+    timed = record.keys() & {"startTime", "start_time", "timestamp"}
+    traced = timed and record.keys() & {"traceId", "trace_id"}
     return bool(
         first_of(record, *_IDS)
         or field(record, "context", "span_id")
@@ -176,9 +134,8 @@ def _is_a_span(record: dict[str, Any]) -> bool:
 
 def _attributes(record: dict[str, Any]) -> dict[str, Any]:
     """OpenTelemetry's attributes. What a vendor keeps in fields of its own goes under "vendor."."""
-    found = _mapping(
-        record.get("attributes") or (record.get("tags") if _has_tags(record) else None)
-    )
+    tags = record.get("tags") if _has_tags(record) else None
+    found = _mapping(record.get("attributes") or tags)
     if "span_kind" in record:
         found = {"openinference.span.kind": record["span_kind"]} | found | dict(_dotted(found))
     if "mlflow.spanType" in found:
@@ -187,19 +144,17 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
     found |= {key[11:]: value for key, value in record.items() if key.startswith("attributes.")}
     metadata = embedded(record.get("metadata")) or field(record, "extra", "metadata")
     found |= _mapping(field(metadata, "attributes")) | ({"metadata": metadata} if metadata else {})
-    for number, entity in enumerate(
-        found["entity"] if isinstance(found.get("entity"), list) else [], 1
-    ):
+    entities = found["entity"] if isinstance(found.get("entity"), list) else []
+    for number, entity in enumerate(entities, 1):
         found |= {f"entity.{number}.{key}": value for key, value in entity.items()}
     for event in record.get("events") or []:
         if event.get("name") in ("metadata", "data.output"):
-            found |= {
-                f"vendor.{key}": value for key, value in _mapping(event.get("attributes")).items()
-            }
+            stated = _mapping(event.get("attributes"))
+            found |= {f"vendor.{key}": value for key, value in stated.items()}
     usage = (
         first_of(record, "usageDetails", "usage") or found.get("mlflow.chat.tokenUsage") or record
     )
-    # On the record itself, "input" and "output" are the texts and no counts.
+    # On the record itself, "input" and "output" are texts rather than token counts.
     read, written = ((), ()) if usage is record else (("input",), ("output",))
     vendor = {
         "type": first_of(record, "run_type", "type") or found.get("mlflow.spanType"),

@@ -1,4 +1,4 @@
-"""Spans from any number of files, in any order and with any repeats, as runs."""
+"""Grouping spans into runs. They may come from many files, in any order, and more than once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

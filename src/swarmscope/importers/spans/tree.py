@@ -33,9 +33,8 @@ class Tree:
         graphs = self.above([s.step is not None and not self._is_prebuilt(s) for s in spans])
         for at in self.downwards:
             parent = self.parent[at]
-            self.within[at] = (
-                parent if parent is None or parent in self.turns else self.within[parent]
-            )
+            if parent is not None:
+                self.within[at] = parent if parent in self.turns else self.within[parent]
             if name := self._agent(at, at in graphs):
                 self.turns[at] = name
 
@@ -43,13 +42,12 @@ class Tree:
         return None if (outer := self.within[at]) is None else self.turns[outer]
 
     def in_time(self) -> list[int]:
-        """By start, and never before a parent, whose clock may run ahead."""
+        """The spans by start time, but each after its parent, whose clock may run ahead."""
         when: dict[int | None, tuple[int, int]] = {None: (0, 0)}
         for at in self.downwards:
             start, depth = when[self.parent[at]]
-            when[at] = (
-                (start, depth + 1) if self.spans[at].start <= start else (self.spans[at].start, 0)
-            )
+            own = self.spans[at].start
+            when[at] = (start, depth + 1) if own <= start else (own, 0)
         return sorted(range(len(self.spans)), key=when.__getitem__)
 
     def above(self, marked: Sequence[bool]) -> set[int]:
@@ -61,7 +59,7 @@ class Tree:
         return found
 
     def _parents_first(self) -> list[int]:
-        """A span on a circle of parents becomes a root."""
+        """The spans, each after its parent. If parents form a cycle, one of them becomes a root."""
         order, seen = [], set[int]()
         for root in [*self.children[None], *range(len(self.spans))]:
             if root not in seen:
@@ -80,7 +78,7 @@ class Tree:
             # It only runs a graph or a workflow, and the agents are below it.
             return None
         if not name and not outer and span.name != "LangGraph":
-            # A prebuilt agent that is no node of another graph has only its graph's name.
+            # A prebuilt LangGraph agent that runs on its own is named only by its graph's span.
             nodes = [self.spans[child] for child in self.children[at]]
             name = span.name if any(map(self._is_prebuilt, nodes)) else None
         inner = outer and self._is_prebuilt(span)

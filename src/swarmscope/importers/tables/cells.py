@@ -24,6 +24,7 @@ Cells = Iterator[tuple[int, list[str]]]
 """Each row that holds anything, with the number of its line."""
 
 _SAMPLED_LINES = 200
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
 _NO_ROW = re.compile(r"\s*(#(\s|#|$)|%(\s|%|$)|//|```|sep=.\s*$)")
 
 
@@ -78,9 +79,8 @@ def _delimiter(lines: list[str]) -> str:
         counts = Counter(line.count(mark) for line in bare if mark in line)
         return max(counts.values(), default=0)
 
-    bare = re.sub(
-        r'"[^"]*"|\{.*\}', "", "".join(line[:10_000].rstrip("\r\n") + "\n" for line in lines)
-    ).split("\n")[:-1]
+    sample = "".join(line[:10_000].rstrip("\r\n") + "\n" for line in lines)
+    bare = re.sub(r'"[^"]*"|\{.*\}', "", sample).split("\n")[:-1]
     best = max("\t;,|", key=agreeing)
     return best if 3 * sum(best in line for line in bare) > len(bare) else " "
 
@@ -90,11 +90,7 @@ def _spaced(lines: Iterable[str]) -> Cells:
     for number, line in enumerate(lines, 1):
         if "#" in line or "{" in line:
             line = re.sub(r"^\s*#.*|\s#\s.*|\s\{.*", "", line)
-        cells = (
-            [a or b for a, b in re.findall(r'"([^"]*)"|(\S+)', line)]
-            if '"' in line
-            else line.split()
-        )
+        cells = [a or b for a, b in _WORD.findall(line)] if '"' in line else line.split()
         if cells[1:2] in (["->"], ["-->"], ["→"], ["=>"]):
             cells = [cells[0], *cells[2:]]
         if cells and not _NO_ROW.match(line):
@@ -111,15 +107,17 @@ def of_records(records: Iterable[Any], source: object) -> Cells:
         yield 0, [str(name) for name in names]
     for number, record in enumerate(chain(top, records), 1):
         if not isinstance(record, dict if names else list):
-            raise InputError(f"{source}, record {number}: is not like the others.")
+            raise InputError(
+                f"{source}, record {number}: the file mixes objects, lists or bare values."
+            )
         values = [*map(record.get, names)] if isinstance(record, dict) else record
         yield from ((number, row) for row in spread(values))
 
 
 def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[list[str]]]:
-    """An end may be an object with a name, or a list, which gives a row for each of its agents.
+    """A function from a record's values to rows: one for each pair of a source and a target.
 
-    What the message cost stays with the first.
+    Either may be a list of agents. Only the first row keeps the message's tokens and cost.
     """
     titles = [str(name) for name in names]
     ends = [at for role in ("source", "target") for at in matching(role, titles)[:1]]
@@ -167,7 +165,9 @@ def sheets(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
             rows = enumerate(([*map(_text, row)] for row in frame.iter_rows()), 1)
             yield name, ((number, row) for number, row in rows if "".join(row).strip())
     except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
-        raise InputError(f"{path}: is no xlsx workbook: {str(error).splitlines()[0]}.") from None
+        raise InputError(
+            f"{path}: is not an xlsx workbook: {str(error).splitlines()[0]}."
+        ) from None
 
 
 def _text(value: Any) -> str:

@@ -25,7 +25,7 @@ _NUMBER = re.compile(r"[-+]?[0-9.,]+([eE][-+]?[0-9]+)?")
 _MOMENT = re.compile(r"[0-9]{9,19}(\.[0-9]*)?|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}.*")
 Top = Sequence[tuple[int, list[str]]]
 Layout = tuple[dict[str, int], int]
-"""Each role's column, and how many of the first rows are no data."""
+"""Each role's column, and the number of title and header rows above the data."""
 
 
 def names_both_ends(names: Sequence[str]) -> bool:
@@ -33,8 +33,10 @@ def names_both_ends(names: Sequence[str]) -> bool:
 
 
 def layout(top: Top, columns: str | None, source: object) -> Layout:
-    """From the first rows. `columns` is `role=column,…`, or columns' names, or the roles in
-    order."""
+    """Find each role's column from a table's first rows and the value of `--columns`.
+
+    That value can be `source=boss,target=minion`, `boss,minion` or `target,source,weight`.
+    """
     header = next((at for at, (_, cells) in enumerate(top[:30]) if names_both_ends(cells)), None)
     given = _given(columns, top, source) if columns else {}
     if named := {name.lower() for name in given.values() if name and not name.isdecimal()}:
@@ -54,11 +56,8 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
                 f"Settle it with --columns {role}={sure[0]}."
             )
         roles |= {role: found[0]} if found else {}
-    if (
-        "time" in roles
-        and {"date", "time"} <= {*_lowered(names)}
-        and _word(names[roles["time"]]) == "time"
-    ):
+    date_and_time = {"date", "time"} <= {*_lowered(names)}
+    if date_and_time and "time" in roles and _word(names[roles["time"]]) == "time":
         roles["date"] = _lowered(names).index("date")
     both_sides = roles.keys() >= {"input_tokens", "output_tokens"}
     if both_sides and _word(names[roles["input_tokens"]]) in ("tokens", "total_tokens"):
@@ -69,11 +68,8 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
 def _word(name: str) -> str:
     """'From Agent', 'fromAgent', 'from_agent_id' and 'From (name)' are all 'from'."""
     words = re.sub(r"\(.*\)", "", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:60])).lower()
-    return re.sub(
-        r"(?<=.)(_(agent|node|user))?(_(id|name|number|no))?$",
-        "",
-        re.sub(r"[\W_]+", "_", words).strip("_"),
-    )
+    joined = re.sub(r"[\W_]+", "_", words).strip("_")
+    return re.sub(r"(?<=.)(_(agent|node|user))?(_(id|name|number|no))?$", "", joined)
 
 
 def _lowered(names: Sequence[str]) -> list[str]:
@@ -87,14 +83,11 @@ def matching(role: str, names: Sequence[str]) -> list[int]:
 
 def _given(columns: str, top: Top, source: object) -> dict[str, str]:
     parts = [part.strip() for part in columns.split(",")]
+    are_titles = any({*_lowered(parts)} <= {*_lowered(cells)} for _, cells in top[:30])
     if all("=" in part for part in parts):
-        given = {
-            role.strip().lower(): name.strip()
-            for role, _, name in (p.partition("=") for p in parts)
-        }
-    elif any({*_lowered(parts)} <= {*_lowered(cells)} for _, cells in top[:30]) or all(
-        map(str.isdecimal, parts)
-    ):
+        pairs = (part.partition("=") for part in parts)
+        given = {role.strip().lower(): name.strip() for role, _, name in pairs}
+    elif are_titles or all(map(str.isdecimal, parts)):
         given = dict(zip(("source", "target", "time"), parts, strict=False))
     else:
         usual = {word: role for role, words in ROLES.items() for word in words.split()}
@@ -103,10 +96,10 @@ def _given(columns: str, top: Top, source: object) -> dict[str, str]:
             for at, part in enumerate(parts, 1)
             if part.strip("-_")
         }
-    for role in given.keys() - ROLES.keys():
+    if unknown := [role for role in given if role not in ROLES]:
         raise InputError(
-            f"{source}: --columns names '{role}', which is no role and no column. "
-            f"{suggest(role, ROLES)}"
+            f"{source}: --columns names '{unknown[0]}', which is neither a role nor a column. "
+            f"{suggest(unknown[0], ROLES)}"
         )
     return given
 
@@ -114,7 +107,7 @@ def _given(columns: str, top: Top, source: object) -> dict[str, str]:
 def _with(
     roles: dict[str, int], given: dict[str, str], names: Sequence[str], width: int, source: object
 ) -> dict[str, int]:
-    """A role that is given no column is ignored."""
+    """Override `roles` with what `--columns` gave. An empty name, as in `time=`, drops a role."""
     for role, name in given.items():
         roles.pop(role, None)
         if name.lower() in _lowered(names):
@@ -132,25 +125,21 @@ def _with(
 
 
 def _unlabelled(top: Top, source: object) -> dict[str, int]:
-    """Two names, and then perhaps a time. Any other column could be a weight or a round."""
+    """Without a header, take two names and a time. Other columns are ambiguous, so are ignored."""
     rows, (line, first) = [cells for _, cells in top], top[0]
     advice = (
         "Give --columns source=A,target=B, by name or number, or --format if it is another log."
     )
     if len({len(cells) for cells in rows}) > 1 or not 2 <= len(first) <= 6 or _is_prose(rows):
-        raise InputError(f"{source}: is in no known format, and is no table of edges. {advice}")
+        raise InputError(f"{source}: is in no known format, and is not a table of edges. {advice}")
     if _is_a_header(rows):
         raise InputError(
             f"{source}, line {line}: does not name a source and a target column. {advice}"
         )
-    dated = [
-        at
-        for at in range(len(first))
-        if all(_MOMENT.fullmatch(cells[at].strip()) for cells in rows)
-    ]
-    clock = [at for at in dated if at > 1] or [
-        at for at in dated if len(first) > 2 and len(dated) == 1
-    ]
+    columns = enumerate(zip(*rows, strict=True))
+    dated = [at for at, cells in columns if all(_MOMENT.fullmatch(c.strip()) for c in cells)]
+    only_one = len(first) > 2 and len(dated) == 1
+    clock = [at for at in dated if at > 1 or only_one]
     ends = [at for at in range(len(first)) if at not in clock[:1]]
     return {"source": ends[0], "target": ends[1]} | ({"time": clock[0]} if clock else {})
 
@@ -164,7 +153,7 @@ def _is_prose(rows: list[list[str]]) -> bool:
 
 
 def _is_a_header(rows: list[list[str]], strictly: bool = False) -> bool:
-    """It names a role, or stands in words above numbers, or has names that never come again."""
+    """Whether the first row has words above numbers, or names that no later row repeats."""
     first, *rest = ([cell.strip() for cell in row] for row in rows)
     if any(
         column and all(map(_NUMBER.fullmatch, column)) and not _NUMBER.fullmatch(name)

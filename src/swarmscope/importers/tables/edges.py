@@ -14,11 +14,12 @@ from swarmscope.importers.tables.moments import ORDERS, moments
 from swarmscope.io.faults import Faults
 
 _WHOLE = ("round", "weight", "input_tokens", "output_tokens", "total_tokens")
+_LACKS_AN_END = (pl.col("source") == "") | (pl.col("target") == "")
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What settles a table's doubts: `--columns` and `--dates`."""
+    """The values of `--columns` and `--dates`, which say how to read an ambiguous table."""
 
     columns: str | None = None
     dates: str | None = None
@@ -39,14 +40,11 @@ def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl
             faults.add(what, source, lines[0], len(lines))
         return table.filter(~dropped.fill_null(False))
 
-    table = drop(
-        "Rows without a source or a target were dropped",
-        (pl.col("source") == "") | (pl.col("target") == ""),
-    )
+    table = drop("Rows without a source or a target were dropped", _LACKS_AN_END)
     for role in (role for role in (*_WHOLE, "cost_usd") if role in table):
         numbers = _numbers(table[role], where)
         if role == "weight" and (numbers % 1 != 0).any():
-            faults.add("Weights that are no counts were ignored, and each row counts once", source)
+            faults.add("Fractional weights were ignored, so each row counts once", source)
             numbers = numbers.clear(len(table))
         elif role in _WHOLE and (numbers % 1 != 0).any():
             row = int((numbers % 1 != 0).arg_true()[0])
@@ -65,12 +63,9 @@ def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl
     for role in (role for role in ("round", "time", "run") if role in table):
         column = table[role].replace("", None) if role == "run" else table[role]
         if 0 < column.null_count() < len(table):
-            faults.add(
-                f"Rows without a {role} took that of the row before",
-                source,
-                table["line"][int(column.is_null().arg_true()[0])],
-                column.null_count(),
-            )
+            line = table["line"][int(column.is_null().arg_true()[0])]
+            what = f"Rows without a {role} were given the {role} of the row before"
+            faults.add(what, source, line, column.null_count())
         table = table.with_columns(column.forward_fill().backward_fill())
     if order := [role for role in ("round", "time") if role in table]:
         table = table.sort(order, maintain_order=True)
@@ -86,8 +81,8 @@ def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl
 def read_pairs(cells: Cells, source: object) -> list[tuple[str, str]]:
     """A configured topology, in which every row must be an edge."""
     table = _table(cells, source, Hints(), Faults())
-    for line in table.filter((pl.col("source") == "") | (pl.col("target") == ""))["line"][:1]:
-        raise InputError(f"{source}, line {line}: an edge needs a source and a target.")
+    if len(lines := table.filter(_LACKS_AN_END)["line"]):
+        raise InputError(f"{source}, line {lines[0]}: an edge needs a source and a target.")
     return table.select(spelled(pl.col("source", "target"))).rows()
 
 
@@ -99,11 +94,8 @@ def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.Dat
     width, rows = len(header or top[0][1]), chain(top[skipped:], cells)
     if skipped > 1:
         faults.add("Lines above the header were skipped", source, top[0][0], skipped - 1)
-    if (
-        not skipped
-        and not hints.columns
-        and any(cell for at, cell in enumerate(top[0][1]) if at not in roles.values())
-    ):
+    unused = any(cell for at, cell in enumerate(top[0][1]) if at not in roles.values())
+    if unused and not skipped and not hints.columns:
         faults.add("Columns without a name were ignored; --columns gives them roles", source)
     schema = {"line": pl.Int64()} | dict.fromkeys(roles, pl.String())
     frames = [pl.DataFrame(schema=schema)]
@@ -128,7 +120,7 @@ def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.Dat
 
 
 def _numbers(column: pl.Series, where: Callable[[int], str]) -> pl.Series:
-    """Blank cells are unknown. Any other that is no plain number from 0 is refused."""
+    """A blank cell becomes null. Any other cell must be a plain number, 0 or more."""
     text = column.str.normalize("NFKC").replace("", None)
     money = column.name == "cost_usd"
     plain = text.str.strip_chars("$ ") if money else text
@@ -137,7 +129,8 @@ def _numbers(column: pl.Series, where: Callable[[int], str]) -> pl.Series:
     # Beside 0.5 or 1.25, the point in 1.200 can only be a decimal point.
     doubtful = marked & (not (~marked & (numbers % 1 != 0)).any())
     wrong = text.is_not_null() & (doubtful | ~numbers.is_between(0, MAX_COUNT).fill_null(False))
-    for row in wrong.arg_true()[:1]:
+    if wrong.any():
+        row = int(wrong.arg_true()[0])
         why = "could be thousands or a fraction" if doubtful[row] else "is no plain number from 0"
         raise InputError(
             f"{where(row)}: the {column.name} {column[row]!r:.40} {why}. Write plain digits, or "

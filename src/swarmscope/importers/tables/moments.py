@@ -14,7 +14,7 @@ _DATE = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
 
 
 def moments(column: pl.Series, dates: str | None, where: Callable[[int], str]) -> pl.Series:
-    """Numbers that sort as the times do. `where` says where a row stands in its file."""
+    """Numbers that sort as the times do. `where` gives a row's file and line, for errors."""
     column = column.str.strip_chars().replace("", None)
     number = column.cast(pl.Int64, strict=False)
     if number.null_count() > column.null_count():
@@ -29,14 +29,14 @@ def moments(column: pl.Series, dates: str | None, where: Callable[[int], str]) -
         except (ValueError, OverflowError):
             row = int((column == text).arg_true()[0])
             raise InputError(
-                f"{where(row)}: {text!r:.60} is no time. Mend it, or ignore the column with "
+                f"{where(row)}: {text!r:.60} is no time. Correct it, or ignore the column with "
                 "--columns time="
             ) from None
     return column.replace_strict(texts, seconds, default=None, return_dtype=pl.Float64)
 
 
 def _year_first(column: pl.Series, dates: str | None, where: Callable[[int], str]) -> pl.Series:
-    """Whether the day or the month comes first is settled by the whole column."""
+    """Rewrite dates as year-month-day. One date like 13/01/2024 settles the order for all."""
     one, two = (column.str.extract(_DATE, group).cast(pl.Int64) for group in (1, 2))
     day_first, month_first = (one > 12).any(), (two > 12).any()
     differing = column.str.extract(_DATE, 0).drop_nulls().n_unique() > 1 and (one != two).any()
@@ -46,9 +46,8 @@ def _year_first(column: pl.Series, dates: str | None, where: Callable[[int], str
             f"{where(row)}: the date {column[row]!r} could be day-first or month-first, and "
             "no other settles it. Give --dates day-first or --dates month-first."
         )
-    order = (
-        "${3}-${2}-${1}" if dates == "day-first" or (day_first and not dates) else "${3}-${1}-${2}"
-    )
+    day_first = dates == "day-first" if dates else day_first
+    order = "${3}-${2}-${1}" if day_first else "${3}-${1}-${2}"
     return column.str.replace(_DATE, order).str.replace(r"^(\d\d-\d{1,2}-\d{1,2})\b", "20${1}")
 
 

@@ -50,7 +50,7 @@ def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Itera
 
 
 def _written(usage: Any) -> int | None:
-    """Thoughts are billed as output, and counted apart."""
+    """Output tokens. ADK counts thinking tokens separately, but they are billed as output."""
     counts = [
         count(first_of(usage, f"{kind}_token_count", f"{kind}TokenCount"))
         for kind in ("candidates", "thoughts")

@@ -1,4 +1,4 @@
-"""ChatDev logs. Entries are taken in the order written, so their year-day-month dates go unread."""
+"""ChatDev logs. Entries are read in file order, and their dates (year-day-month) are ignored."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -38,7 +38,7 @@ def read_log(lines: Iterable[str], path: Path, faults: Faults) -> Iterator[Row]:
             chat.append(row)
         elif turn := _OLD_TURN.search(title):
             chat.append(Row(turn[1], text=body))
-    # Newer logs still print a few lines in the old form, which are no turns.
+    # Newer logs still print a few lines in the old form, which are not turns.
     return addressed([row for row in chat if row.target] or chat)
 
 

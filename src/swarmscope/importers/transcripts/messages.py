@@ -14,6 +14,7 @@ from swarmscope.io.json import field, first_of
 
 _LISTS = ("history", "messages", "chat_history", "conversation", "message_thread", "transcript")
 _SENDERS = ("name", "source", "sender", "from", "author", "speaker", "agent")
+_TEXTS = ("content", "text", "message", "parts")
 _CLASSES = {"human": "human", "ai": "ai", "HumanMessage": "human", "AIMessage": "ai"}
 _ROLE = re.compile(r"(.*\S)\s+\((?:(?:->|→)\s*(.+)|[^()]*)\)", re.DOTALL)
 _NO_AGENT = {
@@ -25,18 +26,12 @@ _NO_AGENT = {
 def is_a_chat(document: Any) -> bool:
     messages = _messages_in(document)
     first = _unwrapped(document if messages is None else next(iter(messages), None))
-    worded = isinstance(first, dict) and first.keys() & {
-        "content",
-        "text",
-        "message",
-        "tool_calls",
-        "parts",
-    }
+    worded = isinstance(first, dict) and first.keys() & {*_TEXTS, "tool_calls"}
     return bool(worded and first_of(first, *_SENDERS, "role", "type"))
 
 
 def read_chats(documents: Iterable[Any], path: Path, faults: Faults) -> Iterator[Row]:
-    """Each list of messages is a run, and so are the file's loose messages together."""
+    """Each list of messages is a run. Messages outside any list are grouped by their run id."""
     loose: dict[Any, list[Any]] = {}
     for number, document in enumerate(documents, 1):
         if (messages := _messages_in(document)) is not None:
@@ -86,7 +81,7 @@ def _unwrapped(message: Any) -> Any:
     return message
 
 
-def _is_no_agents(message: dict[str, Any]) -> bool:
+def _is_not_from_an_agent(message: dict[str, Any]) -> bool:
     parts = message["content"] if isinstance(message.get("content"), list) else []
     results = {field(part, "type") == "tool_result" for part in parts} == {True}
     return results or bool({str(message.get("role")), str(message.get("type"))} & _NO_AGENT)
@@ -97,8 +92,8 @@ def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> I
     for number, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             raise InputError(f"{path}: message {number} is not an object.")
-        if _is_no_agents(message := _unwrapped(message)):
-            faults.add("System prompts, tools' results and stop signals are no agent's", path)
+        if _is_not_from_an_agent(message := _unwrapped(message)):
+            faults.add("System prompts, tool results and stop signals were left out", path)
         elif row := _row(message, run):
             kept.append((row, message))
         else:
@@ -127,7 +122,7 @@ def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> I
 def _row(message: dict[str, Any], run: str | None) -> Row | None:
     sender = first_of(message, *_SENDERS)
     sender, kind = first_of(sender, "name", "role") or sender, str(message.get("type", ""))
-    row = Row(text=text_of(first_of(message, "content", "text", "message", "parts")), run=run)
+    row = Row(text=text_of(first_of(message, *_TEXTS)), run=run)
     if not isinstance(sender, str | int):
         sender = message.get("role") or _CLASSES.get(kind)
         if not isinstance(sender, str):

@@ -21,13 +21,8 @@ def read_threads(documents: Iterable[Any], path: Path, faults: Faults) -> Iterat
         if (missing := (count(post.get("comment_count")) or 0) - len(comments)) > 0:
             faults.add("Comments that a post counts are missing from its file", path, times=missing)
         authors, replies = {post["id"]: _author(post)}, dict[Any, list[Any]]()
-        yield Row(
-            authors[post["id"]],
-            text=post.get("content"),
-            kind="propose",
-            run=post["id"],
-            id=post["id"],
-        )
+        run = post["id"]
+        yield Row(authors[run], text=post.get("content"), kind="propose", run=run, id=run)
         waiting = sorted(
             comments.values(), key=lambda comment: str(comment.get("created_at")), reverse=True
         )
@@ -40,21 +35,12 @@ def read_threads(documents: Iterable[Any], path: Path, faults: Faults) -> Iterat
                 replies.setdefault(parent, []).append(comment)
                 continue
             author = authors[comment["id"]] = _author(comment)
-            yield Row(
-                author,
-                author and authors[parent],
-                comment.get("content"),
-                run=post["id"],
-                id=comment["id"],
-                parents=(parent,),
-            )
+            target, text = author and authors[parent], comment.get("content")
+            yield Row(author, target, text, run=run, id=comment["id"], parents=(parent,))
             waiting += reversed(replies.pop(comment["id"], []))
         if replies:
-            faults.add(
-                "Comments that reply to one another in a circle were dropped",
-                path,
-                times=sum(map(len, replies.values())),
-            )
+            lost = sum(map(len, replies.values()))
+            faults.add("Comments whose parents form a cycle were dropped", path, times=lost)
 
 
 def _flattened(

@@ -6,10 +6,10 @@ from swarmscope.importers.rows import Row
 
 
 def addressed(chat: Sequence[Row]) -> Iterator[Row]:
-    """A message without a recipient answers whoever last wrote to its sender. Failing that, it is a
-    broadcast, and goes to the next speaker. Either way, the evidence is the order.
+    """Infer a recipient for each message that names none, from the order of the chat.
 
-    A speaker that has just named a recipient is not counted again for being followed.
+    If A wrote to B, B's next message is taken as a reply to A. Any other message is a broadcast,
+    and is counted as going to the next speaker, unless its sender has just named a recipient.
     """
     asked: dict[object, object] = {}
     named = False
