@@ -11,28 +11,31 @@ from swarmscope.errors import InputError
 from swarmscope.io.faults import Faults
 from swarmscope.io.text import decode
 
-MAX_LINE_LENGTH, MAX_WHOLE_BYTES, MAX_UNPACKED_BYTES = 64 * 2**20, 2**30, 16 * 2**30
+MAX_LINE_BYTES, MAX_WHOLE_BYTES, MAX_UNPACKED_BYTES = 64 * 2**20, 2**30, 16 * 2**30
 MAX_PACKING, _TRIAL_BYTES = 200, 256 * 2**20
 _BLOCK_BYTES = 2**20
 
 
 def text_lines(path: Path, faults: Faults) -> Iterator[str]:
     """Each line with its ending, which may be LF, CRLF or CR."""
-    unfinished, length, number = list[str](), 0, 1
-    for text in decode(blocks(path, faults), path):
-        unfinished.append(text)
-        length += len(text)
-        if "\n" in text or "\r" in text:
-            lines = io.StringIO("".join(unfinished), newline="").readlines()
-            unfinished = [] if lines[-1].endswith("\n") else [lines.pop()]
+    unfinished, length, number = list[bytes](), 0, 1
+    # Split as UTF-8, because str.splitlines would also split at characters such as U+2028.
+    for block in map(str.encode, decode(blocks(path, faults), path)):
+        unfinished.append(block)
+        length += len(block)
+        if b"\n" in block or b"\r" in block:
+            data = b"".join(unfinished)
+            # readlines is the quicker of the two, but knows only LF.
+            lines = data.splitlines(True) if b"\r" in data else io.BytesIO(data).readlines()
+            unfinished = [] if lines[-1].endswith(b"\n") else [lines.pop()]
             length, number = sum(map(len, unfinished)), number + len(lines)
-            yield from lines
-        if length > MAX_LINE_LENGTH:
+            yield from map(bytes.decode, lines)
+        if length > MAX_LINE_BYTES:
             raise InputError(
-                f"{path}, line {number}: is past the limit of {MAX_LINE_LENGTH >> 20} MB a line."
+                f"{path}, line {number}: is past the limit of {MAX_LINE_BYTES >> 20} MB a line."
             )
     if length:
-        yield "".join(unfinished)
+        yield b"".join(unfinished).decode()
 
 
 def head(path: Path, size: int, faults: Faults | None) -> bytes:

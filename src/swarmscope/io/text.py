@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -21,9 +22,9 @@ def decode(blocks: Iterable[bytes], source: object) -> Iterator[str]:
     """
     blocks = iter(blocks)
     first = next(blocks, b"")
-    if (opening := _recognise(first[:2])) and opening.encoding == "utf_16":
+    if _is_utf_16(first[:2]):
         # UTF-16 can only be recognised at the start of a file, so that answer holds to its end.
-        decoder = codecs.getincrementaldecoder(opening.encoding)("replace")
+        decoder = codecs.getincrementaldecoder("utf_16")("replace")
         yield from map(decoder.decode, chain([first], blocks))
         return
     carried = b""
@@ -43,6 +44,12 @@ def not_text(source: object) -> InputError:
     return InputError(
         f"{source}: is not a text file in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
     )
+
+
+@cache
+def _is_utf_16(opening: bytes) -> bool:
+    match = _recognise(opening)
+    return match is not None and match.encoding == "utf_16"
 
 
 def _recognise(data: bytes) -> CharsetMatch | None:

@@ -15,7 +15,8 @@ def cost_of(endpoint: Endpoint, usage: Usage) -> float | None:
     """Dollars at the user's price, or else at the list price. None where neither is known."""
     if price := endpoint.options.price:
         return (usage.input_tokens * price[0] + usage.output_tokens * price[1]) / 1e6
-    return list_price(endpoint.name, endpoint.provider, **asdict(usage))
+    cost = list_price(endpoint.name, endpoint.provider, **asdict(usage))
+    return cost and round(cost, 12)
 
 
 def worst_usage(endpoint: Endpoint, request: bytes) -> Usage:

@@ -18,7 +18,7 @@ from swarmscope.importers.rows import storable
 from swarmscope.importers.tables.columns import SPENDING, matching
 from swarmscope.io.faults import Faults
 from swarmscope.io.json import first_of
-from swarmscope.io.streams import MAX_LINE_LENGTH, check_packing, whole
+from swarmscope.io.streams import MAX_LINE_BYTES, check_packing, whole
 
 Cells = Iterator[tuple[int, list[str]]]
 """Each row that holds anything, with the number of its line."""
@@ -60,7 +60,7 @@ def split_rows(
             starts_a_row = False
             yield "\n" if comment else line.replace("\0", "")
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     reader = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True)
     try:
         for row in reader:
