@@ -53,8 +53,8 @@ def _is_utf_16(opening: bytes) -> bool:
 
 
 def _recognise(data: bytes) -> CharsetMatch | None:
-    # With no sample to score, the first encoding that fits wins. Scoring would reject logs full of
-    # ids and symbols as too messy, and take some short UTF-8 names for Windows-1252.
+    # A chunk_size of 0 leaves no sample to score, so the first encoding that fits the bytes wins,
+    # however messy a log's ids, symbols and colour codes look.
     return from_bytes(
         data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()
