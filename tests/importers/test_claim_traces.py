@@ -8,13 +8,14 @@ import pytest
 
 import swarmscope
 from swarmscope import InputError
+from tests.support.commands import command
 from tests.support.studies import relay, snapshot
 from tests.support.traces import line, sizes, write_run
 
 CHAIN = [line("propose", "c0"), *(line("revise", f"c{n + 1}", [f"c{n}"]) for n in range(3))]
 
 
-def test_the_released_traces_give_the_reference_counts_and_say_what_they_cannot_show(cli, shared):
+def test_the_released_traces_give_the_reference_counts_and_say_what_they_cannot_show(shared):
     def counts(group):
         totals = {
             name: {k: group["observables"][name][k] for k in one}
@@ -23,7 +24,7 @@ def test_the_released_traces_give_the_reference_counts_and_say_what_they_cannot_
         return {"runs": group["runs"], "events": group["events"], "observables": totals}
 
     expected = json.loads((shared / "expected/claim-traces.json").read_text())
-    result = cli(
+    result = command(
         "audit", shared / "data/claim-traces", "--by", "topology", "--nulls", 19, "--json"
     ).json
     assert counts(result) == expected["all"]
@@ -48,7 +49,7 @@ def test_the_released_traces_give_the_reference_counts_and_say_what_they_cannot_
         "are not failures",
     ):
         assert words in page
-    assert cli("report", result["out"], "--nulls", 19, "--json").json == result
+    assert command("report", result["out"], "--nulls", 19, "--json").json == result
 
 
 @pytest.mark.parametrize(

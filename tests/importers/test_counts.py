@@ -7,6 +7,7 @@ import pytest
 
 import swarmscope
 from swarmscope import InputError
+from tests.support.commands import command
 
 COUNTS = [1] * 30 + [0, 2, 2, 2, 3, 5, 12, 40]
 QUICK = {"bootstrap": 20, "gof": 20}
@@ -77,14 +78,14 @@ def test_a_bad_value_is_refused_by_line(text, column, message):
         swarmscope.fit("c.csv", column=column)
 
 
-def test_the_command_keeps_its_contract(cli, shared):
-    fit = cli("fit", shared / "data/tails/words.txt", "--out", "out", "--json").json
+def test_the_command_keeps_its_contract(shared):
+    fit = command("fit", shared / "data/tails/words.txt", "--out", "out", "--json").json
     assert (fit["n"], fit["xmin"], fit["n_tail"], fit["heavy_tail"]) == (18855, 7, 2958, True)
     assert fit["power_law"]["low"] < fit["power_law"]["alpha"] < fit["power_law"]["high"]
     assert fit["lognormal"]["boundary"] and fit["lognormal"]["mu"] is None
     assert len(fit["comparisons"]) == 6 and Path("out/figures/ccdf.pdf").exists()
     Path("few.txt").write_text(lines("{}\n"))
-    assert "Undecided: the tail has" in cli("fit", "few.txt", "--xmin", 2).stderr
+    assert "Undecided: the tail has" in command("fit", "few.txt", "--xmin", 2).stderr
 
 
 def test_runs_named_with_a_hash_stay_apart():

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 from google.protobuf.json_format import ParseDict
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from swarmscope.importers.spans.shapes import identifier, nanoseconds
@@ -32,19 +30,17 @@ def stable(result):
     return {key: value for key, value in result.to_dict().items() if key not in ("warnings", "out")}
 
 
-@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, 10**6))
-def test_shuffling_repeating_and_splitting_spans_changes_nothing(audit, shared, seed):
+def test_shuffling_repeating_and_splitting_spans_changes_nothing(audit, shared):
     names = ("trace1", "trace2", "test_langgraph_multi_agent", "test_crewai_multi_agent")
     files = [shared / f"data/logs/otel-sdk-json/monocle/{name}.json" for name in names]
-    spans, rng = (
-        [one for file in files for one in json.loads(file.read_text())],
-        random.Random(seed),
-    )
-    spans += rng.choices(spans, k=40)
-    rng.shuffle(spans)
-    pieces = [saved(spans[at::3], f"{at}.json") for at in range(3)]
-    assert stable(audit(*pieces, nulls=19)) == stable(audit(*files, nulls=19))
+    original = [one for file in files for one in json.loads(file.read_text())]
+    expected = stable(audit(*files, nulls=19))
+    for seed in range(8):
+        rng = random.Random(seed)
+        spans = original + rng.choices(original, k=40)
+        rng.shuffle(spans)
+        pieces = [saved(spans[at::3], f"{at}.json") for at in range(3)]
+        assert stable(audit(*pieces, nulls=19)) == expected, seed
 
 
 def test_every_way_to_write_an_id_or_a_time_reads_alike():

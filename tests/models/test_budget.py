@@ -4,6 +4,7 @@ import pytest
 
 import swarmscope
 from swarmscope import InputError
+from tests.support.commands import command
 from tests.support.provider import completion, obliging
 from tests.support.studies import assert_same_logs, hidden_code, relay
 
@@ -18,10 +19,16 @@ def play(run, provider):
     )
 
 
+@pytest.fixture(scope="module")
+def unlimited_logs():
+    """The log of the study played with no budget, for each size of prompt that is billed."""
+    return {}
+
+
 @pytest.mark.parametrize("concurrency", [1, 5, 64])
 @pytest.mark.parametrize("prompt_tokens", [200, 2500, 9000])
 def test_spending_never_passes_the_budget_over_all_resumes(
-    play, provider, concurrency, prompt_tokens
+    play, provider, unlimited_logs, concurrency, prompt_tokens
 ):
     # The last server bills more tokens than there are bytes in a request.
     usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 100}
@@ -34,11 +41,13 @@ def test_spending_never_passes_the_budget_over_all_resumes(
         assert len(result.log.table("calls")) == 18 * result.runs
     finished = play(out="out", budget=60 * a_call, concurrency=concurrency)
     assert (finished.status, len(provider.requests)) == ("complete", 54)
-    assert_same_logs(finished.log, play().log)
+    if prompt_tokens not in unlimited_logs:
+        unlimited_logs[prompt_tokens] = play().log
+    assert_same_logs(finished.log, unlimited_logs[prompt_tokens])
 
 
-def test_a_paused_study_exits_3_and_completes_with_a_higher_budget(cli, provider):
-    command = [
+def test_a_paused_study_exits_3_and_completes_with_a_higher_budget(provider):
+    flags = [
         "run",
         "density",
         "--runs",
@@ -49,13 +58,13 @@ def test_a_paused_study_exits_3_and_completes_with_a_higher_budget(cli, provider
         "openai/x",
         "--json",
     ]
-    command += ["--base-url", provider.url, "--price", "10,1", "--no-report", "--concurrency", 1]
-    paused = cli(*command, "--budget", 0.032, code=3)
+    flags += ["--base-url", provider.url, "--price", "10,1", "--no-report", "--concurrency", 1]
+    paused = command(*flags, "--budget", 0.032, code=3)
     assert "Raise --budget" in paused.stderr and 0 < paused.json["runs"] < 5
     assert [cell["metrics"]["recovery"]["mean"] is None for cell in paused.json["cells"]].count(
         False
     ) == paused.json["runs"]
-    done = cli(*command, "--budget", 1).json
+    done = command(*flags, "--budget", 1).json
     assert (
         done["calls"]["replayed"] == paused.json["calls"]["live"] and len(provider.requests) == 20
     )
@@ -101,9 +110,9 @@ def test_a_dry_run_counts_the_calls_bounds_the_cost_and_spends_nothing(play, pro
     assert estimate.cost_usd < (characters * 10 + 54 * 100 * 100) / 1e6 < estimate.cost_usd_at_most
 
 
-def test_a_dry_run_needs_no_key_and_prints_a_prompt(cli, provider):
-    command = ["run", "follower-counts", "--model", "anthropic/claude-haiku-4-5", "--dry-run"]
-    printed = cli(*command, "--base-url", provider.url).stdout
+def test_a_dry_run_needs_no_key_and_prints_a_prompt(provider):
+    flags = ["run", "follower-counts", "--model", "anthropic/claude-haiku-4-5", "--dry-run"]
+    printed = command(*flags, "--base-url", provider.url).stdout
     assert (
         "12,000 calls" in printed and "Your clue: Digit" in printed and "Cost: about $" in printed
     )

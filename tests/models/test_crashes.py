@@ -17,6 +17,7 @@ import pytest
 import swarmscope
 from swarmscope import Log
 from swarmscope.models.journal import Journal
+from tests.support.commands import command
 from tests.support.provider import failure, obliging
 from tests.support.studies import assert_same_logs
 
@@ -25,29 +26,19 @@ STUDY = 'world = "hidden_code"\nruns = 4\n[settings]\nagents = 5\nepochs = 2\nro
 
 
 @pytest.fixture
-def start(provider):
+def arguments(provider):
     Path("s.toml").write_text(STUDY)
-    command = [
-        sys.executable,
-        "-m",
-        "swarmscope",
-        "run",
-        "s.toml",
-        "--out",
-        "out",
-        "--no-report",
-        "--nulls",
-        "0",
-    ]
-    command += ["--model", "openai/x", "--base-url", provider.url, "--concurrency", str(IN_FLIGHT)]
+    model = ["--model", "openai/x", "--base-url", provider.url, "--concurrency", str(IN_FLIGHT)]
+    return ["run", "s.toml", "--out", "out", "--no-report", "--nulls", "0", *model]
+
+
+@pytest.fixture
+def start(provider, arguments):
     started, provider.delay = [], 0.01
 
-    def launch(**options):
-        started.append(
-            subprocess.Popen(
-                command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options
-            )
-        )
+    def launch(program=("-m", "swarmscope", *arguments), **options):
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen([sys.executable, *program], **streams, **options))
         return started[-1]
 
     yield launch
@@ -56,10 +47,16 @@ def start(provider):
         process.communicate()
 
 
+@pytest.fixture(scope="module")
+def uninterrupted():
+    """Holds the log of the study played in one go, once the first test has needed it."""
+    return []
+
+
 @pytest.fixture
-def assert_resumes(run, provider):
+def assert_resumes(run, provider, uninterrupted):
     def check(repeats):
-        provider.answer = obliging
+        provider.answer, provider.delay = obliging, 0
         options = {"model": "openai/x", "base_url": provider.url}
         kept = len(Journal(Path("out/journal.jsonl")).unserved)
         resumed = run("s.toml", out="out", **options)
@@ -72,7 +69,9 @@ def assert_resumes(run, provider):
             sum(count - 1 for count in Counter(r.raw for r in provider.requests).values())
             <= repeats
         )
-        assert_same_logs(resumed.log, run("s.toml", **options).log)
+        if not uninterrupted:
+            uninterrupted.append(run("s.toml", **options).log)
+        assert_same_logs(resumed.log, uninterrupted[0])
         assert swarmscope.replay("out").status == "identical"
 
     return check
@@ -139,6 +138,29 @@ def test_a_second_ctrl_c_abandons_them(start, provider, assert_resumes):
     assert_resumes(repeats=IN_FLIGHT)
 
 
+def test_a_second_ctrl_c_gives_a_python_caller_control_at_once(start, provider):
+    release = threading.Event()
+    provider.answer = lambda request: release.wait(300) and obliging(request)
+    program = (
+        "import sys, swarmscope\n"
+        "try:\n"
+        f"    swarmscope.run('s.toml', model='openai/x', base_url='{provider.url}')\n"
+        "except KeyboardInterrupt:\n"
+        "    print('In control', file=sys.stderr)\n"
+    )
+    process = start(
+        ["-c", program], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    wait_for(lambda: len(provider.requests) == 8, process)
+    process.send_signal(signal.SIGINT)
+    assert any("Waiting" in line for line in process.stderr)
+    time.sleep(0.2)
+    process.send_signal(signal.SIGINT)
+    assert any("In control" in line for line in process.stderr) and provider.open == 8
+    release.set()
+    assert process.wait(300) == 0 and len(provider.requests) == 8
+
+
 def test_a_full_disk(start, provider, assert_resumes):
     process = start()
     wait_for(lambda: len(provider.requests) >= 10, process)
@@ -159,20 +181,22 @@ def test_a_disk_that_fills_while_the_log_is_written_keeps_the_earlier_log(run, m
     assert "disk is full" in run("density", runs=2).pause_reason
 
 
-def test_an_exhausted_quota(start, provider, assert_resumes):
+def test_an_exhausted_quota(arguments, provider, assert_resumes):
     refusal = failure(429, "You exceeded your current quota", "insufficient_quota")
     provider.answer = lambda request: obliging(request) if request.number < 50 else refusal
-    assert_pauses(start(), "Add credit")
+    errors = command(*arguments, code=3).stderr
+    assert "Add credit" in errors and "Resume with: swarmscope run" in errors
     assert_resumes(repeats=IN_FLIGHT)
 
 
-def test_a_second_process_is_refused_while_the_first_goes_on(start, provider, assert_resumes):
+def test_a_second_process_is_refused_while_the_first_goes_on(
+    start, arguments, provider, assert_resumes
+):
     release = threading.Event()
     provider.answer = lambda request: release.wait(300) and obliging(request)
     first = start()
     wait_for(lambda: provider.requests, first)
-    second = start()
-    assert "in use by another" in second.communicate(timeout=300)[1] and second.returncode == 2
+    assert "in use by another" in command(*arguments, code=2).stderr
     release.set()
     assert first.wait(300) == 0
     assert_resumes(repeats=0)

@@ -7,6 +7,7 @@ import pytest
 
 import swarmscope
 from swarmscope import Diverged
+from tests.support.commands import command
 from tests.support.provider import closed_url, completion, failure, obliging
 from tests.support.studies import assert_same_logs, hidden_code, relay, snapshot
 
@@ -81,11 +82,11 @@ def test_replay_needs_neither_the_scenarios_nor_the_folders_place_and_writes_not
 @pytest.mark.parametrize(
     ("old", "new"), [(b"You are A0", b"You are B0"), (b'"strict":', b'"strict" ')]
 )
-def test_one_edited_byte_of_a_request_shows_as_a_diff(play, cli, provider, old, new):
+def test_one_edited_byte_of_a_request_shows_as_a_diff(play, provider, old, new):
     out = play().out
     journal = out / "journal.jsonl"
     journal.write_bytes(journal.read_bytes().replace(old, new, 1))
-    lines = cli("replay", out, code=1).stderr.splitlines()
+    lines = command("replay", out, code=1).stderr.splitlines()
     assert any(line.startswith("-") and new.decode() in line for line in lines)
     assert any(line.startswith("+") and old.decode() in line for line in lines)
     with pytest.raises(Diverged):

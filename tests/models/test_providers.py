@@ -12,6 +12,7 @@ from swarmscope import InputError
 from swarmscope.models.failures import classify
 from swarmscope.models.options import ModelOptions
 from swarmscope.models.providers import endpoint_for
+from tests.support.commands import command
 from tests.support.provider import Provider, completion, failure, obliging
 from tests.support.studies import hidden_code, relay, snapshot
 
@@ -293,12 +294,12 @@ def test_varying_the_model_keeps_the_populations_address(run, provider):
     assert {request.body["model"] for request in provider.requests} == {"a", "b"}
 
 
-def test_several_models_make_a_mix_whose_calls_overlap_across_agents_and_runs(cli, provider):
+def test_several_models_make_a_mix_whose_calls_overlap_across_agents_and_runs(provider):
     provider.answer, provider.delay = as_asked, 0.4
     Path("s.toml").write_text(
         'world = "hidden_code"\nruns = 3\n[settings]\nagents = 4\nepochs = 1\nrounds_per_epoch = 2'
     )
     models = ["--model", "openai/a", "--model", "ollama/b", "--base-url", provider.url]
-    result = cli("run", "s.toml", *models, "--concurrency", 10, "--no-report", "--json").json
+    result = command("run", "s.toml", *models, "--concurrency", 10, "--no-report", "--json").json
     assert result["agent_types"] == {"openai/a": "model", "ollama/b": "model"}
     assert (result["calls"]["live"], provider.most_open) == (24, 10)

@@ -9,6 +9,7 @@ from swarmscope import InputError
 from swarmscope.study.execution.workers import cluster as cluster_module
 from swarmscope.study.execution.workers.broker import CallBroker
 from tests.support.cluster import DaskCluster
+from tests.support.commands import command
 from tests.support.provider import closed_url, completion, failure, obliging
 from tests.support.studies import assert_same_logs, claims, hidden_code, relay
 
@@ -117,18 +118,20 @@ def test_a_cluster_without_workers_pauses(run, monkeypatch):
         assert "no worker" in run(relay(), cluster=own.address).to_dict()["pause_reason"]
 
 
-def test_an_unreachable_scheduler_is_named_and_nothing_is_written(cli):
+def test_an_unreachable_scheduler_is_named_and_nothing_is_written(monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
     address = closed_url().replace("http", "tcp").removesuffix("/v1")
-    failed = cli("run", "density", "--cluster", address, "--out", "out", code=2)
+    failed = command("run", "density", "--cluster", address, "--out", "out", code=2)
     assert f"no Dask scheduler answers at '{address}'" in failed.stderr and not Path("out").exists()
     assert "object at" not in failed.stderr
 
 
-def test_a_port_of_another_program_is_refused(cli):
+def test_a_port_of_another_program_is_refused(monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for scheme, cause in (("http", "web address"), ("tcp", "no reply")):
             address = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
-            assert cause in cli("run", "density", "--cluster", address, code=2).stderr
+            assert cause in command("run", "density", "--cluster", address, code=2).stderr
 
 
 def test_without_dask_the_extra_is_named(run, monkeypatch):
@@ -140,9 +143,9 @@ def test_without_dask_the_extra_is_named(run, monkeypatch):
 def test_a_lost_connection_pauses_and_never_passes_for_a_complete_study(play, cluster, monkeypatch):
     take = CallBroker._take
 
-    def cutting_off(desk, number, *request):
-        """A run that the desk does not know is told that its line is closed."""
-        take(desk, -1 if number == 2 else number, *request)
+    def cutting_off(broker, number, *request):
+        """A run that the broker does not know is told that its line is closed."""
+        take(broker, -1 if number == 2 else number, *request)
 
     for fault in (cutting_off, lambda *_: 1 / 0):
         monkeypatch.setattr(CallBroker, "_take", fault)
