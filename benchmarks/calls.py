@@ -16,7 +16,7 @@ from swarmscope.models.messages import Reply, Usage
 from swarmscope.models.openai_chat import OpenAI
 
 PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
-PEERS = [("LangGraph with SQLite", "with_langgraph", 5), ("Inspect AI", "with_inspect", 15)]
+PEERS = [("LangGraph with SQLite", "with_langgraph", 3), ("Inspect AI", "with_inspect", 10)]
 QUIET = {"LANGSMITH_TRACING": "false", "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true"}
 CALLS = 5120
 
