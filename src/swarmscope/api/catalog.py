@@ -44,7 +44,7 @@ def catalog() -> Catalog:
         worlds=_table(worlds),
         topologies=_table(TOPOLOGIES),
         metrics=_table({name: metric.definition for name, metric in METRICS.items()}),
-        formats=_table(FORMATS),
+        formats=_table({format.name: format.description for format in FORMATS}),
     )
 
 
