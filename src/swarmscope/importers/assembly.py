@@ -1,24 +1,23 @@
 """From importers' rows to the tables of a log."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import spelled, storable
+from swarmscope.io.faults import Faults
 from swarmscope.log import Origin
 from swarmscope.log.recorder import identify
 from swarmscope.log.schema import TABLES
+from swarmscope.prices import list_price
 
 MAX_MESSAGES = 50_000_000
 _USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
 
 
 def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.DataFrame:
-    """One file's rows, with names in one spelling and each run named in full."""
+    """One file's rows, with agents' names in one spelling, and the file and format added."""
     if rows["weight"].sum() > MAX_MESSAGES:
         raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
     names = spelled(pl.col("source", "target")).replace("", None)
@@ -111,16 +110,13 @@ def _parents(events: pl.DataFrame) -> pl.DataFrame:
         .select("run", "id", parent="event")
     )
     named = events.drop_nulls("parents").select("run", "event", id="parents").explode("id")
-    links = named.join(makers, on=["run", "id"], maintain_order="left").filter(
-        pl.col("parent") < pl.col("event")
-    )
-    return (
-        links.drop("id").unique(maintain_order=True).with_columns(origin=pl.lit(Origin.AGENT.value))
-    )
+    links = named.join(makers, on=["run", "id"], maintain_order="left")
+    links = links.filter(pl.col("parent") < pl.col("event")).drop("id").unique(maintain_order=True)
+    return links.with_columns(origin=pl.lit(Origin.AGENT.value))
 
 
 def _calls(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each is charged to an event: the message that it wrote, or else the last that came to it."""
+    """Charge each model call to the message it wrote, or else to the last its agent received."""
     calls = rows.filter(pl.any_horizontal(pl.col(_USAGE[1:]).is_not_null()))
     if calls.is_empty():
         return calls
@@ -138,19 +134,6 @@ def _calls(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _list_price(model: str | None, read: int | None, written: int | None) -> float | None:
-    if not model or not (listed := _listed(model.rpartition("/")[2])):
+    if not model:
         return None
-    import genai_prices
-
-    usage = genai_prices.Usage(input_tokens=read or 0, output_tokens=written or 0)
-    return float(listed.model.calc_price(usage, listed.provider).total_price)
-
-
-@cache
-def _listed(model: str) -> Any:
-    import genai_prices
-
-    try:
-        return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model)
-    except (LookupError, ValueError):
-        return None
+    return list_price(model.rpartition("/")[2], input_tokens=read or 0, output_tokens=written or 0)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from swarmscope.importers.documents import embedded, first_of
+from swarmscope.io.json import embedded, first_of
 
 _BY_ARGUMENT = re.compile(r"transfer_to_(other_)?agent|(delegate_work|ask_question)_to_co_?worker")
 _BY_NAME = re.compile(r"(?:transfer|transfer_back|hand_?off|delegate)_to_(.+)")
@@ -12,7 +12,7 @@ UNKNOWN_TARGET = "Transfer tools that name no known agent were left out"
 
 
 class Transfer(NamedTuple):
-    """A target in a tool's name is not `certain` to be an agent: it may be a savings account."""
+    """`certain` is False if the target may not be an agent, as in `transfer_to_savings`."""
 
     target: str
     certain: bool

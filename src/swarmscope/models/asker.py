@@ -4,18 +4,18 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt, Reply, read_reply
-from swarmscope.models.pool import Pending, Pool
 
 _REMINDER = "\n\nYour last reply could not be read. Reply with the JSON object and nothing else."
 
 
 class Answer(NamedTuple):
-    """The calls of one turn, and its action or else why none could be read."""
+    """The calls made for one turn, and the action. `fault` says why no action could be read."""
 
     calls: list[tuple[CallKey, Reply]]
     action: Any = None
@@ -23,30 +23,40 @@ class Answer(NamedTuple):
 
 
 class Asker(ABC):
-    """Serves model agents from many threads."""
+    """Asks models for actions, on up to `concurrency` threads. Subclasses supply the replies."""
 
     def __init__(self, concurrency: int) -> None:
         self.counts = Counter(live=0, replayed=0, invalid=0)
         self.warnings: set[str] = set()
-        self.pool = Pool(concurrency)
+        self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
+        self._unfinished: set[Future[Any]] = set()
         self._lock = threading.Lock()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._unfinished)
 
     @abstractmethod
     def reply(self, key: CallKey, endpoint: Endpoint, request: bytes) -> Reply:
-        """Raises Paused where there is none to be had."""
+        """The reply to one request. Raises Paused if it cannot be had now."""
 
     @abstractmethod
     def recall(self, key: CallKey, request: bytes) -> str | None:
-        """The text of unpaid work that was done before, or None if it is to be done now."""
+        """The journaled result of a tool call, or None if the tool has yet to run."""
 
     @abstractmethod
     def remember(self, key: CallKey, request: bytes, text: str) -> None: ...
 
-    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> Pending[Answer]:
-        return self.pool.map(self._answer, [(key, endpoint, one) for key, one in prompts.items()])
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        self._unfinished.add(future := self._pool.submit(work, *arguments))
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> list[Future[Answer]]:
+        return [self.submit(self._answer, key, endpoint, one) for key, one in prompts.items()]
 
     def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
-        """The text of some unpaid work, journaled like a reply so that it is never done twice."""
+        """Run a tool and journal its result like a reply, so that a resume does not rerun it."""
         if (text := self.recall(key, request)) is None:
             self.remember(key, request, text := work())
         return text
@@ -56,7 +66,8 @@ class Asker(ABC):
             self.counts[kind] += times
 
     def close(self) -> None:
-        self.pool.close()
+        # Calls are still in flight only if the user has chosen to abandon them.
+        self._pool.shutdown(wait=False)
 
     def _answer(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Answer:
         calls, fault = [], ""

@@ -1,13 +1,13 @@
-"""Spans from any number of files, in any order and with any repeats, as runs."""
+"""Grouping spans into runs. They may come from many files, in any order, and more than once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from swarmscope.importers.faults import Faults
 from swarmscope.importers.rows import Row
 from swarmscope.importers.spans.conventions import Span
 from swarmscope.importers.spans.handoffs import rows_of
 from swarmscope.importers.spans.tree import Tree
+from swarmscope.io.faults import Faults
 
 WHERE = "spans"
 

@@ -14,47 +14,58 @@ from typing import Any
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.documents import first_of
-from swarmscope.importers.faults import Faults
-from swarmscope.importers.lines import MAX_LINE_BYTES, check_packing, whole
 from swarmscope.importers.rows import storable
 from swarmscope.importers.tables.columns import SPENDING, matching
+from swarmscope.io.faults import Faults
+from swarmscope.io.json import first_of
+from swarmscope.io.streams import MAX_LINE_BYTES, check_packing, whole
 
 Cells = Iterator[tuple[int, list[str]]]
 """Each row that holds anything, with the number of its line."""
 
 _SAMPLED_LINES = 200
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
 _NO_ROW = re.compile(r"\s*(#(\s|#|$)|%(\s|%|$)|//|```|sep=.\s*$)")
 
 
 def delimited(lines: Iterable[str], source: object) -> Cells:
-    """A name may start with #, so a comment is "# ", or a line with # that has no delimiter."""
+    """The rows of a table whose delimiter is a tab, a semicolon, a comma, a bar or spaces."""
     lines = iter(lines)
     top = list(islice(lines, _SAMPLED_LINES))
     mark = _delimiter([line for line in top if not _NO_ROW.match(line) and line.strip()])
     if mark == " ":
-        yield from _spaced(chain(top, lines))
-        return
-    fresh = True
+        return _spaced(chain(top, lines))
+
+    def is_comment(line: str) -> bool:
+        # An agent may be named "#1", so a line with a delimiter needs "# " to be a comment.
+        return bool(_NO_ROW.match(line)) or (line[0] == "#" and mark not in line)
+
+    rows = split_rows(chain(top, lines), mark, is_comment, source)
+    # Markdown draws a rule, such as |---|:-:|, under the header.
+    blank = " \t\r\n\xa0-:" if mark == "|" else None
+    return (row for row in rows if "".join(row[1]).strip(blank))
+
+
+def split_rows(
+    lines: Iterable[str], mark: str, is_comment: Callable[[str], bool], source: object
+) -> Cells:
+    """Split lines at `mark` by the quoting rules of CSV. A comment gives a row with no cells."""
+    starts_a_row, last = True, 0
 
     def uncommented() -> Iterator[str]:
-        nonlocal fresh
-        for line in chain(top, lines):
-            comment = (
-                fresh
-                and line[:1] in "#%/`s \t"
-                and (_NO_ROW.match(line) or (line[0] == "#" and mark not in line))
-            )
-            fresh = False
+        nonlocal starts_a_row
+        for line in lines:
+            # Testing the first character alone settles most lines, and is much quicker.
+            comment = starts_a_row and line[0] in "#%/`s \t" and is_comment(line)
+            starts_a_row = False
             yield "\n" if comment else line.replace("\0", "")
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    reader, last = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True), 0
+    reader = csv.reader(uncommented(), delimiter=mark, skipinitialspace=True, strict=True)
     try:
         for row in reader:
-            if "".join(row).strip(" \t\r\n\xa0-:" if mark == "|" else None):
-                yield last + 1, row
-            last, fresh = reader.line_num, True
+            yield last + 1, row
+            last, starts_a_row = reader.line_num, True
     except csv.Error as error:
         raise InputError(
             f"{source}, line {last + 1}: a quote is left open or stray ({error})."
@@ -68,9 +79,8 @@ def _delimiter(lines: list[str]) -> str:
         counts = Counter(line.count(mark) for line in bare if mark in line)
         return max(counts.values(), default=0)
 
-    bare = re.sub(
-        r'"[^"]*"|\{.*\}', "", "".join(line[:10_000].rstrip("\r\n") + "\n" for line in lines)
-    ).split("\n")[:-1]
+    sample = "".join(line[:10_000].rstrip("\r\n") + "\n" for line in lines)
+    bare = re.sub(r'"[^"]*"|\{.*\}', "", sample).split("\n")[:-1]
     best = max("\t;,|", key=agreeing)
     return best if 3 * sum(best in line for line in bare) > len(bare) else " "
 
@@ -80,11 +90,7 @@ def _spaced(lines: Iterable[str]) -> Cells:
     for number, line in enumerate(lines, 1):
         if "#" in line or "{" in line:
             line = re.sub(r"^\s*#.*|\s#\s.*|\s\{.*", "", line)
-        cells = (
-            [a or b for a, b in re.findall(r'"([^"]*)"|(\S+)', line)]
-            if '"' in line
-            else line.split()
-        )
+        cells = [a or b for a, b in _WORD.findall(line)] if '"' in line else line.split()
         if cells[1:2] in (["->"], ["-->"], ["→"], ["=>"]):
             cells = [cells[0], *cells[2:]]
         if cells and not _NO_ROW.match(line):
@@ -101,15 +107,17 @@ def of_records(records: Iterable[Any], source: object) -> Cells:
         yield 0, [str(name) for name in names]
     for number, record in enumerate(chain(top, records), 1):
         if not isinstance(record, dict if names else list):
-            raise InputError(f"{source}, record {number}: is not like the others.")
+            raise InputError(
+                f"{source}, record {number}: the file mixes objects, lists or bare values."
+            )
         values = [*map(record.get, names)] if isinstance(record, dict) else record
         yield from ((number, row) for row in spread(values))
 
 
 def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[list[str]]]:
-    """An end may be an object with a name, or a list, which gives a row for each of its agents.
+    """A function from a record's values to rows: one for each pair of a source and a target.
 
-    What the message cost stays with the first.
+    Either may be a list of agents. Only the first row keeps the message's tokens and cost.
     """
     titles = [str(name) for name in names]
     ends = [at for role in ("source", "target") for at in matching(role, titles)[:1]]
@@ -130,11 +138,14 @@ def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[lis
     return rows
 
 
-def of_parquet(path: Path, faults: Faults) -> Cells:
+def read_parquet(path: Path, faults: Faults | None) -> pl.DataFrame:
     try:
-        frame = pl.read_parquet(io.BytesIO(whole(path, faults, text=False)))
+        return pl.read_parquet(io.BytesIO(whole(path, faults)))
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: not valid Parquet: {error}.") from None
+
+
+def of_frame(frame: pl.DataFrame) -> Cells:
     yield 0, frame.columns
     spread = _spreader(frame.columns)
     for number, values in enumerate(frame.iter_rows(), 1):
@@ -144,20 +155,19 @@ def of_parquet(path: Path, faults: Faults) -> Cells:
 def sheets(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
     import fastexcel
 
-    data = whole(path, faults, text=False)
+    data = whole(path, faults)
     try:
-        check_packing(
-            path,
-            len(data),
-            sum(one.file_size for one in zipfile.ZipFile(io.BytesIO(data)).filelist),
-        )
+        members = zipfile.ZipFile(io.BytesIO(data)).filelist
+        check_packing(path, len(data), sum(member.file_size for member in members))
         book = fastexcel.read_excel(data)
         for name in book.sheet_names:
             frame = book.load_sheet(name, header_row=None, dtypes="string", skip_rows=0).to_polars()
             rows = enumerate(([*map(_text, row)] for row in frame.iter_rows()), 1)
             yield name, ((number, row) for number, row in rows if "".join(row).strip())
     except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
-        raise InputError(f"{path}: is no xlsx workbook: {str(error).splitlines()[0]}.") from None
+        raise InputError(
+            f"{path}: is not an xlsx workbook: {str(error).splitlines()[0]}."
+        ) from None
 
 
 def _text(value: Any) -> str:

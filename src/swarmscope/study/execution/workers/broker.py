@@ -20,7 +20,7 @@ from swarmscope.study.plan import Cell
 
 @dataclass
 class _Run:
-    """Keeps its answers, so that a run that starts again on another worker repeats no call."""
+    """One run's answers so far. If Dask restarts the run elsewhere, no call is repeated."""
 
     cell: Cell
     caller: Caller
@@ -53,19 +53,20 @@ class _Run:
 
     def _once(self, key: CallKey, request: bytes, work: Callable[[], Any]) -> Future[Any]:
         if key not in self.answers:
-            self.answers[key] = hash(request), (answer := Future[Any]())
-            self.caller.pool.map(_fulfil, [(answer, work)])
+            self.answers[key] = hash(request), self.caller.submit(work)
         if self.answers[key][0] != hash(request):
             raise Diverged(f"the request for {key} differs between two workers.")
         return self.answers[key][1]
 
 
 class CallBroker:
+    """Takes workers' requests from one Dask queue, and answers on each run's own queue."""
+
     def __init__(self, client: distributed.Client) -> None:
         self.name, self._client = f"swarmscope-{uuid.uuid4().hex}", client
         self._requests, self._runs = distributed.Queue(self.name, client), dict[int, _Run]()
         self.failure = ""
-        threading.Thread(target=self._serve, name="swarmscope-desk", daemon=True).start()
+        threading.Thread(target=self._serve, name="swarmscope-broker", daemon=True).start()
 
     @contextmanager
     def serving(
@@ -88,8 +89,8 @@ class CallBroker:
 
     def _serve(self) -> None:
         try:
-            while letter := self._requests.get():
-                self._take(*pickle.loads(letter))
+            while message := self._requests.get():
+                self._take(*pickle.loads(message))
         except Exception as error:
             self.failure = f"a request was lost ({error})"
 
@@ -119,10 +120,3 @@ class CallBroker:
             inbox.put(pickle.dumps((ticket, bool(error), str(error) if error else answer.result())))
         except Exception as lost:
             self.failure = f"an answer was lost ({lost})"
-
-
-def _fulfil(answer: Future[Any], work: Callable[[], Any]) -> None:
-    try:
-        answer.set_result(work())
-    except Exception as error:
-        answer.set_exception(error)
