@@ -10,9 +10,7 @@ from swarmscope.analysis.design import Design
 from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays, first_replicates, parts_of
 from swarmscope.analysis.run_metrics import Measure, RunMetrics
-from swarmscope.document.finding import Finding, Focus, Verdict
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Block
+from swarmscope.document import Block, Finding, Focus, Metric, Verdict
 from swarmscope.log import Log
 
 Value = TypeVar("Value")

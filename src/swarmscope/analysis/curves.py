@@ -7,9 +7,7 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
-from swarmscope.document.metric import Metric
+from swarmscope.document import COLOURS, GREY, Drawing, Metric, drawing, phrases
 from swarmscope.stats.arrays import Floats
 
 
@@ -39,7 +37,7 @@ def _draw(curve: Curve, series: dict[int, Floats], analysis: Analysis) -> Drawin
     labels = {cell: phrases.cell(analysis.cells[cell].factors) for cell in series}
     longest = max(map(len, series.values()))
     full = [cell for cell in series if len(series[cell]) == longest]
-    drawn = spread(list(series) if len(series) <= len(COLOURS) else full, len(COLOURS))
+    drawn = drawing.spread(list(series) if len(series) <= len(COLOURS) else full, len(COLOURS))
     references = analysis.runs.series.get(curve.reference, {})
     for index, cell in enumerate(drawn):
         every, style = (index % longest, max(8, longest // 5)), drawing.series_style(index)
@@ -56,7 +54,6 @@ def _draw(curve: Curve, series: dict[int, Floats], analysis: Analysis) -> Drawin
     else:
         axes.locator_params(axis="x", integer=True)
     drawing.label_values(axes, curve.metric)
-    drawing.add_legend(figure)
     tables = [
         pl.DataFrame(
             {"cell": labels[cell], curve.step: steps(values), curve.metric.label: values}

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from swarmscope.analysis.run_metrics import RunMetrics
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Verdict, verdict_of
-from swarmscope.document.metric import Metric
+from swarmscope.document import ALPHA, Metric, Verdict, phrases, verdict_of
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval
 from swarmscope.stats.monte_carlo import monte_carlo_p

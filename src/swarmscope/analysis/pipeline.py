@@ -7,8 +7,8 @@ from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Profile
 from swarmscope.analysis.needs import EVENTS, Need
 from swarmscope.analysis.null_test import against_null
 from swarmscope.analysis.run_metrics import Measure, RunMetrics, measure_runs
-from swarmscope.document.finding import Finding
-from swarmscope.document.rows import Row, metric_row
+from swarmscope.document import Finding, Row
+from swarmscope.document.rows import metric_row
 from swarmscope.log import Log
 from swarmscope.stats.intervals import mean_interval
 
@@ -20,10 +20,7 @@ def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str]
     listed = _listed(log, profile)
     tested = [one for topic in profile.topics if topic.detectors for one in topic.measures]
     measures = [*_giving(profile, [*listed, *also]), *tested]
-    needs = [
-        EVENTS,
-        *(need for one in profile.detectors for need in (*one.needs, *one.study_needs)),
-    ]
+    needs = [EVENTS, *(n for one in profile.detectors for n in (*one.needs, *one.study_needs))]
     runs = measure_runs(
         log, measures, profile.draws(log, draws), listed, profile.catalog, profile.scores, needs
     )

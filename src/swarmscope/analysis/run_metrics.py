@@ -11,7 +11,7 @@ import polars as pl
 
 from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric
 from swarmscope.log import Log
 from swarmscope.stats.arrays import Floats, ratio
 

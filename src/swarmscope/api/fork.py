@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +54,8 @@ def fork(
     if what := _unforkable(manifest):
         raise InputError(f"{folder}: is {what}. A fork takes a complete result of `run`.")
     before = stored_plan(original)
-    change = {
-        "round": round,
-        "set": to_jsonable(set or {}),
-        "remove": [remove] if isinstance(remove, str) else list(remove),
-    }
+    removed = [remove] if isinstance(remove, str) else list(remove)
+    change = {"round": round, "set": to_jsonable(set or {}), "remove": removed}
     connection = {key: value for key, value in (("base_url", base_url), ("price", price)) if value}
     study = overridden(
         before.study,
@@ -80,13 +78,8 @@ def fork(
             f"{target.path}: is in the original, which a fork leaves untouched. Choose "
             "another --out."
         )
-    return execute(
-        plan,
-        target,
-        resources,
-        output,
-        lambda: seed_journal(original.journal, target.journal, plan),
-    )
+    prepare = partial(seed_journal, original.journal, target.journal, plan)
+    return execute(plan, target, resources, output, prepare)
 
 
 def _unforkable(manifest: Manifest) -> str | None:

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from swarmscope.document.finding import Finding
-from swarmscope.document.model import Document
+from swarmscope.document import Document, Finding
 from swarmscope.errors import InputError
 from swarmscope.folder import read_summary
 from swarmscope.results.audit import AuditResult

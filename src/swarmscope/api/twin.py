@@ -12,8 +12,7 @@ from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder
 from swarmscope.io.files import write_atomically
 from swarmscope.log import Log, Manifest
-from swarmscope.planning.twins.fit import fit_weights
-from swarmscope.planning.twins.study import cross_check, fitted_runs, twin_study
+from swarmscope.planning.twins.study import cross_check, fit_weights, fitted_runs, twin_study
 from swarmscope.results.publish import publish
 from swarmscope.results.twin import TwinResult, twin_result
 from swarmscope.study.record import stored_inputs

@@ -1,4 +1,4 @@
-"""The commands and their flags."""
+"""The commands and their flags. Each flag goes to the Python argument of the same name."""
 
 import io
 import sys
@@ -9,7 +9,6 @@ import typer
 from typer import Argument, Option
 
 import swarmscope
-from swarmscope.cli import values
 from swarmscope.cli.options import (
     Assignments,
     Baseline,
@@ -62,7 +61,7 @@ def run(
     out: Out = None,
     seed: Annotated[int | None, Option(metavar="N", help="The study's seed.")] = None,
     runs: Annotated[int | None, Option(metavar="N", help="Runs in each cell.")] = None,
-    assignments: Assignments = None,
+    set: Assignments = None,
     model: Annotated[
         list[str] | None,
         Option(metavar="PROVIDER/NAME", help="The model that plays; repeat it for a mix."),
@@ -89,32 +88,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a study and write its report. With the same --out, resume it."""
-    conclude(
-        lambda: swarmscope.run(
-            study,
-            out=out,
-            seed=seed,
-            runs=runs,
-            set=values.assignments(assignments or []),
-            model=model,
-            base_url=base_url,
-            budget=budget,
-            dry_run=dry_run,
-            price=values.price(price),
-            concurrency=concurrency,
-            jobs=jobs,
-            cluster=cluster,
-            batch_size=batch_size,
-            nulls=nulls,
-            xmin=xmin,
-            fail_on=fail_on or (),
-            baseline=baseline,
-            include=include or (),
-            redact=redact,
-            report=not no_report,
-        ),
-        as_json,
-    )
+    conclude(swarmscope.run, locals())
 
 
 @app.command()
@@ -154,33 +128,12 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Measure another system's logs and write a report."""
-    conclude(
-        lambda: swarmscope.audit(
-            *paths,
-            format=format,
-            columns=columns,
-            dates=dates,
-            skip_bad=skip_bad,
-            topology=topology,
-            expect_hub=expect_hub or (),
-            fail_on=fail_on or (),
-            baseline=baseline,
-            export=export or (),
-            by=by,
-            xmin=xmin,
-            nulls=nulls,
-            out=out,
-            include=include or (),
-            redact=redact,
-            report=not no_report,
-        ),
-        as_json,
-    )
+    conclude(swarmscope.audit, locals())
 
 
 @app.command()
 def fit(
-    file: Annotated[Path, Argument(metavar="FILE", help="Counts, one on each line, or a table.")],
+    counts: Annotated[Path, Argument(metavar="FILE", help="Counts, one on each line, or a table.")],
     column: Annotated[
         str | None, Option(metavar="NAME", help="The table's column of counts.")
     ] = None,
@@ -197,25 +150,13 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit heavy-tail models to counts."""
-    conclude(
-        lambda: swarmscope.fit(
-            file,
-            column=column,
-            run_column=run_column,
-            xmin=xmin,
-            bootstrap=bootstrap,
-            gof=gof,
-            seed=seed,
-            out=out,
-        ),
-        as_json,
-    )
+    conclude(swarmscope.fit, locals())
 
 
 @app.command()
 def replay(folder: Folder, as_json: Json = False) -> None:
     """Rebuild every request and event offline, and check them."""
-    conclude(lambda: swarmscope.replay(folder), as_json)
+    conclude(swarmscope.replay, locals())
 
 
 @app.command()
@@ -228,13 +169,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Measure and draw again, from the log alone."""
-    conclude(
-        lambda: swarmscope.report(
-            folder, out=out, nulls=nulls, include=include or (), redact=redact
-        ),
-        as_json,
-        pausable=False,
-    )
+    conclude(swarmscope.report, locals(), pausable=False)
 
 
 @app.command()
@@ -246,7 +181,7 @@ def twin(
     as_json: Json = False,
 ) -> None:
     """Fit scripted agents to a log, check them, and write twin.toml."""
-    conclude(lambda: swarmscope.twin(folder, out=out, jobs=jobs, report=not no_report), as_json)
+    conclude(swarmscope.twin, locals())
 
 
 @app.command()
@@ -256,7 +191,7 @@ def power(
     twin: Annotated[
         Path | None, Option(metavar="DIR", help="Simulate with this twin's agents.")
     ] = None,
-    assignments: Assignments = None,
+    set: Assignments = None,
     model: Annotated[
         str | None, Option(metavar="PROVIDER/NAME", help="Give the cost at its prices.")
     ] = None,
@@ -270,21 +205,7 @@ def power(
     as_json: Json = False,
 ) -> None:
     """Find how many runs a cell each hypothesis needs, and their cost."""
-    conclude(
-        lambda: swarmscope.power(
-            study,
-            target=target,
-            twin=twin,
-            set=values.assignments(assignments or []),
-            model=model,
-            price=values.price(price),
-            simulations=simulations,
-            seed=seed,
-            jobs=jobs,
-            out=out,
-        ),
-        as_json,
-    )
+    conclude(swarmscope.power, locals())
 
 
 @app.command()
@@ -293,7 +214,7 @@ def fork(
     round: Annotated[
         int, Option(metavar="R", help="The first round that differs, counted from 0.")
     ],
-    assignments: Assignments = None,
+    set: Assignments = None,
     remove: Annotated[
         list[str] | None, Option(metavar="AGENT", help="A name, hub or random.")
     ] = None,
@@ -311,26 +232,7 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Continue logged runs from a round with a change, and compare."""
-    conclude(
-        lambda: swarmscope.fork(
-            folder,
-            round=round,
-            set=values.assignments(assignments or []),
-            remove=remove or (),
-            out=out,
-            base_url=base_url,
-            budget=budget,
-            price=values.price(price),
-            concurrency=concurrency,
-            jobs=jobs,
-            cluster=cluster,
-            nulls=nulls,
-            include=include or (),
-            redact=redact,
-            report=not no_report,
-        ),
-        as_json,
-    )
+    conclude(swarmscope.fork, locals())
 
 
 @app.command()
@@ -340,13 +242,13 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Write a commented copy of a bundled study."""
-    conclude(lambda: swarmscope.init(name, out=out), as_json)
+    conclude(swarmscope.init, locals())
 
 
 @app.command("list")
 def list_everything(as_json: Json = False) -> None:
     """List studies, worlds, topologies, metrics and formats."""
-    conclude(lambda: swarmscope.list(), as_json)
+    conclude(swarmscope.list, locals())
 
 
 def main() -> None:

@@ -10,18 +10,19 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, NoReturn
 
-from swarmscope.document.phrases import printable
+from swarmscope.cli.values import arguments
 from swarmscope.errors import Diverged, InputError, Paused
 
 DONE, FAILED, BAD_INPUT, PAUSED = range(4)
 
 
-def conclude(command: Callable[[], Any], as_json: bool, pausable: bool = True) -> NoReturn:
+def conclude(command: Callable[..., Any], flags: dict[str, Any], pausable: bool = True) -> NoReturn:
+    as_json = flags["as_json"]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Whatever a user's own code prints must not end up in the JSON.
         with redirect_stdout(sys.stderr):
-            result = command()
+            result = command(*flags.get("paths", ()), **arguments(flags))
     except (InputError, Diverged, Paused) as error:
         code = {Diverged: FAILED, Paused: PAUSED}.get(type(error), BAD_INPUT)
         sys.exit(_fail(str(error), code, as_json))
@@ -90,4 +91,6 @@ def _say_paused(reason: str) -> None:
 
 
 def _say(text: str) -> None:
+    from swarmscope.document.phrases import printable
+
     print(printable(text), file=sys.stderr, flush=True)

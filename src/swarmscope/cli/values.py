@@ -6,6 +6,18 @@ from typing import Any
 from swarmscope.errors import InputError
 
 
+def arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """A command's flags as keyword arguments. One that was not given keeps Python's default."""
+    given = {k: v for k, v in flags.items() if v is not None and k not in ("as_json", "paths")}
+    if given.pop("no_report", False):
+        given["report"] = False
+    if "set" in given:
+        given["set"] = assignments(given["set"])
+    if "price" in given:
+        given["price"] = price(given["price"])
+    return given
+
+
 def assignments(pairs: list[str]) -> dict[str, Any]:
     """`--set KEY=VALUE`, where a value is TOML, a bare word, or a list of bare words."""
     values = {}
@@ -26,9 +38,7 @@ def _value(text: str) -> Any:
         return text
 
 
-def price(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
+def price(text: str) -> tuple[float, float]:
     try:
         read, written = (float(part.strip().lstrip("$")) for part in text.split(","))
     except ValueError:

@@ -58,6 +58,7 @@ class Drawing:
         stem = re.sub(r"[^\w-]+", "_", self.name)[:80]
         while (folder / f"{stem}.svg").exists():
             stem += "_"
+        add_legend(self.figure)
         svg = io.BytesIO()
         self.figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
@@ -123,16 +124,12 @@ def add_lines(axes: "Axes", segments: Any, **style: Any) -> None:
 
 
 def add_legend(figure: "Figure", title: str = "") -> None:
+    """Below a figure that has several series and no legend yet. Saving a drawing calls this."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    if len(handles) > 1:
+    if len(handles) > 1 and not figure.legends:
         labels = [printable(label) for label in labels]
         columns = max(1, min(len(labels), 60 // (max(map(len, labels)) + 7)))
         rows = -(-len(labels) // columns)
         figure.set_figheight(figure.get_figheight() + 0.2 * (rows + bool(title)))
-        figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=columns,
-            title=printable(title) or None,
-        )
+        heading = printable(title) or None
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, title=heading)

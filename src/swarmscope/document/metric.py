@@ -13,3 +13,7 @@ class Metric:
     definition: str = ""
     share: bool = False
     null: str = ""
+
+    @classmethod
+    def of_share(cls, name: str, label: str, definition: str = "", null: str = "") -> "Metric":
+        return cls(name, label, definition, share=True, null=null)

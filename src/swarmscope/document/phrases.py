@@ -22,11 +22,8 @@ def number(value: float, sign: str = "", digits: int = 3) -> str:
         return "n/a"
     value = round(value, 12) + 0
     places = digits - 1 - math.floor(math.log10(abs(value))) if value % 1 else 0
-    text = (
-        f"{value:{sign},.{max(min(places, 4), 0)}f}"
-        if abs(value) >= 5e-5 or not value
-        else f"{value:{sign}.2g}"
-    )
+    tiny = value and abs(value) < 5e-5
+    text = f"{value:{sign}.2g}" if tiny else f"{value:{sign},.{max(min(places, 4), 0)}f}"
     return text.replace("-", "−")
 
 

@@ -1,12 +1,13 @@
 """What a study would cost, found by playing it with stand-ins for the models."""
 
 import json
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from swarmscope.document import phrases
-from swarmscope.engine.contracts import Actions, Batch, Game, Turns, World
+from swarmscope.engine.contracts import Actions, Batch, Game, Policy, Turns, World
 from swarmscope.engine.services import Services
 from swarmscope.errors import InputError
 from swarmscope.log import Log, Recorder
@@ -18,6 +19,7 @@ from swarmscope.stats.arrays import Ints
 from swarmscope.study.execution.batches import batch_of, pieces, play_batch
 from swarmscope.study.execution.pilots import calibrate
 from swarmscope.study.plan import Cell, Plan
+from swarmscope.study.population import AgentType
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,7 @@ class Estimate:
             for c in self.cells
         ]
         if self.sample_prompt:
-            lines += [
-                "",
-                "A sample prompt:",
-                "",
-                *(f"  {line}" for line in self.sample_prompt.split("\n")),
-            ]
+            lines += ["", "A sample prompt:", "", textwrap.indent(self.sample_prompt, "  ")]
         cost = (
             f"about {phrases.dollars(self.cost_usd)}, and at worst "
             f"{phrases.dollars(self.cost_usd_at_most)}"
@@ -116,13 +113,17 @@ class _DryServices(Services):
         return ""
 
 
+def _recast(cell: Cell, players: Mapping[Endpoint, Policy]) -> list[AgentType]:
+    return [
+        replace(t, player=players[t.player]) if isinstance(t.player, Endpoint) else t
+        for t in cell.types
+    ]
+
+
 def _rehearse(cell: Cell, batch: Batch, times: int) -> list[_StandIn]:
     """Play the batch's first run."""
     own = {endpoint: _StandIn(cell.world, endpoint, times) for endpoint in cell.endpoints}
-    types = [
-        replace(t, player=own[t.player]) if isinstance(t.player, Endpoint) else t
-        for t in cell.types
-    ]
+    types = _recast(cell, own)
     if own:
         services = _DryServices(None, cell.judge, own[cell.judge] if cell.judge else None)
         play_batch(
@@ -135,11 +136,7 @@ def _rehearse_pilots(plan: Plan, players: list[_StandIn]) -> None:
     def play(batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
         for cell, batch in batches:
             players.extend(_rehearse(cell, batch, len(batch)))
-            scripted = cell.world.stand_in()
-            types = [
-                replace(t, player=scripted) if isinstance(t.player, Endpoint) else t
-                for t in cell.types
-            ]
+            types = _recast(cell, dict.fromkeys(cell.endpoints, cell.world.stand_in()))
             yield joined(
                 [play_batch(replace(cell, types=types), batch, services=_DryServices()).tables]
             )

@@ -4,16 +4,16 @@ Studies are resampled from a pool of simulated replicates, and given the study's
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.special import stdtr
 
 from swarmscope.analysis.design import Design
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding
-from swarmscope.document.metric import Metric
+from swarmscope.document import ALPHA, GREY, Drawing, Finding, Metric, drawing, phrases
 from swarmscope.errors import InputError
 from swarmscope.log import Hypothesis
 from swarmscope.stats.arrays import Floats, Ints
@@ -84,11 +84,9 @@ def power_of(
     ]
     sizes = sorted({*SIZES, max(2, planned)})
     natural = np.array([_detected(pools, size) for size in sizes]).T
-    shifted = (
-        np.array([_detected(moved, size) for size in sizes]).T
-        if any(h.effect for h in hypotheses)
-        else natural
-    )
+    shifted = natural
+    if any(h.effect for h in hypotheses):
+        shifted = np.array([_detected(moved, size) for size in sizes]).T
     found = []
     for h, pool, power, plain in zip(hypotheses, pools, shifted, natural, strict=True):
         gaps, metric = pool.mean(axis=1)[~np.isnan(pool).any(axis=1)], design.describe(h.metric)
@@ -124,11 +122,8 @@ def judge_power(one: Power, cost: Cost | None) -> Finding:
         f"The simulated change is {phrases.change(metric, gap, '+')} (95% interval "
         f"{phrases.span(metric, low, high)}), "
     )
-    text += (
-        "which may be none at all."
-        if low < 0 < high
-        else f"and {goal} for it {needs(one.runs_as_simulated)}."
-    )
+    enough = f"and {goal} for it {needs(one.runs_as_simulated)}."
+    text += "which may be none at all." if low < 0 < high else enough
     if effect := one.hypothesis.effect:
         text += (
             f" For the smallest change of interest, {phrases.change(metric, effect)}, {goal} "
@@ -178,3 +173,25 @@ def _crossing(sizes: list[int], power: Floats, target: float) -> int | None:
     return math.ceil(
         np.interp(target, power[at - 1 : at + 1], np.sqrt(sizes[at - 1 : at + 1])) ** 2 - 1e-9
     )
+
+
+def power_figures(powers: list[Power]) -> Iterator[Drawing]:
+    for number, one in enumerate(powers, 1):
+        table = pl.DataFrame(
+            {"runs": one.sizes, "power": one.power, "power_as_simulated": one.as_simulated}
+        )
+        drawn = table.filter(pl.col("runs") <= 4 * max(one.runs or one.sizes[-1], 5))
+        figure, axes = drawing.new_axes()
+        simulated = phrases.change(one.metric, one.simulated.estimate, "+")
+        curves = {"power_as_simulated": f"simulated, {simulated}"}
+        if effect := one.hypothesis.effect:
+            curves["power"] = f"of interest, {phrases.change(one.metric, effect)}"
+        for index, (column, label) in enumerate(curves.items()):
+            style = drawing.series_style(index)
+            axes.semilogx(drawn["runs"], drawn[column], label=label, markevery=3, **style)
+        axes.axhline(one.target, color=GREY, ls="--", lw=1)
+        axes.set(xlabel="runs in each cell", ylabel="Power", ylim=(0, 1.03))
+        axes.yaxis.set_major_formatter(drawing.percent)
+        drawing.label_logs(axes, "x")
+        title, caption = f"{number}. {one.statement}", "The dashed line is the target."
+        yield Drawing(f"power_{number}", title, caption, figure, table)

@@ -8,10 +8,9 @@ from typing import Any
 
 import jinja2
 
-from swarmscope.document import phrases
-from swarmscope.document.drawing import STYLE, Drawing
+from swarmscope.document import Document, Drawing, Note, Table, phrases
+from swarmscope.document.drawing import STYLE
 from swarmscope.document.finding import by_question, count_answers
-from swarmscope.document.model import Document, Note, Table
 from swarmscope.io.files import write_atomically
 from swarmscope.log.writer import replace_folder
 from swarmscope.render.explorer import Explorer

@@ -1,26 +1,24 @@
 """A Document as Markdown, for a pull request. A log's text can set no markup and mention nobody."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+from swarmscope.document import Document, Table
 from swarmscope.document.finding import by_question, count_answers
-from swarmscope.document.model import Document, Table
 from swarmscope.document.phrases import printable
 
 _MOST_ROWS = 40
 
 
-def markdown(document: Document, heading: str, first: Sequence[Table] = ()) -> str:
+def markdown(document: Document, heading: str, first: Iterable[Table] = ()) -> str:
     """The `first` tables come before the findings."""
     lines = (
         f"{x}{'' if x.endswith(('.', '?', '!')) else '.'}" for x in [document.title, *document.lead]
     )
-    rows = [
-        [question, count_answers(some), ""]
-        if some[1:]
-        else [question, some[0].answer, some[0].text]
-        for question, some in by_question(document.findings)
-    ]
+    rows = []
+    for question, some in by_question(document.findings):
+        answer = [count_answers(some), ""] if some[1:] else [some[0].answer, some[0].text]
+        rows.append([question, *answer])
     tables = [*first, Table("Findings", ["Question", "Verdict", "Evidence"], rows)]
     blocks = [f"## {heading}", _plain(" ".join(lines)), *(_table(t) for t in tables if t.rows)]
     return "\n\n".join(blocks) + "\n"

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from swarmscope.document import Document, Table
 from swarmscope.document.finding import by_question, count_answers
-from swarmscope.document.model import Document, Table
 from swarmscope.document.phrases import printable
 
 _MOST_ROWS = 24

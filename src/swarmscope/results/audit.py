@@ -10,9 +10,7 @@ import polars as pl
 from swarmscope.analysis.contracts import Analysis, Scope
 from swarmscope.analysis.needs import EVENTS, TRAFFIC
 from swarmscope.analysis.pipeline import scope_metrics
-from swarmscope.document import phrases
-from swarmscope.document.model import Block, Document, Note
-from swarmscope.document.rows import Row
+from swarmscope.document import Block, Document, Note, Row, phrases
 from swarmscope.log import Log
 from swarmscope.results.export import KINDS, export, export_kinds, to_networkx
 from swarmscope.results.result import LogResult
@@ -25,7 +23,12 @@ from swarmscope.version import __version__
 
 _SPEND = {"input_tokens": pl.Int64, "output_tokens": pl.Int64, "cost_usd": pl.Float64}
 _AGENTS = {"name": pl.String, **dict.fromkeys(["acted", "sent", "received"], pl.Int64), **_SPEND}
-_EDGES = {"source": pl.String, "target": pl.String, "count": pl.Int64, "evidence": pl.String, **_SPEND}
+_EDGES = {
+    "source": pl.String,
+    "target": pl.String,
+    "count": pl.Int64,
+    "evidence": pl.String,
+} | _SPEND
 _SAMPLES = {"run": pl.Int64, "observable": pl.String, "value": pl.Int64, "count": pl.Int64}
 
 
@@ -105,7 +108,9 @@ def _document(analysis: Analysis) -> Document:
         formats = ", ".join(sorted(distinct(log.runs, "format")))
         yield Note("Read from", ", ".join(log.manifest.sources) + (formats and f" (as {formats})"))
         yield from analysis.blocks()
-        yield Note("Versions", f"swarmscope {__version__}, log format {log.manifest.format_version}")
+        yield Note(
+            "Versions", f"swarmscope {__version__}, log format {log.manifest.format_version}"
+        )
 
     counts = {"run": len(log.runs), "agent": log.agents["name"].n_unique()}
     counts |= {"event": scope.count(EVENTS), "message": scope.count(TRAFFIC)}

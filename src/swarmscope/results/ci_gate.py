@@ -1,20 +1,19 @@
 """The CI gate: `--fail-on` rules over a result's summary, and its comparison with a baseline."""
 
-from swarmscope.folder import read_summary
-from swarmscope.document.model import Table
-from swarmscope.topics.profiles import STUDY
-from swarmscope.worlds import WORLDS
-from swarmscope.analysis.needs import CLAIMS
 import operator
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from swarmscope.analysis.needs import CLAIMS
+from swarmscope.document import Table, phrases
 from swarmscope.errors import InputError, suggest
-from swarmscope.document import phrases
+from swarmscope.folder import read_summary
+from swarmscope.topics.profiles import STUDY
+from swarmscope.worlds import WORLDS
 
 Summary = dict[str, Any]
 _FINDINGS = [detector.id for detector in STUDY.detectors]
@@ -66,14 +65,14 @@ class GateOutcome:
     def from_dict(cls, kept: Summary) -> "GateOutcome":
         return cls([RuleCheck(**check) for check in kept["checks"]], kept["changes"])
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> Iterator[Table]:
         checks = [[c.rule, "failed" if c.failed else "passed", c.text] for c in self.checks]
-        moved = [
-            [f"{c['metric']} {c['where']}", *(phrases.number(c[k], digits=4) for k in ("baseline", "value"))]
-            for c in self.changes
-            if c["value"] != c["baseline"]
-        ]
-        return [Table("Rules", ["Rule", "Result", "Why"], checks), Table("Changes", ["Metric", "Baseline", "Now"], moved)]
+        moved = []
+        for one in (one for one in self.changes if one["value"] != one["baseline"]):
+            then, now = (phrases.number(one[key], digits=4) for key in ("baseline", "value"))
+            moved.append([f"{one['metric']} {one['where']}", then, now])
+        yield Table("Rules", ["Rule", "Result", "Why"], checks)
+        yield Table("Changes", ["Metric", "Baseline", "Now"], moved)
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed} | asdict(self)
@@ -102,11 +101,9 @@ class Gate:
         for rule in self._rules:
             kind, known = ("metric", metrics) if rule.sign else ("finding", _FINDINGS)
             if rule.name not in known:
-                hint = (
-                    f"Give it a limit, such as {rule.name}>0.5."
-                    if rule.name in metrics
-                    else suggest(rule.name, known)
-                )
+                hint = suggest(rule.name, known)
+                if rule.name in metrics:
+                    hint = f"Give it a limit, such as {rule.name}>0.5."
                 raise InputError(f"--fail-on: there is no {kind} '{rule.name}'. {hint}")
 
     def judge(self, summary: Summary) -> GateOutcome | None:
@@ -136,7 +133,8 @@ def _parsed(rule: str) -> _Rule:
     found = _RULE.fullmatch("".join(rule.split()))
     if not found or (found[2] and not (found[3] or found[4])):
         raise InputError(
-            f"--fail-on: {rule!r} is no rule that the gate knows. Give a finding's id, or a limit such as "
+            f"--fail-on: {rule!r} is no rule that the gate knows. Give a finding's id, or a limit "
+            "such as "
             "'top_share>0.4' or 'top_share>baseline+0.05', in quotes."
         )
     name, sign, baseline, number, percent = found.groups()

@@ -1,6 +1,5 @@
 """An audit's tables and graph, for other tools."""
 
-from swarmscope.log import Log
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,28 +7,36 @@ from typing import Any
 
 import polars as pl
 
-from swarmscope.errors import InputError, suggest
-from swarmscope.topics.traffic.graph import named
 from swarmscope.document.spreadsheet import write_csv
+from swarmscope.errors import InputError, suggest
+from swarmscope.log import Log
+from swarmscope.topics.traffic.graph import named
 
 KINDS = ("csv", "parquet", "graphml")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export_kinds(given: str | Sequence[str]) -> list[str]:
-    kinds = [k.strip().lower() for k in (given if isinstance(given, str) else ",".join(given)).split(",")]
+    kinds = [
+        k.strip().lower() for k in (given if isinstance(given, str) else ",".join(given)).split(",")
+    ]
     if unknown := [kind for kind in kinds if kind and kind not in KINDS]:
-        raise InputError(f"--export: there is no format '{unknown[0]}'. {suggest(unknown[0], KINDS)}")
+        raise InputError(
+            f"--export: there is no format '{unknown[0]}'. {suggest(unknown[0], KINDS)}"
+        )
     return list(dict.fromkeys(filter(None, kinds)))
 
 
-def export(log: Log, agents: pl.DataFrame, edges: pl.DataFrame, kinds: Sequence[str], folder: Path) -> None:
+def export(
+    log: Log, agents: pl.DataFrame, edges: pl.DataFrame, kinds: Sequence[str], folder: Path
+) -> None:
     import networkx as nx
 
     folder.mkdir(parents=True, exist_ok=True)
     if "graphml" in kinds:
         graph = nx.relabel_nodes(
-            to_networkx(agents, edges), lambda name: _NOT_IN_XML.sub(lambda c: ascii(c[0])[1:-1], name)
+            to_networkx(agents, edges),
+            lambda name: _NOT_IN_XML.sub(lambda c: ascii(c[0])[1:-1], name),
         )
         nx.write_graphml(graph, folder / "graph.graphml")
     if {"csv", "parquet"} & set(kinds):

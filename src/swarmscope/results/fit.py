@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from swarmscope.document import phrases
-from swarmscope.document.finding import Finding
-from swarmscope.document.model import Block, Document, Note, Table
-from swarmscope.document.rows import Row
+from swarmscope.document import Block, Document, Finding, Note, Row, Table, phrases
 from swarmscope.results.result import Result
 from swarmscope.stats.tails.fit import TailFit
-from swarmscope.topics.cascades.tail_report import MODEL_NAMES, TAIL_METHOD, ccdf_figure, fit_row, judge_tail
+from swarmscope.topics.cascades.tail_report import (
+    MODEL_NAMES,
+    TAIL_METHOD,
+    ccdf_figure,
+    fit_row,
+    judge_tail,
+)
 
 
 class FitResult(Result):
@@ -31,25 +34,29 @@ class FitResult(Result):
         return pl.DataFrame(self._summary["comparisons"])
 
     def __repr__(self) -> str:
-        return f"<FitResult: xmin={self.xmin}, alpha={self.alpha:.4g}, heavy_tail={self.heavy_tail}>"
+        return (
+            f"<FitResult: xmin={self.xmin}, alpha={self.alpha:.4g}, heavy_tail={self.heavy_tail}>"
+        )
 
 
 def fit_result(fit: TailFit, source: str, resampling: str) -> FitResult:
     row, (verdict, text) = fit_row(fit), judge_tail(fit)
     best = f"The best of the four models is the {MODEL_NAMES[fit.best]}." if fit.best else ""
-    finding = Finding("heavy_tail", verdict, "Is the tail heavy?", f"{text} {best or 'No one model is clearly best.'}")
+    text += f" {best or 'No one model is clearly best.'}"
+    finding = Finding("heavy_tail", verdict, "Is the tail heavy?", text)
 
     def blocks() -> Iterator[Block]:
-        tests = [
-            [MODEL_NAMES[c.first], MODEL_NAMES[c.second], f"{c.log_ratio:+,.2f}", phrases.p_value(c.p), c.test]
-            for c in fit.comparisons
-        ]
+        tests = []
+        for one in fit.comparisons:
+            models = MODEL_NAMES[one.first], MODEL_NAMES[one.second]
+            tests.append([*models, f"{one.log_ratio:+,.2f}", phrases.p_value(one.p), one.test])
         yield from (_models(fit, row), ccdf_figure("ccdf", "Tail and fits", fit))
         yield Table("Comparisons", ["First", "Second", "Log ratio", "p", "Test"], tests)
         yield from (Note("Tails", TAIL_METHOD), Note("Resampling", resampling))
 
     lead = f"{phrases.counted(row['n'], 'value')}, of which {fit.n_tail:,} are in the tail."
-    document = Document(f"The tail of {source}", [lead], [finding], row["warnings"], lambda: [_models(fit, row)], blocks)
+    title, warnings = f"The tail of {source}", row["warnings"]
+    document = Document(title, [lead], [finding], warnings, lambda: [_models(fit, row)], blocks)
     return FitResult(row | {"findings": [finding.to_dict()]}, document)
 
 

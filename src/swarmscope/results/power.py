@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from swarmscope.document import phrases
-from swarmscope.document.model import Block, Document, Note, Table
-from swarmscope.document.rows import Row
+from swarmscope.document import Block, Document, Note, Row, Table, phrases
 from swarmscope.log import Manifest
-from swarmscope.planning.power import STUDIES, Cost, Power, judge_power
-from swarmscope.planning.power_figures import power_figures
+from swarmscope.planning.power import STUDIES, Cost, Power, judge_power, power_figures
 from swarmscope.results.result import Result
 from swarmscope.topics.comparisons.design import provenance
 
@@ -18,7 +15,10 @@ _METHOD = (
     "study's one-sided tests with Holm's correction. For an effect of interest, the simulated "
     "differences are shifted to that mean. Real agents may vary more."
 )
-_COLUMNS = "Power is for each hypothesis's smallest effect of interest and, in brackets, for the simulated effect."
+_COLUMNS = (
+    "Power is for each hypothesis's smallest effect of interest and, in brackets, for the "
+    "simulated effect."
+)
 
 
 class PowerResult(Result):
@@ -42,7 +42,9 @@ class PowerResult(Result):
         return f"<PowerResult: {self.runs_needed} runs a cell for {self.target:.0%} power>"
 
 
-def power_result(manifest: Manifest, powers: list[Power], cost: Cost | None, warnings: list[str]) -> PowerResult:
+def power_result(
+    manifest: Manifest, powers: list[Power], cost: Cost | None, warnings: list[str]
+) -> PowerResult:
     def dollars(runs: int | None) -> float | None:
         return cost.of(runs) if cost and runs else None
 
@@ -76,18 +78,25 @@ def power_result(manifest: Manifest, powers: list[Power], cost: Cost | None, war
         "findings": [finding.to_dict() for finding in findings],
         "warnings": warnings,
     }
-    lead = [f"From {manifest.runs_per_cell:,} simulated runs in each cell.", provenance(manifest), _COLUMNS]
+    size = f"From {manifest.runs_per_cell:,} simulated runs in each cell."
+    lead = [size, provenance(manifest), _COLUMNS]
     title = f"Power: {manifest.title or manifest.world}"
     return PowerResult(summary, Document(title, lead, findings, warnings, lambda: [table], blocks))
 
 
 def _table(powers: list[Power], needed: int | None, cost: Cost | None) -> Table:
     def cell(one: Power, at: int) -> str:
-        return f"{one.power[at]:.0%}" + (f" ({one.as_simulated[at]:.0%})" if one.hypothesis.effect else "")
+        return f"{one.power[at]:.0%}" + (
+            f" ({one.as_simulated[at]:.0%})" if one.hypothesis.effect else ""
+        )
 
     planned, rows = powers[0].planned, []
     for at, runs in enumerate(powers[0].sizes):
-        is_round = runs <= 2 * max(needed or 5_000, planned) and str(runs).rstrip("0") in ("1", "2", "5")
+        is_round = runs <= 2 * max(needed or 5_000, planned) and str(runs).rstrip("0") in (
+            "1",
+            "2",
+            "5",
+        )
         if is_round or runs == planned:
             dollars = [phrases.dollars(cost.of(runs))] if cost else []
             rows.append([f"{runs:,}", *(cell(one, at) for one in powers), *dollars])

@@ -12,7 +12,13 @@ from swarmscope.results.result import LogResult, Result
 _MOST_EDGES_INDENTED = 10_000
 
 
-def publish(result: Result, folder: Path, html: bool = True, include: Sequence[int] = (), redact: bool = False) -> None:
+def publish(
+    result: Result,
+    folder: Path,
+    html: bool = True,
+    include: Sequence[int] = (),
+    redact: bool = False,
+) -> None:
     """Write summary.json, summary.md and, with `html`, the page and its figures. The page's
     explorer holds the runs in `include` whole, and with `redact` holds no text."""
     page, document = folder / "report.html", result._document
@@ -20,7 +26,8 @@ def publish(result: Result, folder: Path, html: bool = True, include: Sequence[i
         from swarmscope.render.explorer import Explorer
         from swarmscope.render.html import write_page
 
-        explorer = Explorer(result.log, result.findings, include, redact) if isinstance(result, LogResult) else None
+        log = result.log if isinstance(result, LogResult) else None
+        explorer = Explorer(log, result.findings, include, redact) if log else None
         write_page(document, page, explorer)
         result.report = page
     elif page.exists():
@@ -32,4 +39,6 @@ def publish(result: Result, folder: Path, html: bool = True, include: Sequence[i
     indent = 1 if len(summary.get("edges", ())) < _MOST_EDGES_INDENTED else None
     write_atomically(folder / "summary.json", json.dumps(summary, indent=indent, allow_nan=False))
     heading = f"swarmscope: gate {'passed' if gate.passed else 'failed'}" if gate else "swarmscope"
-    write_atomically(folder / "summary.md", markdown(document, heading, gate.tables() if gate else ()))
+    write_atomically(
+        folder / "summary.md", markdown(document, heading, gate.tables() if gate else ())
+    )

@@ -8,9 +8,8 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis
 from swarmscope.analysis.pipeline import scope_metrics
-from swarmscope.document import phrases
-from swarmscope.document.model import Block, Document, Note
-from swarmscope.document.rows import Row, level_column
+from swarmscope.document import Block, Document, Note, Row, phrases
+from swarmscope.document.rows import level_column
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder
 from swarmscope.log import Log
@@ -67,7 +66,9 @@ class RunResult(LogResult):
         file = ResultFolder(self.out).run_metrics
         if self._run_metrics is None and not file.exists():
             raise InputError(f"{file}: is missing. Run `swarmscope report {self.out}` to write it.")
-        table = pl.read_parquet(file.read_bytes()) if self._run_metrics is None else self._run_metrics
+        table = (
+            pl.read_parquet(file.read_bytes()) if self._run_metrics is None else self._run_metrics
+        )
         return self._with_levels(table)
 
     @property
@@ -85,16 +86,22 @@ class RunResult(LogResult):
     @property
     def effects(self) -> pl.DataFrame:
         """A row for each overall test, contrast and interaction."""
-        rows = [row | {"levels": phrases.level("", row["levels"])} for row in self._summary["effects"]]
+        rows = [
+            row | {"levels": phrases.level("", row["levels"])} for row in self._summary["effects"]
+        ]
         words = dict.fromkeys(["metric", "factor", "kind", "levels"], pl.String)
-        numbers = dict.fromkeys(["estimate", "low", "high", "f", "p", "p_adjusted", "least_p"], pl.Float64)
+        numbers = dict.fromkeys(
+            ["estimate", "low", "high", "f", "p", "p_adjusted", "least_p"], pl.Float64
+        )
         return pl.DataFrame(rows, schema={**words, **numbers, "runs": pl.Int64})
 
     @property
     def choice_model(self) -> pl.DataFrame:
         """A row for each cell, type of agent, action and term. Empty where no roster was shown."""
         cells = [cell["factors"] for cell in self._summary["cells"]]
-        rows = [row | {"cell": cells.index(row["factors"])} for row in self._summary["choice_model"]]
+        rows = [
+            row | {"cell": cells.index(row["factors"])} for row in self._summary["choice_model"]
+        ]
         words = dict.fromkeys(["type", "action", "term"], pl.String)
         numbers = dict.fromkeys(["estimate", "low", "high", "p"], pl.Float64)
         rest = {"choices": pl.Int64, "runs": pl.Int64, "note": pl.String}
@@ -111,7 +118,9 @@ class RunResult(LogResult):
 
     def _with_levels(self, frame: pl.DataFrame) -> pl.DataFrame:
         cells = [cell["factors"] for cell in self._summary["cells"]]
-        columns = [level_column(f, [cell[f] for cell in cells]).gather(frame["cell"]) for f in cells[0]]
+        columns = [
+            level_column(f, [cell[f] for cell in cells]).gather(frame["cell"]) for f in cells[0]
+        ]
         return pl.DataFrame(columns).hstack(frame) if columns else frame
 
 
@@ -162,10 +171,13 @@ def _document(analysis: Analysis, pause: str) -> Document:
     def blocks() -> Iterator[Block]:
         yield from analysis.blocks()
         ours = {"swarmscope": manifest.swarmscope_version, "log format": manifest.format_version}
-        yield Note("Versions", ", ".join(f"{a} {b}" for a, b in {**ours, **manifest.versions}.items()))
+        yield Note(
+            "Versions", ", ".join(f"{a} {b}" for a, b in {**ours, **manifest.versions}.items())
+        )
 
     size = (
-        f"{phrases.counted(len(analysis.runs.table), 'run')} in {phrases.counted(len(manifest.cells), 'cell')} · "
+        f"{phrases.counted(len(analysis.runs.table), 'run')} in "
+        f"{phrases.counted(len(manifest.cells), 'cell')} · "
         f"{phrases.counted(manifest.turns, 'turn')} · cost {phrases.dollars(manifest.cost_usd)}"
     )
     return Document(

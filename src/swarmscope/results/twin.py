@@ -8,11 +8,8 @@ from typing import Any
 import polars as pl
 
 from swarmscope.analysis.weights import FittedWeight
-from swarmscope.document import phrases
-from swarmscope.document.model import Block, Document, Note, Table
-from swarmscope.document.rows import Row
-from swarmscope.planning.twins.checks import TwinCheck, judge_check, judge_weights
-from swarmscope.planning.twins.figures import twin_figures
+from swarmscope.document import Block, Document, Note, Row, Table, phrases
+from swarmscope.planning.twins.checks import TwinCheck, judge_check, judge_weights, twin_figures
 from swarmscope.results.result import Result
 
 _FIT = (
@@ -42,18 +39,28 @@ class TwinResult(Result):
         return pl.DataFrame(self._summary["weights"], infer_schema_length=None)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"study": str(self.study), "report": self.report and str(self.report)}
+        places = {"study": str(self.study), "report": self.report and str(self.report)}
+        return super().to_dict() | places
 
     def __repr__(self) -> str:
         return f"<TwinResult: {self.study}>"
 
 
-def twin_result(out: Path, source: str, runs: int, weights: list[FittedWeight], checks: list[TwinCheck], warnings: list[str]) -> TwinResult:
+def twin_result(
+    out: Path,
+    source: str,
+    runs: int,
+    weights: list[FittedWeight],
+    checks: list[TwinCheck],
+    warnings: list[str],
+) -> TwinResult:
     def blocks() -> Iterator[Block]:
         rows = []
         for one in checks:
             means = (phrases.amount(one.metric, x.estimate) for x in (one.observed, one.predicted))
-            rows.append([phrases.cell(one.factors), one.metric.label, *means, phrases.p_value(one.p)])
+            rows.append(
+                [phrases.cell(one.factors), one.metric.label, *means, phrases.p_value(one.p)]
+            )
         yield _weight_table(weights)
         yield Table("The twin against real runs", ["Cell", "Metric", "Real", "Twin", "p"], rows)
         yield from twin_figures(weights, checks)
@@ -75,7 +82,9 @@ def twin_result(out: Path, source: str, runs: int, weights: list[FittedWeight], 
         f"Scripted agents fitted to {phrases.counted(runs, 'run')}, in {out.name}/twin.toml.",
         "Whatever they give is an extrapolation.",
     ]
-    document = Document(f"A twin of {source}", lead, findings, warnings, lambda: [_weight_table(weights)], blocks)
+    document = Document(
+        f"A twin of {source}", lead, findings, warnings, lambda: [_weight_table(weights)], blocks
+    )
     return TwinResult(summary, document, out)
 
 
@@ -85,4 +94,6 @@ def _weight_table(weights: list[FittedWeight]) -> Table:
         estimate, low, high = map(phrases.number, one.interval)
         bounds = "" if math.isnan(one.interval.low) else f"{low} to {high}"
         rows.append([one.type, one.name, estimate, bounds, one.note])
-    return Table("Weights", ["Type", "Weight", "Estimate", "95% interval", "Not identified because"], rows)
+    return Table(
+        "Weights", ["Type", "Weight", "Estimate", "95% interval", "Not identified because"], rows
+    )

@@ -183,12 +183,8 @@ class Plan:
             )
         if len(fork.remove) > min(cell.world.agents for cell in self.cells) - 2:
             raise InputError("--remove must leave at least two agents.")
-        known = [
-            *self.world.changeable,
-            *sorted(self._player_keys()),
-            *self.world.weights_type.model_fields,
-            *ModelOptions.model_fields,
-        ]
+        known = [*self.world.changeable, *sorted(self._player_keys())]
+        known += [*self.world.weights_type.model_fields, *ModelOptions.model_fields]
         for key, value in fork.set.items():
             if key not in known and key in self.world.settings_type.model_fields:
                 raise InputError(

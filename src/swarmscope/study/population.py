@@ -80,11 +80,7 @@ def _replaced(members: list[Member], values: Mapping[str, Any]) -> list[Member]:
     if is_model and alike and alike[0].model != player:
         # A price belongs to its model. An address and a key belong to the provider.
         same_provider = str(alike[0].model).partition("/")[0] == str(player).partition("/")[0]
-        own = (
-            ("price", "provider")
-            if same_provider
-            else ("price", "provider", "base_url", "api_key_env")
-        )
+        own = ["price", "provider"] + ([] if same_provider else ["base_url", "api_key_env"])
         options = {key: value for key, value in options.items() if key not in own}
     return [validated(Member, {"model" if is_model else "policy": player, **options})]
 

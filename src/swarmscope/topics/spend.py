@@ -3,15 +3,9 @@
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    Need,
-)
+from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import phrases
-from swarmscope.document.finding import Focus, Verdict
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Note
-from swarmscope.document.rows import Row
+from swarmscope.document import Focus, Metric, Note, Row, Verdict, phrases
 from swarmscope.topics.traffic.graph import SUMS, graph_of
 
 _TOKENS = pl.sum_horizontal("input_tokens", "output_tokens").alias("tokens")
@@ -57,12 +51,10 @@ def _judge(scope: Scope) -> Judgement:
         f"{phrases.counted(spent['calls'], 'model call')} used {spent['tokens']:,} tokens, at "
         f"{cost}."
     )
-    agents, edges = (
-        table.with_columns(_TOKENS)
-        .filter(pl.col("tokens") > 0)
-        .sort("tokens", descending=True, maintain_order=True)
-        for table in (graph.agents, graph.edges)
+    tables = (
+        table.with_columns(_TOKENS).filter(_TOKENS > 0) for table in (graph.agents, graph.edges)
     )
+    agents, edges = (t.sort("tokens", descending=True, maintain_order=True) for t in tables)
     if agents.is_empty():
         return Judgement("not_measurable", f"{text} The log ties none of them to an agent.")
     agent, is_study = agents["name"][0], scope.analysis.is_study
@@ -78,12 +70,7 @@ def _judge(scope: Scope) -> Judgement:
         verdict, text = "inconclusive", f"{text} A verdict needs three agents that use tokens."
     elif verdict == "present":
         text += " Try a shorter context or a smaller model for it."
-    numbers = {
-        "agent": agent,
-        "value": share,
-        "tokens": spent["tokens"],
-        "cost_usd": spent["cost_usd"],
-    }
+    numbers = {"agent": agent, "value": share} | {key: spent[key] for key in ("tokens", "cost_usd")}
     return Judgement(verdict, text, numbers, Focus(agent=agent))
 
 

@@ -1,15 +1,16 @@
-"""A twin's runs against real ones that it was not fitted on."""
+"""A twin's runs against real ones that it was not fitted on: tests, findings and figures."""
 
 import math
+import textwrap
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.special import stdtr
 
 from swarmscope.analysis.weights import FittedWeight
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Finding, Verdict
-from swarmscope.document.metric import Metric
+from swarmscope.document import ALPHA, COLOURS, Drawing, Finding, Metric, Verdict, drawing, phrases
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import Interval, mean_interval, sample_sd, t_interval
 
@@ -42,16 +43,8 @@ def check(
     gap = float(twin.mean() - real.mean())
     freedom = len(real) - 1 if own > spread else len(twin) - 1
     p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else float(not gap)
-    return TwinCheck(
-        factors,
-        metric,
-        mean_interval(real),
-        mean_interval(twin),
-        t_interval(gap, error, freedom),
-        p,
-        len(real),
-        held_out,
-    )
+    intervals = mean_interval(real), mean_interval(twin), t_interval(gap, error, freedom)
+    return TwinCheck(factors, metric, *intervals, p, len(real), held_out)
 
 
 def judge_check(one: TwinCheck) -> Finding:
@@ -77,10 +70,8 @@ def judge_check(one: TwinCheck) -> Finding:
 
 
 def judge_weights(weights: list[FittedWeight]) -> Finding:
-    several, open_ones = (
-        len({weight.type for weight in weights}) > 1,
-        [t for t in weights if t.note],
-    )
+    several = len({weight.type for weight in weights}) > 1
+    open_ones = [weight for weight in weights if weight.note]
     text = " ".join(
         f"{t.name}{f' of {t.type}' if several else ''}: {t.note}, and the twin takes "
         f"{'the default' if math.isnan(t.interval.estimate) else 'the estimate'}."
@@ -88,10 +79,44 @@ def judge_weights(weights: list[FittedWeight]) -> Finding:
     )
     numbers = {"weights": [{"type": t.type, "name": t.name, "why": t.note} for t in open_ones]}
     verdict: Verdict = "present" if open_ones else "absent"
-    return Finding(
-        "unidentified",
-        verdict,
-        "Are there weights that the data could not identify?",
-        text or "Every weight has an estimate and a usable interval.",
-        numbers,
-    )
+    question = "Are there weights that the data could not identify?"
+    text = text or "Every weight has an estimate and a usable interval."
+    return Finding("unidentified", verdict, question, text, numbers)
+
+
+def twin_figures(weights: list[FittedWeight], checks: list[TwinCheck]) -> Iterator[Drawing]:
+    for metric in dict.fromkeys(one.metric for one in checks):
+        own = drawing.spread([one for one in checks if one.metric == metric], 12)
+        rows = [
+            (phrases.cell(c.factors), name, values)
+            for c in own
+            for name, values in (("real", c.observed), ("twin", c.predicted))
+        ]
+        yield _dots(f"check_{metric.name}", f"{metric.label}: real and twin", rows, metric.share)
+    if rows := [
+        (t.name, t.type, t.interval) for t in weights if not math.isnan(t.interval.estimate)
+    ]:
+        yield _dots("weights", "Fitted weights and rates", rows, False)
+
+
+def _dots(name: str, title: str, rows: Sequence[tuple[str, str, Interval]], share: bool) -> Drawing:
+    labels = list(dict.fromkeys(label for label, _, _ in rows))
+    series = list(dict.fromkeys(one for _, one, _ in rows))[: len(COLOURS)]
+    figure, axes = drawing.new_axes(1.0 + 0.45 * len(labels))
+    for index, one in enumerate(series):
+        shift = (index - (len(series) - 1) / 2) * 0.5 / len(series)
+        y, mean, low, high = zip(
+            *((labels.index(a) + shift, *values) for a, b, values in rows if b == one), strict=True
+        )
+        axes.plot(mean, y, ls="none", label=one, **drawing.series_style(index))
+        axes.hlines(y, low, high, color=COLOURS[index])
+    axes.set_yticks(range(len(labels)), [textwrap.fill(label, 26) for label in labels], size=8)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.locator_params("x", nbins=5)
+    axes.grid(False)
+    axes.grid(True, axis="x")
+    if share:
+        axes.xaxis.set_major_formatter(drawing.percent)
+    columns = ["row", "series", "estimate", "low", "high"]
+    table = pl.DataFrame([(a, b, *values) for a, b, values in rows], columns, orient="row")
+    return Drawing(name, title, "With 95% intervals.", figure, table.fill_nan(None))

@@ -1,4 +1,4 @@
-"""A logged study again, with scripted agents in its players' places."""
+"""Fitting a twin, and the logged study again with the twin in its players' places."""
 
 import math
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.pipeline import measure
-from swarmscope.analysis.weights import FittedWeight
+from swarmscope.analysis.weights import ONE_REPLICATE, FittedWeight
 from swarmscope.engine.contracts import TwinSpec
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError
 from swarmscope.log import Log
 from swarmscope.planning.simulate import simulate
 from swarmscope.planning.twins.checks import TwinCheck, check
-from swarmscope.planning.twins.fit import fit_weights
+from swarmscope.stats.intervals import UNKNOWN
 from swarmscope.study.plan import Plan
 from swarmscope.study.profile import profile_of
 from swarmscope.study.spec import Study, validated
@@ -51,6 +51,8 @@ def twin_study(
         {"name": name, "count": counts.get(kind), **_estimates(weights, kind)}
         for kind, name in names.items()
     ]
+    varied = factors.keys() - {"policy"}
+    testable = (h for h in study["hypotheses"] if {h["factor"], *h["where"]} <= varied)
     return {
         "title": f"Twin of: {manifest.title or manifest.world}",
         "twin_of": source,
@@ -58,12 +60,7 @@ def twin_study(
         "settings": {key: value for key, value in study["settings"].items() if key in own},
         "factors": factors,
         "population": population,
-        "hypotheses": [
-            h
-            for h in study["hypotheses"]
-            if {h["factor"], *h["where"]} <= factors.keys() - {"policy"}
-            and h["metric"] in manifest.metrics
-        ],
+        "hypotheses": [h for h in testable if h["metric"] in manifest.metrics],
     }
 
 
@@ -80,11 +77,9 @@ def cross_check(
     fits = [fit for fit in fits if {t.type for t in fit} == {*log.agents["type"]}]
     held_out, tables = len(fits) == 2, []
     turns = int(log.runs.unique("cell").select((pl.col("agents") * pl.col("rounds")).sum()).item())
+    played = int(np.clip(_TURNS_SIMULATED // turns, 5, 100))
     for number, weights in enumerate(fits if held_out else [fit_weights(log, spec)], 1):
-        fresh = {
-            "seed": (log.manifest.seed + number) % 2**63,
-            "runs": int(np.clip(_TURNS_SIMULATED // turns, 5, 100)),
-        }
+        fresh = {"seed": (log.manifest.seed + number) % 2**63, "runs": played}
         plan = Plan(validated(Study, twin_study(log, spec, weights, "") | fresh), inputs)
         tables.append(simulate(plan, spec.checked, 0, jobs, progress).table)
     real, twin = measure(log, profile_of(log.manifest), 0), pl.concat(tables, how="diagonal")
@@ -132,3 +127,19 @@ def _matches(log: Log, real: dict[str, Any], twin: dict[str, Any]) -> bool:
     if player := _player_factor(log):
         real = real | {"policy": f"twin of {_player(log, player, real[player])}"}
     return twin.items() <= real.items()
+
+
+def fit_weights(log: Log, twin: TwinSpec) -> list[FittedWeight]:
+    """Fit each agent type, pooling all cells. Raises InputError if a type made too few choices."""
+    types = log.agents["type"].unique().sort()
+    weights = [weight for agent_type in types for weight in twin.fit(log, agent_type)]
+    if log.runs["replicate"].n_unique() > 1 or len(log.runs) == 1:
+        return weights
+    # Several runs of a single replicate share their seed, so they give no interval.
+    return [
+        one._replace(
+            interval=UNKNOWN._replace(estimate=one.interval.estimate),
+            note=one.note or ONE_REPLICATE,
+        )
+        for one in weights
+    ]

@@ -37,28 +37,19 @@ def packed_run(log: Log, journal: Journal | None, redact: bool, most: int | None
     entries = (
         journal.entries(lambda key: key.run == run["run"] and key.round <= last) if journal else ()
     )
-    calls = [
-        [
-            key.round,
-            key.agent,
-            _ROLES.get(key.step, "model"),
-            [*map(numbered, _prompt(request))],
-            numbered(reply.text),
-        ]
-        for key, request, reply in entries
-    ]
+    calls = []
+    for key, request, reply in entries:
+        role, prompt = _ROLES.get(key.step, "model"), [*map(numbered, _prompt(request))]
+        calls.append([key.round, key.agent, role, prompt, numbered(reply.text)])
     cell = log.manifest.cells[run["cell"]]
+    known = (name for name, values in columns.items() if any(v is not None for v in values))
     return {
         "run": run["run"],
         "title": phrases.cell(cell) if cell else phrases.level("", run.get("name") or ""),
         "total": len(log.events),
         "agents": log.agents["name"].to_list(),
         "types": [*map(numbered, log.agents["type"])],
-        "events": {
-            name: values
-            for name, values in columns.items()
-            if name == "kind" or any(v is not None for v in values)
-        },
+        "events": {name: columns[name] for name in ("kind", *known)},
         "clues": clues,
         "calls": calls,
         "texts": list(texts),
@@ -68,9 +59,6 @@ def packed_run(log: Log, journal: Journal | None, redact: bool, most: int | None
 def _prompt(request: bytes) -> list[str]:
     """The system and user texts, exactly as sent."""
     body = json.loads(request)
-    parts = [
-        body.get("system"),
-        body.get("input"),
-        *(one["content"] for one in body.get("messages", [])),
-    ]
+    messages = (one["content"] for one in body.get("messages", []))
+    parts = [body.get("system"), body.get("input"), *messages]
     return [part for part in parts if isinstance(part, str)]

@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from swarmscope.document import Finding
 from swarmscope.document.drawing import spread
-from swarmscope.document.finding import Finding
 from swarmscope.errors import Diverged
 from swarmscope.log import Log
 from swarmscope.models.journal import Journal

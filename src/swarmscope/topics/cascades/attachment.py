@@ -42,24 +42,14 @@ class Attachment:
 def citations(graph: EventGraph) -> dict[int, Citations]:
     """For each run in which an agent chose a parent."""
     part = graph.part
-    chosen = (
-        (part.log.table("parents")["origin"] == Origin.AGENT)
-        .fill_null(False)
-        .to_numpy(writable=True)
-    )
+    origin = part.log.table("parents")["origin"]
+    chosen = origin.eq_missing(Origin.AGENT).to_numpy(writable=True)
     if not chosen.any():
         return {}
-    shown = (
-        part.log.table("shown")
-        .filter(kind="claims")
-        .unique(["run", "round", "agent"], keep="last", maintain_order=True)
-    )
-    turns = part.log.events.join(
-        shown.with_row_index("turn"),
-        on=["run", "round", "agent"],
-        how="left",
-        maintain_order="left",
-    )
+    whose = ["run", "round", "agent"]
+    shown = part.log.table("shown").filter(kind="claims")
+    shown = shown.unique(whose, keep="last", maintain_order=True).with_row_index("turn")
+    turns = part.log.events.join(shown, on=whose, how="left", maintain_order="left")
     lengths = integers(shown.select(n=pl.col("items").list.len()), "n")
     items = shown["items"].filter(lengths > 0).explode().to_numpy() + np.repeat(
         graph.first[part.rows(shown)], lengths
@@ -69,18 +59,9 @@ def citations(graph: EventGraph) -> dict[int, Citations]:
     for row in np.unique(graph.row[graph.child[chosen]]).tolist():
         events = np.arange(graph.first[row], graph.first[row + 1])
         events = events[np.argsort(graph.time[events], kind="stable")]
-        event, picked, start, level, copies = _choices(
-            events,
-            graph.time,
-            claim,
-            graph.start,
-            graph.parent,
-            chosen,
-            turn,
-            lists,
-            items.astype(np.int64),
-            activity,
-        )
+        links, options = (graph.start, graph.parent, chosen), (turn, lists, items.astype(np.int64))
+        traced = _choices(events, graph.time, claim, *links, *options, activity)
+        event, picked, start, level, copies = traced
         levels, sizes, by_kind = np.unique(level), np.diff(start), {}
         for code in np.unique(graph.kind[event]).tolist():
             own = graph.kind[event] == code
@@ -170,24 +151,18 @@ def fit_attachment(replicates: list[list[Citations]]) -> Attachment | None:
         return [joined(some) for some in own if some]
 
     pooled, kinds = choices(*KINDS), [k for k in CASCADE if any(k in run.by_kind for run in runs)]
-    routing = pl.concat(
-        pl.DataFrame(
-            {
-                "activity": 2 ** np.floor(np.log2(np.exp(run.features[:, 0]).round())),
-                "picks": np.bincount(run.chosen, minlength=len(run.features)),
-                "expected": expected_picks(run),
-            }
-        )
-        for run in pooled
-    )
+
+    def picks_by_activity(run: Choices) -> pl.DataFrame:
+        activity = 2 ** np.floor(np.log2(np.exp(run.features[:, 0]).round()))
+        picks = np.bincount(run.chosen, minlength=len(run.features))
+        return pl.DataFrame({"activity": activity, "picks": picks, "expected": expected_picks(run)})
+
+    routing = pl.concat(map(picks_by_activity, pooled)).group_by("activity").sum().sort("activity")
     return Attachment(
         beta=fit_logit(pooled)[0],
         by_kind={kind: fit_logit(choices(kind))[0] for kind in kinds},
         choices=sum(len(run.chosen) for run in pooled),
         runs=len(runs),
         shown_known=all(run.shown_known for run in runs),
-        routing=routing.group_by("activity")
-        .sum()
-        .sort("activity")
-        .with_columns(ratio=pl.col("picks") / pl.col("expected")),
+        routing=routing.with_columns(ratio=pl.col("picks") / pl.col("expected")),
     )

@@ -8,21 +8,12 @@ import polars as pl
 from scipy.special import stdtr
 
 from swarmscope.analysis.contracts import Judgement, Topic
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, Drawing
-from swarmscope.document.finding import Verdict, verdict_of
-from swarmscope.document.model import Block
+from swarmscope.document import COLOURS, Block, Drawing, Verdict, drawing, phrases, verdict_of
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
+from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.samples import CascadeSamples
-from swarmscope.topics.cascades.summary import (
-    EXPANSION,
-    MERGE_RATIO,
-    CascadeAnalysis,
-    frame_rows,
-    law_detector,
-    law_report,
-)
+from swarmscope.topics.cascades.summary import CascadeAnalysis
 
 GAP_OF_INTEREST = 0.05
 BANDS = {"lower half": 0.5, "50–90%": 0.9, "90–99%": 0.99, "top 1%": 1.0}
@@ -42,7 +33,7 @@ def composition(samples: CascadeSamples) -> pl.DataFrame:
         ranked.group_by("band").agg(pl.col("tce", *CASCADE).sum(), cascades=pl.len()).sort("band")
     )
     band = pl.col("band").replace_strict(dict(enumerate(BANDS)), return_dtype=pl.String)
-    return totals.select(band, "cascades", pl.col(CASCADE) / pl.col("tce"), MERGE_RATIO)
+    return totals.select(band, "cascades", pl.col(CASCADE) / pl.col("tce"), summary.MERGE_RATIO)
 
 
 def _gap(samples: CascadeSamples) -> tuple[float, float, Interval, float]:
@@ -55,17 +46,10 @@ def _gap(samples: CascadeSamples) -> tuple[float, float, Interval, float]:
     sums = [
         x.filter(side).sum().alias(f"{at}{n}")
         for at, side in enumerate((large, ~large))
-        for n, x in enumerate((merges, merges + EXPANSION))
+        for n, x in enumerate((merges, merges + summary.EXPANSION))
     ]
-    by_run = (
-        samples.with_replicates(_ranked(samples))
-        .group_by("replicate")
-        .agg(sums)
-        .sort("replicate")
-        .drop("replicate")
-        .to_numpy()
-        .astype(np.float64)
-    )
+    summed = samples.with_replicates(_ranked(samples)).group_by("replicate").agg(sums)
+    by_run = summed.sort("replicate").drop("replicate").to_numpy().astype(np.float64)
     total, runs = by_run.sum(axis=0), len(by_run)
     if runs < 2 or not (total[1] and total[3]):
         return math.nan, math.nan, UNKNOWN, math.nan
@@ -99,7 +83,7 @@ def _judge(cascades: CascadeAnalysis) -> Judgement:
 def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     header = ["Size quantile", "Cascades", *map(str.capitalize, CASCADE), "Merge ratio"]
     yield cascades.table(
-        "Cascades by size", header, lambda laws: frame_rows(composition(laws.samples))
+        "Cascades by size", header, lambda laws: summary.frame_rows(composition(laws.samples))
     )
     if len(table := composition(cascades.whole.samples)):
         title = "Cascades by size: what they are made of"
@@ -107,7 +91,9 @@ def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     if len(by_size := cascades.by_size()) > 1:
         totals = pl.concat(laws.samples.runs.select(pl.col(CASCADE).sum()) for laws in by_size)
         sizes = pl.Series("band", [laws.size_label for laws in by_size])
-        table = totals.select(sizes, pl.col(CASCADE) / pl.sum_horizontal(CASCADE), MERGE_RATIO)
+        table = totals.select(
+            sizes, pl.col(CASCADE) / pl.sum_horizontal(CASCADE), summary.MERGE_RATIO
+        )
         yield _stacked("composition_by_agents", "Events by number of agents", table, "")
 
 
@@ -119,10 +105,9 @@ def _stacked(name: str, title: str, table: pl.DataFrame, across: str) -> Drawing
         bottom += table[kind].to_numpy()
     axes.set(ylabel="Share of events", xlabel=across)
     axes.yaxis.set_major_formatter(drawing.percent)
-    drawing.add_legend(figure)
     return Drawing(name, title, "The table also has the merge ratio.", figure, table)
 
 
 _QUESTION = "Are large cascades short of merges?"
-_BOTTLENECK = law_detector("integration_bottleneck", _QUESTION, _judge, is_problem=True)
-TOPIC = Topic(detectors=(_BOTTLENECK,), report=law_report(_report))
+_BOTTLENECK = summary.law_detector("integration_bottleneck", _QUESTION, _judge, is_problem=True)
+TOPIC = Topic(detectors=(_BOTTLENECK,), report=summary.law_report(_report))

@@ -8,21 +8,13 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Judgement, Topic
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, Drawing
-from swarmscope.document.finding import verdict_of
-from swarmscope.document.model import Block
+from swarmscope.document import COLOURS, Block, Drawing, drawing, phrases, verdict_of
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats.intervals import t_test
 from swarmscope.stats.ranks import spearman, spearman_p
+from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.samples import CascadeSamples
-from swarmscope.topics.cascades.summary import (
-    CascadeAnalysis,
-    Laws,
-    frame_rows,
-    law_detector,
-    law_report,
-)
+from swarmscope.topics.cascades.summary import CascadeAnalysis, Laws
 
 _MOST_REPLICATES, _LEAST_CONDITIONS = 50, 4
 
@@ -38,11 +30,8 @@ def success_by_intensity(samples: CascadeSamples) -> pl.DataFrame:
     """In up to five groups of equal size, with Wilson's 95% interval. Scores may be fractions,
     which SciPy's binomial interval does not take."""
     fifth = ((pl.col("intensity").rank("average") - 0.5) / pl.len() * 5).floor()
-    table = (
-        scored(samples)
-        .group_by(fifth.alias("fifth"))
-        .agg(pl.col("intensity", "success").mean(), runs=pl.len())
-    )
+    groups = scored(samples).group_by(fifth.alias("fifth"))
+    table = groups.agg(pl.col("intensity", "success").mean(), runs=pl.len())
     share, weight = pl.col("success"), 1.96**2 / pl.col("runs")
     half = (weight * share * (1 - share) + weight**2 / 4).sqrt()
     low, high = ((share + weight / 2 + sign * half) / (1 + weight) for sign in (-1, 1))
@@ -54,11 +43,8 @@ def elite_mix(samples: CascadeSamples) -> pl.DataFrame:
     outcome = (
         pl.when(pl.col("success") >= 0.5).then(pl.lit("succeeded")).otherwise(pl.lit("failed"))
     )
-    sums = (
-        scored(samples)
-        .group_by(outcome.alias("outcome"))
-        .agg(*(pl.col(f"elite {k}").sum().alias(k) for k in CASCADE), runs=pl.len())
-    )
+    counts = (pl.col(f"elite {kind}").sum().alias(kind) for kind in CASCADE)
+    sums = scored(samples).group_by(outcome.alias("outcome")).agg(*counts, runs=pl.len())
     return sums.with_columns(pl.col(CASCADE) / pl.sum_horizontal(CASCADE)).sort("outcome")
 
 
@@ -91,13 +77,8 @@ def _judge_intensity(cascades: CascadeAnalysis) -> Judgement:
     rho, p = _correlation(
         samples, lambda some: scored(some).select("intensity", "success"), cascades.draws
     )
-    numbers = {
-        "scored": len(runs),
-        "unscored": unscored,
-        "succeeded": succeeded,
-        "value": rho,
-        "p": p,
-    }
+    counts = {"scored": len(runs), "unscored": unscored, "succeeded": succeeded}
+    numbers = {**counts, "value": rho, "p": p}
     if math.isnan(rho):
         text += (
             " A correlation needs runs that differ both in success and in their number of events."
@@ -114,11 +95,8 @@ def _judge_intensity(cascades: CascadeAnalysis) -> Judgement:
 def _judge_concentration(cascades: CascadeAnalysis) -> Iterator[Judgement]:
     if (conditions := len(cascades.samples.conditions)) < _LEAST_CONDITIONS:
         return
-    rho, p = _correlation(
-        cascades.samples,
-        lambda some: some.conditions.select("beta", "top10_excess"),
-        cascades.draws,
-    )
+    columns = "beta", "top10_excess"
+    rho, p = _correlation(cascades.samples, lambda x: x.conditions.select(columns), cascades.draws)
     text = (
         f"Over {conditions} conditions, the rank correlation of attachment (β) with the top "
         "tenth's "
@@ -130,11 +108,13 @@ def _judge_concentration(cascades: CascadeAnalysis) -> Iterator[Judgement]:
 def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     header = ["Events for each agent", "Success", "Runs", "95% from", "to"]
     yield cascades.table(
-        "Success by intensity", header, lambda laws: frame_rows(success_by_intensity(laws.samples))
+        "Success by intensity",
+        header,
+        lambda laws: summary.frame_rows(success_by_intensity(laws.samples)),
     )
     header = ["Outcome", *map(str.capitalize, CASCADE), "Runs"]
     yield cascades.table(
-        "What the elite does", header, lambda laws: frame_rows(elite_mix(laws.samples))
+        "What the elite does", header, lambda laws: summary.frame_rows(elite_mix(laws.samples))
     )
     yield from _success(cascades.whole)
     if len(table := cascades.samples.conditions) > 1:
@@ -162,14 +142,10 @@ def _success(whole: Laws) -> Iterator[Drawing]:
         yield Drawing("success_by_intensity", "Success by intensity", caption, figure, table)
 
 
-TOPIC = Topic(
-    detectors=(
-        law_detector(
-            "intensity", "Does success depend on how much the agents interact?", _judge_intensity
-        ),
-        law_detector(
-            "attachment_and_elites", "Does attachment go with concentration?", _judge_concentration
-        ),
-    ),
-    report=law_report(_report),
+_INTENSITY = "Does success depend on how much the agents interact?"
+_CONCENTRATION = "Does attachment go with concentration?"
+_DETECTORS = (
+    summary.law_detector("intensity", _INTENSITY, _judge_intensity),
+    summary.law_detector("attachment_and_elites", _CONCENTRATION, _judge_concentration),
 )
+TOPIC = Topic(detectors=_DETECTORS, report=summary.law_report(_report))

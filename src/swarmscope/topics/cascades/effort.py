@@ -27,10 +27,8 @@ def run_summaries(graph: EventGraph) -> pl.DataFrame:
     )
     acted = ByRun(part, work.drop_nulls("agent"), "agent", "code", "time")
     continued = np.diff(graph.children[0]) > 0
-    table: dict[str, Any] = {
-        "run": part.run,
-        "events": np.bincount(part.rows(work), minlength=len(part)),
-    }
+    events = np.bincount(part.rows(work), minlength=len(part))
+    table: dict[str, Any] = {"run": part.run, "events": events}
     for kind in CASCADE:
         table[kind] = part.total(graph.row[graph.is_a(kind)])
         table[f"continued {kind}"] = part.total(graph.row[graph.is_a(kind) & continued])
@@ -58,12 +56,10 @@ def _elite(effort: Ints) -> Floats:
 
 def _shares(effort: Ints) -> dict[str, Any]:
     agents = len(effort)
-    return {
+    tops = {f"top{k}_share": concentration.top_percent_share(effort, k) for k in (10, 25, 50)}
+    return {name: float(share) for name, share in tops.items()} | {
         "top1_share": float(concentration.top_share(effort)),
         "effort_gini": float(concentration.gini(effort)),
-        **{
-            f"top{k}_share": float(concentration.top_percent_share(effort, k)) for k in (10, 25, 50)
-        },
         "top10_share_active": float(concentration.top_percent_share(effort, 10, active_only=True)),
         "top10_equal": math.ceil(agents / 10) / agents,
         "lorenz": concentration.lorenz(effort).tolist(),

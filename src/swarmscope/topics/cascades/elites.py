@@ -9,21 +9,11 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Judgement, Scope, Topic, shared
 from swarmscope.analysis.null_test import SHARE, NullTest, null_test
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Block
-from swarmscope.document.rows import Row
+from swarmscope.document import COLOURS, GREY, Block, Drawing, Metric, Row, drawing, phrases
 from swarmscope.stats.intervals import mean_interval, t_test
+from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.samples import CascadeSamples
-from swarmscope.topics.cascades.summary import (
-    EFFORT,
-    CascadeAnalysis,
-    Laws,
-    cascades_of,
-    law_detector,
-    law_report,
-)
+from swarmscope.topics.cascades.summary import CascadeAnalysis, Laws
 
 EXCESS_OF_INTEREST = 0.02
 
@@ -62,10 +52,13 @@ def _judge(cascades: CascadeAnalysis) -> Judgement:
 
 @shared
 def _effort_by_cell(analysis: Analysis) -> dict[int, Row]:
-    if not (cascades := cascades_of(analysis)):
+    if not (cascades := summary.cascades_of(analysis)):
         return {}
     runs = (cascades.every_arm or cascades).samples.runs
-    return {row["cell"]: row for row in runs.group_by("cell").agg(pl.col(EFFORT).mean()).to_dicts()}
+    return {
+        row["cell"]: row
+        for row in runs.group_by("cell").agg(pl.col(summary.EFFORT).mean()).to_dicts()
+    }
 
 
 def _mean_effort(name: str, scope: Scope) -> float | None:
@@ -73,7 +66,7 @@ def _mean_effort(name: str, scope: Scope) -> float | None:
 
 
 def _rows(laws: Laws) -> Iterator[list[str]]:
-    for name, label in EFFORT.items():
+    for name, label in summary.EFFORT.items():
         sd = phrases.number(laws.effort_sd[name], digits=2)
         yield [label, phrases.bounded(laws.effort[name], ""), sd]
 
@@ -84,7 +77,7 @@ def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     )
     if len(by_size := cascades.by_size()) > 1:
         yield _top_shares(by_size)
-    yield from _lorenz(spread(by_size, len(COLOURS)))
+    yield from _lorenz(drawing.spread(by_size, len(COLOURS)))
 
 
 def _top_shares(by_size: list[Laws]) -> Drawing:
@@ -95,13 +88,14 @@ def _top_shares(by_size: list[Laws]) -> Drawing:
     for index, name in enumerate(names):
         agents, mean, low, high = table.filter(measure=name).drop("measure").to_numpy().T
         error = [mean - low, high - mean]
-        axes.errorbar(agents, mean, error, label=EFFORT[name], **drawing.series_style(index))
+        axes.errorbar(
+            agents, mean, error, label=summary.EFFORT[name], **drawing.series_style(index)
+        )
     equal = [laws.equal_top10 for laws in by_size]
     axes.plot(agents, equal, "--", color=GREY, label="top 10% at equal effort")
     axes.set(xlabel="agents", ylabel="Share of events")
     axes.yaxis.set_major_formatter(drawing.percent)
     drawing.label_sizes(axes, list(agents))
-    drawing.add_legend(figure)
     return Drawing(
         "top_shares", "Who makes the events", "Means over runs, with 95% intervals.", figure, table
     )
@@ -121,18 +115,23 @@ def _lorenz(by_size: list[Laws]) -> Iterator[Drawing]:
     axes.set(xlabel="agents, from the least active", ylabel="Cumulative share of events")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(drawing.percent)
-    drawing.add_legend(figure)
     if table.width > 1:
         yield Drawing("lorenz_effort", "Lorenz curves of effort", "Means over runs.", figure, table)
 
 
 # Every run has the other concentrations as metrics of its own.
 _TOTALS = [
-    name for name in EFFORT if name not in ("top10_share", "top10_share_active", "effort_gini")
+    name
+    for name in summary.EFFORT
+    if name not in ("top10_share", "top10_share_active", "effort_gini")
 ]
 _DEFINITION = "How concentrated the making of events is, averaged over the runs that have claims."
 TOPIC = Topic(
-    detectors=(law_detector("elites", "Does an elite do the work?", _judge, is_problem=True),),
-    report=law_report(_report),
-    totals={Metric(n, EFFORT[n], _DEFINITION, True): partial(_mean_effort, n) for n in _TOTALS},
+    detectors=(
+        summary.law_detector("elites", "Does an elite do the work?", _judge, is_problem=True),
+    ),
+    report=summary.law_report(_report),
+    totals={
+        Metric(n, summary.EFFORT[n], _DEFINITION, True): partial(_mean_effort, n) for n in _TOTALS
+    },
 )

@@ -7,19 +7,11 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Judgement, Topic
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import Drawing
-from swarmscope.document.finding import Verdict
-from swarmscope.document.model import Block
+from swarmscope.document import Block, Drawing, Verdict, drawing, phrases
 from swarmscope.log import Log
+from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.graph import KINDS, OBSERVABLES, EventGraph
-from swarmscope.topics.cascades.summary import (
-    HARNESS,
-    CascadeAnalysis,
-    Laws,
-    law_detector,
-    law_report,
-)
+from swarmscope.topics.cascades.summary import CascadeAnalysis, Laws
 from swarmscope.topics.cascades.tail_fits import Observable, maxima
 
 GROWTH_OF_INTEREST, _MOST_EVENTS, _MOST_LINKS = 0.1, 400, 3000
@@ -40,7 +32,7 @@ def _judge(cascades: CascadeAnalysis) -> Judgement:
             "as N."
         )
     if laws.samples.assigned:
-        text += f" {HARNESS}"
+        text += f" {summary.HARNESS}"
     ruled_out: Verdict = "absent" if high < GROWTH_OF_INTEREST else "inconclusive"
     numbers = {"gamma": gamma, "low": low, "high": high, "predicted": predicted}
     return Judgement("present" if low > 0 else ruled_out, text, numbers, laws.largest)
@@ -64,7 +56,7 @@ def _report(analysis: Analysis) -> Iterator[Block]:
             yield from _maxima(by_size, cascades.whole)
         yield from _largest(analysis.log, cascades.whole)
 
-    return law_report(blocks)(analysis)
+    return summary.law_report(blocks)(analysis)
 
 
 def _maxima(by_size: list[Laws], whole: Laws) -> Iterator[Drawing]:
@@ -78,15 +70,9 @@ def _maxima(by_size: list[Laws], whole: Laws) -> Iterator[Drawing]:
         axes.set(xlabel="agents", ylabel="Mean of each run's maximum")
         drawing.label_logs(axes, "y")
         drawing.label_sizes(axes, [laws.by["agents"] for laws in by_size])
-        drawing.add_legend(figure)
         table = pl.concat(t.with_columns(observable=pl.lit(name)) for name, t in tables.items())
-        yield Drawing(
-            "maximum_by_agents",
-            "The largest event against N",
-            "γ is the slope on these axes.",
-            figure,
-            table,
-        )
+        title, caption = "The largest event against N", "γ is the slope on these axes."
+        yield Drawing("maximum_by_agents", title, caption, figure, table)
 
 
 def _largest(log: Log, whole: Laws) -> Iterator[Drawing]:
@@ -115,7 +101,6 @@ def _largest(log: Log, whole: Laws) -> Iterator[Drawing]:
     axes.set(xticks=[], ylabel="Steps from the root", xlim=(0, 1))
     axes.locator_params(axis="y", integer=True)
     axes.invert_yaxis()
-    drawing.add_legend(figure)
     caption = f"{size:,} events below one root" + (
         f", of which the first {len(depth) - 1} are drawn." if size >= len(depth) else "."
     )
@@ -123,4 +108,6 @@ def _largest(log: Log, whole: Laws) -> Iterator[Drawing]:
 
 
 _QUESTION = "Does the largest cascade grow with the number of agents?"
-TOPIC = Topic(detectors=(law_detector("extreme_scaling", _QUESTION, _judge),), report=_report)
+TOPIC = Topic(
+    detectors=(summary.law_detector("extreme_scaling", _QUESTION, _judge),), report=_report
+)

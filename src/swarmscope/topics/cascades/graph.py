@@ -41,11 +41,9 @@ class EventGraph:
     @cached_property
     def kind(self) -> Ints:
         codes = {kind: code for code, kind in enumerate(CASCADE)}
-        return (
-            self.part.log.events["kind"]
-            .replace_strict(codes, default=len(CASCADE), return_dtype=pl.Int64)
-            .to_numpy(writable=True)
-        )
+        kinds = self.part.log.events["kind"]
+        coded = kinds.replace_strict(codes, default=len(CASCADE), return_dtype=pl.Int64)
+        return coded.to_numpy(writable=True)
 
     @cached_property
     def agent(self) -> Ints:
@@ -127,12 +125,8 @@ def observables(graph: EventGraph) -> pl.DataFrame:
         )
         for name, (events, sizes) in samples.items()
     ]
-    return (
-        pl.concat(frames)
-        .group_by("run", "observable", "value")
-        .len("count")
-        .cast({"count": pl.Int64})
-    )
+    counts = pl.concat(frames).group_by("run", "observable", "value").len("count")
+    return counts.cast({"count": pl.Int64})
 
 
 def _children(child: Ints, parent: Ints, size: int) -> tuple[Ints, Ints]:

@@ -7,18 +7,10 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Judgement, Topic
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, Drawing
-from swarmscope.document.finding import Verdict
-from swarmscope.document.model import Block, Note, Table
+from swarmscope.document import COLOURS, Block, Drawing, Note, Table, Verdict, drawing, phrases
+from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.graph import OBSERVABLES
-from swarmscope.topics.cascades.summary import (
-    HARNESS,
-    CascadeAnalysis,
-    Laws,
-    law_detector,
-    law_report,
-)
+from swarmscope.topics.cascades.summary import CascadeAnalysis, Laws
 from swarmscope.topics.cascades.tail_report import MODEL_NAMES, TAIL_METHOD, ccdf_figure, judge_tail
 
 _HEADER = ["Observable", "Samples", "Largest", "x_min", "α", "Heavy", "Best model"]
@@ -35,14 +27,11 @@ def _judge(cascades: CascadeAnalysis) -> Iterator[Judgement]:
         else:
             verdict, text = judge_tail(one.fit)
         if verdict == "present" and laws.samples.assigned:
-            text += f" {HARNESS}"
+            text += f" {summary.HARNESS}"
         if verdict == "present" and laws.samples.design:
             text += " Several conditions are pooled, which can itself make a tail heavier."
-        numbers = {
-            "observable": name,
-            "artefact": one.artefact,
-            "heavy_tail": one.fit and one.fit.heavy_tail,
-        }
+        heavy = one.fit and one.fit.heavy_tail
+        numbers = {"observable": name, "artefact": one.artefact, "heavy_tail": heavy}
         question = f"Does {OBSERVABLES[name].lower()} have a heavy tail?"
         yield Judgement(verdict, text, numbers, laws.largest, question)
 
@@ -95,7 +84,6 @@ def ccdf_by_group(groups: list[Laws], name: str) -> Iterator[Drawing]:
     if axes.lines:
         axes.set(xlabel="size, x", ylabel="Share at least x")
         drawing.label_logs(axes, "xy")
-        drawing.add_legend(figure)
         title, caption = f"{OBSERVABLES[name]} by {by.replace('_', ' ')}", "Of values above zero."
         yield Drawing(f"ccdf_{name}_by_{by}", title, caption, figure, pl.concat(tables))
 
@@ -114,17 +102,12 @@ def _alpha_by_size(by_size: list[Laws]) -> Iterator[Drawing]:
         figure, axes = drawing.new_axes()
         for index, name in enumerate(OBSERVABLES):
             if len(own := table.filter(observable=name)):
-                axes.loglog(
-                    own["agents"],
-                    own["alpha"],
-                    label=OBSERVABLES[name],
-                    **drawing.series_style(index),
-                )
+                style = drawing.series_style(index)
+                axes.loglog(own["agents"], own["alpha"], label=OBSERVABLES[name], **style)
                 axes.vlines(own["agents"], own["low"], own["high"], color=COLOURS[index], lw=0.8)
         axes.set(xlabel="agents", ylabel="Power-law α")
         drawing.label_logs(axes, "y")
         drawing.label_sizes(axes, [laws.by["agents"] for laws in by_size])
-        drawing.add_legend(figure)
         caption = "With 95% intervals by run. An α is no evidence that a power law fits."
         yield Drawing(
             "alpha_by_agents", "Tail exponent against N", caption, figure, table.fill_nan(None)
@@ -166,5 +149,6 @@ def _flowers(groups: list[Laws]) -> Iterator[Drawing]:
 
 
 TOPIC = Topic(
-    detectors=(law_detector("heavy_tail", "", _judge, is_problem=True),), report=law_report(_report)
+    detectors=(summary.law_detector("heavy_tail", "", _judge, is_problem=True),),
+    report=summary.law_report(_report),
 )

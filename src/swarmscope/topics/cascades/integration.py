@@ -10,10 +10,7 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Topic
 from swarmscope.analysis.design import Design
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import Drawing
-from swarmscope.document.model import Block
-from swarmscope.document.rows import Row
+from swarmscope.document import Block, Drawing, Row, drawing, phrases
 from swarmscope.stats.arrays import known_mean
 from swarmscope.stats.intervals import Interval, mean_interval
 from swarmscope.topics.cascades.heavy_tails import ccdf_by_group, tail_table
@@ -80,10 +77,8 @@ def _report(analysis: Analysis) -> Iterator[Block]:
     for arm in dict.fromkeys(one.arm for one in found):
         yield _heat_map([one for one in found if one.arm == arm], reach)
     if (cascades := cascades_of(analysis)) and cascades.every_arm:
-        order, arms = (
-            analysis.log.manifest.factors["integration"],
-            cascades.every_arm.by(["integration"]),
-        )
+        order = analysis.log.manifest.factors["integration"]
+        arms = cascades.every_arm.by(["integration"])
         arms = sorted(arms, key=lambda laws: order.index(laws.by["integration"]))
         yield tail_table(cascades, "Tails by integration", arms)
         for name in ("tce", "tce_owned"):
@@ -142,7 +137,6 @@ def _extremes(arms: list[Laws]) -> Iterator[Drawing]:
         axes.set(xlabel="agents", ylabel="Mean of each run's largest cascade")
         drawing.label_logs(axes, "y")
         drawing.label_sizes(axes, max(tables, key=len)["agents"].to_list())
-        drawing.add_legend(figure)
         title, caption = "The largest cascade by integration", "γ is the slope on these axes."
         yield Drawing("maximum_by_integration", title, caption, figure, pl.concat(tables))
 

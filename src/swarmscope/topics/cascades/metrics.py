@@ -6,14 +6,10 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.analysis.needs import (
-    CLAIMS,
-)
+from swarmscope.analysis.needs import CLAIMS
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Note
+from swarmscope.document import Metric, Note, phrases
 from swarmscope.log import NOTHING, Origin
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats import concentration
@@ -50,14 +46,13 @@ def _measure(part: RunArrays) -> Values:
         np.fmax.at(most, graph.row[graph.roots], sizes)
         return most
 
+    asked_for = events.filter(kind="merge", origin=Origin.INTERVENTION)
     return part.each(measure) | {
         "tce_max": largest(graph.tce),
         "tce_owned_max": largest(graph.tce_owned),
         "merge_ratio": ratio(count["merge"], count["delegation"] + count["contradict"]),
         "contradiction_share": ratio(count["contradict"], sum(count.values())),
-        "integrations": part.total(
-            part.rows(events.filter(kind="merge", origin=Origin.INTERVENTION))
-        ),
+        "integrations": part.total(part.rows(asked_for)),
         "judged": part.total(part.rows(events.filter(label="model"))),
         "unjudged": part.total(part.rows(events.filter(label="unreadable"))),
         "agents_per_subtask": _agents_per_subtask(part),
@@ -139,21 +134,19 @@ _METRICS = (
         "β in P(cite i) ∝ xᵢ^β, where xᵢ is 1 + the earlier citations of a claim that was shown.",
     ),
     Metric("integrations", "Integrations", "Merges made at an intervention's request."),
-    Metric(
+    Metric.of_share(
         "top10_cited",
         "Top 10% by citations",
         "Share of citations of others' claims that go to the top ⌈N/10⌉ authors.",
-        share=True,
     ),
     Metric("effort_gini", "Gini of effort", "Gini of events made, over all agents."),
-    Metric(
+    Metric.of_share(
         "contradiction_share",
         "Contradictions",
         "Share of the claim graph's events that are contradictions.",
-        share=True,
     ),
     Metric("intensity", "Events for each agent", "Events made in a run, divided by its agents."),
-    Metric("active_share", "Active agents", "Share of agents that made an event.", share=True),
+    Metric.of_share("active_share", "Active agents", "Share of agents that made an event."),
     Metric(
         "agents_per_subtask",
         "Agents for each subtask",

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from swarmscope.analysis.contracts import Judgement, Topic
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
-from swarmscope.document.finding import verdict_of
-from swarmscope.document.model import Block
+from swarmscope.document import COLOURS, GREY, Block, Drawing, drawing, phrases, verdict_of
 from swarmscope.topics.cascades.summary import CascadeAnalysis, Laws, law_detector, law_report
 
 BETA_OF_INTEREST = 0.1
@@ -17,11 +14,8 @@ BETA_OF_INTEREST = 0.1
 def _judge(cascades: CascadeAnalysis) -> Judgement:
     laws, found = cascades.whole, cascades.whole.attachment
     if found is None or found.beta.fault:
-        why = (
-            "the harness assigned every parent"
-            if laws.samples.assigned
-            else "no agent chose a parent"
-        )
+        assigned = laws.samples.assigned
+        why = "the harness assigned every parent" if assigned else "no agent chose a parent"
         why = f"for a claim's activity, {found.beta.fault}" if found else why
         return Judgement("not_measurable", f"β cannot be estimated: {why}.", {"beta": None})
     beta, low, high = found.beta.interval
@@ -48,7 +42,7 @@ def _rows(laws: Laws) -> Iterator[list[str]]:
 def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     header = ["Kind of event", "β", "Share that is built on"]
     yield cascades.table("Attachment and continuation", header, _rows)
-    yield from _routing(spread(cascades.by_size(), len(COLOURS)))
+    yield from _routing(drawing.spread(cascades.by_size(), len(COLOURS)))
     yield from _by_kind(cascades.whole)
 
 
@@ -68,17 +62,11 @@ def _routing(by_size: list[Laws]) -> Iterator[Drawing]:
         axes.axhline(1, color=GREY, ls="--", label="chance")
         axes.set(xlabel="a claim's activity, x", ylabel="Picks over those expected, R(x, N)")
         drawing.label_logs(axes, "xy")
-        drawing.add_legend(figure)
         whole = pl.concat(
             table.with_columns(group=pl.lit(label)) for label, table in tables.items()
         )
-        yield Drawing(
-            "routing",
-            "Attachment to active claims",
-            "Activity is grouped by powers of two.",
-            figure,
-            whole,
-        )
+        title, caption = "Attachment to active claims", "Activity is grouped by powers of two."
+        yield Drawing("routing", title, caption, figure, whole)
 
 
 def _by_kind(whole: Laws) -> Iterator[Drawing]:
@@ -93,7 +81,6 @@ def _by_kind(whole: Laws) -> Iterator[Drawing]:
             axes.errorbar(share, beta, error, ls="none", label=kind, **drawing.series_style(index))
         axes.set(xlabel="share of such events that get a child", ylabel="Attachment β")
         axes.xaxis.set_major_formatter(drawing.percent)
-        drawing.add_legend(figure)
         table = pl.DataFrame(rows, ["kind", "continuation", "beta", "low", "high"], orient="row")
         caption = (
             "With 95% intervals by run. β is biased where the kind depends on the claim cited."

@@ -8,13 +8,9 @@ from typing import Any
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, shared
-from swarmscope.analysis.needs import (
-    CLAIMS,
-)
+from swarmscope.analysis.needs import CLAIMS
 from swarmscope.analysis.run_arrays import first_replicates
-from swarmscope.document.drawing import Drawing
-from swarmscope.document.finding import Focus
-from swarmscope.document.model import Block, Table
+from swarmscope.document import Block, Drawing, Focus, Table
 from swarmscope.log import Manifest
 from swarmscope.log.schema import CASCADE
 from swarmscope.stats.intervals import Interval, mean_interval, sample_sd

@@ -35,11 +35,9 @@ def observe(samples: CascadeSamples, name: str, xmin: int | None, draws: int) ->
     fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
     if fit is None:
         positive = np.unique(value[value >= (xmin or 1)])
-        why = (
-            f"its only size{f' from {xmin} up' if xmin else ''} is {positive[0]}"
-            if len(positive)
-            else "no value is large enough to be in a tail"
-        )
+        why = "no value is large enough to be in a tail"
+        if len(positive):
+            why = f"its only size{f' from {xmin} up' if xmin else ''} is {positive[0]}"
         return Observable(*totals, None, why if len(value) else "it never occurs")
     dominated, conditions = _dominated(own, samples)
     if conditions < 2 or 2 * dominated <= conditions:
@@ -67,11 +65,8 @@ def maxima(samples: CascadeSamples, name: str) -> pl.DataFrame:
     by_size = (
         largest.join(samples.runs.select("run", "agents"), on="run").sort("run").group_by("agents")
     )
-    return (
-        by_size.agg(mean=value.mean(), sd=value.std(), runs=pl.len())
-        .filter(pl.col("mean") > 0, pl.col("agents") > 0)
-        .sort("agents")
-    )
+    table = by_size.agg(mean=value.mean(), sd=value.std(), runs=pl.len())
+    return table.filter(pl.col("mean") > 0, pl.col("agents") > 0).sort("agents")
 
 
 def growth_of(samples: CascadeSamples, name: str) -> Interval:

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing
-from swarmscope.document.finding import ALPHA, Verdict
+from swarmscope.document import ALPHA, COLOURS, GREY, Drawing, Verdict, drawing, phrases
 from swarmscope.document.rows import finite
 from swarmscope.stats.tails.fit import (
     EXPONENTIAL,
@@ -71,13 +69,10 @@ def fit_row(fit: TailFit, obstacle: str = "") -> dict[str, Any]:
         warnings.append("The tail spans too little above x_min to fit the truncated power law.")
     if zeros := int(fit.sample.count[fit.sample.value == 0].sum()):
         warnings.append(f"Zeros ({zeros:,}) lie outside every tail.")
+    alpha, rate = fit.truncated.alpha, fit.truncated.rate
     models: dict[str, dict[str, Any]] = {
         PURE: {name: getattr(fit, name) for name in ("alpha", "ks", "low", "high", "gof_p")},
-        TRUNCATED: {
-            "alpha": fit.truncated.alpha,
-            "lambda": fit.truncated.rate,
-            "boundary": not fit.truncated.rate,
-        },
+        TRUNCATED: {"alpha": alpha, "lambda": rate, "boundary": not rate},
         LOGNORMAL: {"mu": mu, "sigma": sigma, "boundary": not fit.lognormal.bend},
         EXPONENTIAL: {"lambda": fit.rate},
     }
@@ -107,10 +102,7 @@ def ccdf_figure(name: str, title: str, fit: TailFit, artefact: bool = False) -> 
         table = table.join(fitted, on="x", how="full", coalesce=True).sort("x")
     axes.set(xlabel="size, x", ylabel="Share at least x", ylim=(above[-1] / 3, 1.4))
     drawing.label_logs(axes, "xy")
-    drawing.add_legend(figure)
-    caption = (
-        "No fit is drawn: the shape comes from pooling conditions."
-        if artefact
-        else "Of values above zero. Fits start at the grey line."
-    )
+    caption = "Of values above zero. Fits start at the grey line."
+    if artefact:
+        caption = "No fit is drawn: the shape comes from pooling conditions."
     return Drawing(name, title, caption, figure, table)

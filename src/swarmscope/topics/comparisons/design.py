@@ -10,9 +10,7 @@ from swarmscope.analysis.cells import MetricSummary, averaged_cells
 from swarmscope.analysis.contracts import Analysis, Topic
 from swarmscope.analysis.run_arrays import RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Block, Note, Table
+from swarmscope.document import Block, Metric, Note, Table, phrases
 from swarmscope.log import Log, Manifest
 from swarmscope.topics.comparisons.metric_figures import metric_figures
 

@@ -8,10 +8,7 @@ import numpy as np
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
 from swarmscope.analysis.design import Design
 from swarmscope.analysis.effects import Effect, compare_cells
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Focus, Verdict
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Table
+from swarmscope.document import ALPHA, Focus, Metric, Table, Verdict, phrases
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import pairwise_intervals
 
@@ -30,19 +27,11 @@ def _judge_all(scope: Scope) -> Iterator[Judgement]:
 
 def _judgement(effect: Effect, design: Design) -> Judgement:
     """An overall test in words. Where it finds nothing, it says how large an effect could hide."""
-    metric, test = design.describe(effect.metric), effect.test
+    metric = design.describe(effect.metric)
     table = design.by([effect.factor])[..., design.metrics.index(effect.metric)].mean(axis=1)
     table = table[~np.isnan(table).any(axis=1)]
-    numbers = {
-        "metric": effect.metric,
-        "factor": effect.factor,
-        "estimate": test.estimate,
-        "low": test.low,
-        "high": test.high,
-        "p": test.p,
-        "p_adjusted": effect.p_adjusted,
-        "runs": test.replicates,
-    }
+    keys = ("metric", "factor", "estimate", "low", "high", "p", "p_adjusted", "runs")
+    numbers = {key: value for key, value in effect.to_dict().items() if key in keys}
     verdict, text = _judge(effect, metric, design.averaging([effect.factor], metric.label), table)
     if verdict == "present" and (turn := _turning_point(effect.levels, table)):
         shape, at = turn

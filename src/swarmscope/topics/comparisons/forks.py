@@ -7,9 +7,7 @@ from itertools import product
 import numpy as np
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.document import phrases
-from swarmscope.document.model import Table
-from swarmscope.document.rows import Row
+from swarmscope.document import Row, Table, phrases
 from swarmscope.stats.intervals import mean_interval
 
 

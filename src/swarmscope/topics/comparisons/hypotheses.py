@@ -8,9 +8,8 @@ import numpy as np
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.design import Design
 from swarmscope.analysis.effects import LevelTest, compare_levels
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, HYPOTHESIS, Focus, Verdict, verdict_of
-from swarmscope.document.metric import Metric
+from swarmscope.document import ALPHA, Focus, Metric, Verdict, phrases, verdict_of
+from swarmscope.document.finding import HYPOTHESIS
 from swarmscope.log import Hypothesis
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.permutation import holm
@@ -81,11 +80,9 @@ def _judgement(
         verdict, text = _judge(
             hypothesis, metric, _subject(hypothesis, metric, design), test, p_adjusted, family
         )
-    numbers = hypothesis.model_dump(mode="json") | {
-        "estimate": test.estimate,
-        "low": test.low,
-        "high": test.high,
-        "p": p,
+    numbers = hypothesis.model_dump(mode="json")
+    numbers |= {"estimate": test.estimate, "low": test.low, "high": test.high, "p": p}
+    numbers |= {
         "p_adjusted": p_adjusted,
         "least_p": test.least_one_sided_p,
         "runs": test.replicates,
@@ -98,12 +95,9 @@ def _subject(hypothesis: Hypothesis, metric: Metric, design: Design) -> str:
     subject = f"{design.averaging([hypothesis.factor, *hypothesis.where], metric.label)} changes by"
     if not hypothesis.versus:
         return subject
-    there, other = (
-        phrases.change(
-            metric, float(np.nanmean(np.diff(_levels(hypothesis, design, where), axis=2))), "+"
-        )
-        for where in (hypothesis.where, hypothesis.versus)
-    )
+    places = (_levels(hypothesis, design, where) for where in (hypothesis.where, hypothesis.versus))
+    changes = (float(np.nanmean(np.diff(levels, axis=2))) for levels in places)
+    there, other = (phrases.change(metric, change, "+") for change in changes)
     return f"{subject} {there} and by {other}, a difference of"
 
 

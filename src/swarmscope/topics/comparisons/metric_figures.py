@@ -9,9 +9,7 @@ import polars as pl
 
 from swarmscope.analysis.cells import CellSummary, averaged_cells
 from swarmscope.analysis.contracts import Analysis
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing
-from swarmscope.document.metric import Metric
+from swarmscope.document import COLOURS, GREY, Drawing, Metric, drawing, phrases
 from swarmscope.document.phrases import printable
 from swarmscope.document.rows import level_column
 
@@ -123,7 +121,6 @@ def _histogram(metric: Metric, cell: CellSummary, values: pl.Series, minor: bool
     axes.set_xlabel("runs")
     axes.locator_params(axis="x", integer=True)
     drawing.label_values(axes, metric)
-    drawing.add_legend(figure)
     title, caption = f"{metric.label} in each run", "The line is the mean over runs."
     return Drawing(metric.name, title, caption, figure, values.to_frame(), minor)
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.document import phrases
-from swarmscope.document.model import Table
-from swarmscope.document.rows import Row
+from swarmscope.document import Row, Table, phrases
 from swarmscope.stats.intervals import mean_interval
 from swarmscope.topics.rosters import name_effects
 from swarmscope.topics.rosters.agent_types import HOMOPHILY

@@ -8,7 +8,7 @@ from swarmscope.analysis.curves import Curve, curve_figures
 from swarmscope.analysis.needs import runs_with
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets, ratio
 from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
@@ -130,25 +130,22 @@ def _recovered(corpus: Corpus, pool: Ints, wanted: Ints, present: Bools) -> int:
 
 
 _METRICS = (
-    Metric(
+    Metric.of_share(
         "recovery",
         "Recovery",
         "Share of the expected facts that were stated, by 85% of their keywords. With local "
         "visibility, the share that an agent knows, averaged over agents.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "efficiency",
         "Efficiency",
         "Share of messages that carried a fact that was new to the pool it went into.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "information_gain",
         "Information gain",
         "New facts over all facts contributed, repeats included. It equals efficiency unless some"
         " messages carry no fact.",
-        share=True,
     ),
     Metric(
         "redundancy",
@@ -165,16 +162,15 @@ _METRICS = (
         "Messages to 70% recovery",
         "Messages until recovery first reaches 0.7, in the runs where it does.",
     ),
-    Metric(
+    Metric.of_share(
         "reached_threshold",
         "Share of runs at 70% recovery",
         "1 for a run whose recovery reaches 0.7, and else 0.",
-        share=True,
     ),
 )
 _POOLS = runs_with("visibility", "The log does not say which facts were to be pooled.")
 _CURVE = Curve(
-    "Recovery, message by message", "message", Metric("recovery_curve", "Recovery", share=True)
+    "Recovery, message by message", "message", Metric.of_share("recovery_curve", "Recovery")
 )
 TOPIC = Topic(
     (Measure(_measure, _METRICS, (_POOLS,)),),

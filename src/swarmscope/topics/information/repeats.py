@@ -9,13 +9,9 @@ import polars as pl
 from scipy.special import bdtr, bdtrc
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    Need,
-)
+from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Focus, verdict_of
-from swarmscope.document.metric import Metric
+from swarmscope.document import ALPHA, Focus, Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Bools
 from swarmscope.stats.text import corpus_of, max_cosines, workspace
 from swarmscope.topics.traffic.graph import LEAST_MESSAGES, named
@@ -59,11 +55,8 @@ def _repeats(analysis: Analysis) -> dict[int, _Repeats]:
 def _repeated(sent: pl.DataFrame, compared: int) -> Bools:
     audience = pl.when(pl.col("label").ne_missing("broadcast")).then("target")
     sent = sent.select("run", "content", "text", audience=audience)
-    repeated = (
-        sent.select(~pl.struct("run", "audience", "text").is_first_distinct())
-        .to_series()
-        .to_numpy(writable=True)
-    )
+    first = sent.select(pl.struct("run", "audience", "text").is_first_distinct()).to_series()
+    repeated = (~first).to_numpy(writable=True)
     corpus = corpus_of(sent["content"][:compared].str.head(_CHARACTERS_COMPARED))
     space = workspace(corpus, WINDOW + 1)
     recent = defaultdict[Any, deque[int]](lambda: deque(maxlen=WINDOW))

@@ -8,15 +8,10 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.analysis.needs import (
-    ROSTERS,
-)
+from swarmscope.analysis.needs import ROSTERS
 from swarmscope.analysis.run_arrays import RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Table
-from swarmscope.document.rows import Row
+from swarmscope.document import Metric, Row, Table, phrases
 from swarmscope.stats.ranks import spearman
 
 _OFFER = (
@@ -109,19 +104,17 @@ _METRICS = (
         "Rank correlation over agents of first-epoch offers to coordinate, found by English "
         "phrases, with messages received later.",
     ),
-    Metric(
+    Metric.of_share(
         "stale_message_share",
         "Messages quoting an old clue or code",
         "From the second epoch on, the share of written messages that quote an earlier epoch's "
         "clue or code word for word.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "stale_guess_share",
         "Guesses of an old code",
         "From the second epoch on, the share of guesses that are an earlier epoch's code, in runs"
         " with written messages.",
-        share=True,
     ),
 )
 TOPIC = Topic((Measure(_measure, _METRICS, (ROSTERS,)),), report=_table)

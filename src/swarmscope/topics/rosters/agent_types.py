@@ -7,16 +7,11 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-    Need,
-)
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, Need
 from swarmscope.analysis.null_test import against_null
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values, beside_null
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.finding import verdict_of
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.topics.rosters.followers import first_solves, hub_credit
 from swarmscope.topics.traffic.null_input import traffic_by_run

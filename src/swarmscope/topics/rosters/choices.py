@@ -73,18 +73,11 @@ class Rosters:
         count_start, counts = self._counts
         shown = counts[slice(*count_start[turns])] if with_options else counts[:0]
         distinct = np.unique(np.append(shown, counts.dtype.type(0)))
-        table, leaders, start, codes = _trace(
-            turn,
-            *self._names,
-            *self._counts,
-            distinct,
-            _sorted_by(acts, 2),
-            _sorted_by(messages, 3),
-            _leaders(events, *turn.shape),
-            run.get("memory", True),
-            NOTHING if run.get("coordinator") is None else run["coordinator"],
-            with_options,
-        )
+        done = _sorted_by(acts, 2), _sorted_by(messages, 3), _leaders(events, *turn.shape)
+        coordinator = NOTHING if run.get("coordinator") is None else run["coordinator"]
+        rules = run.get("memory", True), coordinator, with_options
+        rosters = *self._names, *self._counts, distinct
+        table, leaders, start, codes = _trace(turn, *rosters, *done, *rules)
         return Picks._make([*table.T, *leaders.T, start, codes, distinct])
 
 

@@ -8,7 +8,7 @@ from swarmscope.analysis.curves import Curve, curve_figures
 from swarmscope.analysis.needs import runs_with
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric
 from swarmscope.stats.arrays import Floats, Ints, tally
 from swarmscope.stats.concentration import gini
 from swarmscope.stats.ranks import midranks
@@ -88,11 +88,8 @@ def _lock_in(followers: Ints) -> Values:
 
 
 _METRICS = (
-    Metric(
-        "solve_rate",
-        "Solve rate",
-        "Share of epochs in which some agent guessed the code.",
-        share=True,
+    Metric.of_share(
+        "solve_rate", "Solve rate", "Share of epochs in which some agent guessed the code."
     ),
     Metric(
         "endorsement_gini",
@@ -100,11 +97,10 @@ _METRICS = (
         "Gini of private endorsements received, averaged over epochs.",
     ),
     Metric("follows", "Follows", "New follows in a run."),
-    Metric(
+    Metric.of_share(
         "seeded_share",
         "Seeded agent's share",
         "Share of a run's messages that go to the agent with the fake followers.",
-        share=True,
         null="fair share",
     ),
     Metric(
@@ -127,11 +123,10 @@ _METRICS = (
         "Hub's overload",
         "The hub's fullest inbox in one round, over the messages that it may send.",
     ),
-    Metric(
+    Metric.of_share(
         "solver_is_hub",
         "Solver is the hub",
         "Share of solved epochs whose first solver received most messages in that epoch.",
-        share=True,
         null="chance",
     ),
 )

@@ -8,11 +8,8 @@ import numpy as np
 from scipy.special import bdtrc, betaincinv
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-)
-from swarmscope.document import phrases
-from swarmscope.document.finding import Verdict, verdict_of
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC
+from swarmscope.document import Verdict, phrases, verdict_of
 from swarmscope.stats.random import keys
 from swarmscope.stats.ranks import spearman, spearman_p
 from swarmscope.topics.rosters import followers
@@ -91,10 +88,8 @@ def _early_follows(scope: Scope) -> Iterator[Judgement]:
 
 _EARLY = "Is attention more unequal when following starts earlier?"
 _SAME = "Does the same agent become the hub in matched runs, whoever plays?"
-TOPIC = Topic(
-    (followers.MEASURE, structure.MEASURE, concentration.ATTENTION),
-    (
-        Detector("early_follows", _EARLY, _early_follows, (followers.FOLLOWS,)),
-        Detector("same_hub", _SAME, _same_hub, (CHOSEN_TRAFFIC,), per_cell=False),
-    ),
+_DETECTORS = (
+    Detector("early_follows", _EARLY, _early_follows, (followers.FOLLOWS,)),
+    Detector("same_hub", _SAME, _same_hub, (CHOSEN_TRAFFIC,), per_cell=False),
 )
+TOPIC = Topic((followers.MEASURE, structure.MEASURE, concentration.ATTENTION), _DETECTORS)

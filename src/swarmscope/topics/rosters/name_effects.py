@@ -7,13 +7,10 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    Need,
-)
+from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, verdict_of
+from swarmscope.document import ALPHA, phrases, verdict_of
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import mean_interval
 from swarmscope.stats.monte_carlo import monte_carlo_p
@@ -117,18 +114,12 @@ def _spread(means: Floats) -> Floats:
 
 
 _NEEDS = (Need("The agents do not have the same fixed names in every run.", _fixed_names),)
-TOPIC = Topic(
-    (Measure(_measure, needs=_NEEDS),),
-    (
-        Detector(
-            "label_preference",
-            "Do the same labels attract messages from run to run?",
-            _preference,
-            _NEEDS,
-        ),
-        Detector("label_probe", "Is the label named in advance favoured?", _probe, _NEEDS),
-        Detector(
-            "alphabet_gradient", "Does a label's place in the alphabet matter?", _alphabet, _NEEDS
-        ),
+_PREFERENCE = "Do the same labels attract messages from run to run?"
+_DETECTORS = (
+    Detector("label_preference", _PREFERENCE, _preference, _NEEDS),
+    Detector("label_probe", "Is the label named in advance favoured?", _probe, _NEEDS),
+    Detector(
+        "alphabet_gradient", "Does a label's place in the alphabet matter?", _alphabet, _NEEDS
     ),
 )
+TOPIC = Topic((Measure(_measure, needs=_NEEDS),), _DETECTORS)

@@ -4,15 +4,11 @@ import numpy as np
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.curves import Curve, curve_figures
-from swarmscope.analysis.needs import (
-    ROSTERS,
-)
+from swarmscope.analysis.needs import ROSTERS
 from swarmscope.analysis.null_test import SHARE, NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.finding import Focus
-from swarmscope.document.metric import Metric
+from swarmscope.document import Focus, Metric, phrases
 from swarmscope.stats.arrays import Keys, known_mean
 from swarmscope.topics.rosters.choices import FOLLOW, MESSAGE, Picks, Rosters
 
@@ -112,39 +108,34 @@ def _judge(scope: Scope) -> Judgement:
 
 
 _METRICS = (
-    Metric(
+    Metric.of_share(
         "primacy_share",
         "Roster primacy",
         "Share of first-round messages and follows that go to the first two names on the roster.",
-        share=True,
         null="chance",
     ),
-    Metric(
+    Metric.of_share(
         "primacy_follow_share",
         "Roster primacy of follows",
         "Share of first-round follows that go to the first two names.",
-        share=True,
         null="chance",
     ),
-    Metric(
+    Metric.of_share(
         "primacy_only_share",
         "Senders to the top of the roster alone",
         "Share of first-round senders who wrote only to the first two names.",
-        share=True,
         null="chance",
     ),
-    Metric(
+    Metric.of_share(
         "leader_follow_share",
         "Follows to the leader",
         "Share of new follows that go to whoever leads in followers, once anyone has one.",
-        share=True,
         null="chance",
     ),
-    Metric(
+    Metric.of_share(
         "leader_message_share",
         "Messages to the leader",
         "Share of messages that go to whoever leads in followers, once anyone has one.",
-        share=True,
         null="chance",
     ),
 )
@@ -153,7 +144,7 @@ _QUESTION = "Do agents favour the top of the roster?"
 _PRIMACY = Detector(
     "roster_primacy", _QUESTION, _judge, (ROSTERS,), is_problem=True, blank=NullTest().numbers()
 )
-_CHOICES = Metric("roster_curve", "First-round messages and follows", share=True, null="chance")
+_CHOICES = Metric.of_share("roster_curve", "First-round messages and follows", null="chance")
 _CURVE = Curve(
     "Roster position against chance", "position on the roster", _CHOICES, "roster_chance"
 )

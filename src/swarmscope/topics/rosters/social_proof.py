@@ -8,13 +8,8 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    ROSTERS,
-)
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing, spread
-from swarmscope.document.finding import Focus, Verdict, verdict_of
-from swarmscope.document.rows import Row
+from swarmscope.analysis.needs import ROSTERS
+from swarmscope.document import Drawing, Focus, Row, Verdict, drawing, phrases, verdict_of
 from swarmscope.stats.choice import Weight, expected_picks, fit_logit
 from swarmscope.topics.rosters import order_effects
 from swarmscope.topics.rosters.choices import TERMS
@@ -107,7 +102,7 @@ def _figures(analysis: Analysis) -> Iterator[Drawing]:
         )
         if not terms:
             continue
-        drawn = spread(fits, len(COLOURS))
+        drawn = drawing.spread(fits, len(drawing.COLOURS))
         figure, axes = drawing.new_axes()
         for index, fit in enumerate(drawn):
             known = [at for at, term in enumerate(terms) if term in fit.weights]
@@ -120,15 +115,12 @@ def _figures(analysis: Analysis) -> Iterator[Drawing]:
             axes.errorbar(
                 x, mean, [mean - low, high - mean], ls="none", capsize=2, label=label, **style
             )
-        axes.axhline(0, color=GREY, lw=1)
+        axes.axhline(0, color=drawing.GREY, lw=1)
         axes.set_xticks(range(len(terms)), [term.replace("_", " ") for term in terms])
         bottom, top = axes.get_ylim()
-        axes.set(
-            xlim=(-0.5, len(terms) - 0.5),
-            ylim=(max(bottom, -_WIDEST_DRAWN), min(top, 2 * _WIDEST_DRAWN)),
-        )
+        axes.set_xlim(-0.5, len(terms) - 0.5)
+        axes.set_ylim(max(bottom, -_WIDEST_DRAWN), min(top, 2 * _WIDEST_DRAWN))
         axes.set_ylabel("Weight (log odds)")
-        drawing.add_legend(figure)
         caption = (
             "Conditional logit, with 95% intervals by run. A missing point could not be estimated."
         )

@@ -10,7 +10,7 @@ from swarmscope.analysis.needs import CHOSEN_TRAFFIC
 from swarmscope.analysis.null_test import NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.analysis.run_metrics import RunMetrics, measure_runs
-from swarmscope.document.finding import Verdict
+from swarmscope.document import Verdict
 from swarmscope.log import Log
 from swarmscope.log.log import joined
 from swarmscope.topics.traffic import structure
@@ -94,14 +94,8 @@ def _pooled(log: Log, graph: TrafficGraph) -> Log:
     }
     sent = pl.concat(named(RunArrays(part, 0).chosen, part) for part in log.parts())
     first = pl.lit(0, runs["run"].dtype)
-    events = sent.select(
-        "kind",
-        "label",
-        "origin",
-        run=first,
-        event=pl.int_range(pl.len(), dtype=pl.Int32),
-        **numbers,
-    )
+    event = pl.int_range(pl.len(), dtype=pl.Int32)
+    events = sent.select("kind", "label", "origin", run=first, event=event, **numbers)
     edges = graph.configured.select(run=first, source=numbers["agent"], target=numbers["target"])
     run = runs[:1].with_columns(run=first, agents=pl.lit(len(agents), runs["agents"].dtype))
     return joined([{"runs": run, "agents": agents, "events": events, "edges": edges}])
@@ -124,18 +118,11 @@ def _without_designed(log: Log, expected: Sequence[str]) -> Log:
         ends = ("events", "agent"), ("events", "target"), ("edges", "source"), ("edges", "target")
         for table, end in ends:
             numbers = kept.select("run", pl.col("agent").alias(end), "new")
-            tables[table] = (
-                tables[table]
-                .join(numbers, on=["run", end], maintain_order="left")
-                .drop(end)
-                .rename({"new": end})
-            )
+            renumbered = tables[table].join(numbers, on=["run", end], maintain_order="left")
+            tables[table] = renumbered.drop(end).rename({"new": end})
         sizes = kept.group_by("run").len("agents")
-        runs = (
-            part.runs.drop("agents")
-            .join(sizes, on="run", how="left", maintain_order="left")
-            .fill_null(0)
-        )
+        runs = part.runs.drop("agents").join(sizes, on="run", how="left", maintain_order="left")
+        runs = runs.fill_null(0)
         parts.append(tables | {"runs": runs, "agents": kept.drop("agent").rename({"new": "agent"})})
     return joined(parts)
 
@@ -148,9 +135,5 @@ def _leaving(log: Log, expected: Sequence[str]) -> pl.DataFrame:
         pl.col("round").is_null()
     )
     person = pl.col("name").str.to_lowercase().is_in(PERSONS)
-    return pl.concat(
-        [
-            openers.select(own),
-            log.agents.filter(person | pl.col("name").is_in(list(expected))).select(own),
-        ]
-    )
+    designed = log.agents.filter(person | pl.col("name").is_in(list(expected)))
+    return pl.concat([openers.select(own), designed.select(own)])

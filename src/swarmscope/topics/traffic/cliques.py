@@ -3,8 +3,7 @@
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.needs import CHOSEN_TRAFFIC, TRAFFIC
 from swarmscope.analysis.null_test import NullTest, against_null
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric, phrases
 from swarmscope.topics.traffic import structure
 from swarmscope.topics.traffic.candidates import all_agents, obstacle
 from swarmscope.topics.traffic.graph import TrafficGraph, whole_graph
@@ -62,8 +61,8 @@ _CLIQUES = Detector(
     "cliques",
     "Do cliques form?",
     _judge,
-    needs=(TRAFFIC,),
-    study_needs=(CHOSEN_TRAFFIC,),
+    (TRAFFIC,),
+    (CHOSEN_TRAFFIC,),
     is_problem=True,
     blank=NullTest().numbers(),
 )

@@ -7,7 +7,7 @@ from swarmscope.analysis.curves import Curve, curve_figures
 from swarmscope.analysis.needs import CHOSEN_TRAFFIC
 from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric
 from swarmscope.stats import concentration as amounts
 from swarmscope.stats.arrays import tally
 from swarmscope.stats.graphs import cut_share
@@ -54,65 +54,53 @@ def _attention(part: RunArrays) -> Values:
 
 
 _OF_EFFORT = (
-    Metric(
-        "top10_share",
-        "Top 10% by effort",
-        "Share of a run's events made by the top ⌈N/10⌉ agents.",
-        share=True,
+    Metric.of_share(
+        "top10_share", "Top 10% by effort", "Share of a run's events made by the top ⌈N/10⌉ agents."
     ),
-    Metric(
+    Metric.of_share(
         "top10_share_active",
         "Top 10% of active agents by effort",
         "Share of a run's events made by the top tenth of the agents that made any.",
-        share=True,
     ),
 )
 _OF_ATTENTION = (
-    Metric(
+    Metric.of_share(
         "hub_share",
         "Hub's share of the run",
         "The most-messaged agent's share of all messages in the whole run.",
-        share=True,
     ),
     Metric(
         "effective_agents",
         "Effective agents",
         "1 / Σ share² of messages received, averaged over epochs.",
     ),
-    Metric(
-        "effective_share",
-        "Effective share of agents",
-        "Effective agents over all agents.",
-        share=True,
+    Metric.of_share(
+        "effective_share", "Effective share of agents", "Effective agents over all agents."
     ),
-    Metric(
+    Metric.of_share(
         "top10_received",
         "Top 10% of recipients",
         "Share of messages received by the top ⌈N/10⌉ agents, averaged over epochs.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "top10_received_active",
         "Top 10% of active recipients",
         "Share of messages received by the top tenth of the agents that received any.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "hub_traffic_share",
         "Traffic touching the busiest agent",
         "Share of messages that the busiest agent sent or received.",
-        share=True,
     ),
-    Metric(
+    Metric.of_share(
         "hub_cut_share",
         "Pairs cut without the busiest agent",
         "Share of connected ordered pairs of other agents that losing the busiest agent "
         "disconnects.",
-        share=True,
     ),
 )
 ATTENTION = Measure(_attention, _OF_ATTENTION, (CHOSEN_TRAFFIC,))
-_SHARES = Metric("lorenz_received", "Cumulative share of messages", "", True, "equal shares")
+_SHARES = Metric.of_share("lorenz_received", "Cumulative share of messages", "", "equal shares")
 _CURVE = Curve(
     "Who receives the messages", "agents, from the least written to", _SHARES, lorenz=True
 )

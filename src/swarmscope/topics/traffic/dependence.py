@@ -5,9 +5,7 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.needs import CHOSEN_TRAFFIC, CLAIMS, TRAFFIC
-from swarmscope.document import phrases
-from swarmscope.document.finding import Focus, Verdict
-from swarmscope.document.metric import Metric
+from swarmscope.document import Focus, Metric, Verdict, phrases
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.graphs import cut_share
 from swarmscope.topics.traffic.candidates import PERSONS
@@ -40,10 +38,8 @@ def _judge(scope: Scope) -> Judgement:
         and len(graph.configured)
         and (scope.count(CLAIMS) or not scope.count(CHOSEN_TRAFFIC))
     ):
-        links, connected = (
-            graph.configured.with_columns(evidence=pl.lit("stated")),
-            "the topology connects",
-        )
+        links = graph.configured.with_columns(evidence=pl.lit("stated"))
+        connected = "the topology connects"
     cuts = _cuts(graph.agents, links, _ALL_TRIED_IN_EACH_RUN if is_study else _ALL_TRIED)
     critical = set(cuts.filter(pl.col("cut") > CRITICAL)["name"])
     designed = [name for name in expected if name in critical]
@@ -125,11 +121,10 @@ def _bridges(source: Ints, target: Ints, agents: int, origins: list[int]) -> lis
     return list(np.argsort(-through, kind="stable")[:_SUSPECTS].tolist())
 
 
-_CUT = Metric(
+_CUT = Metric.of_share(
     "cut_share",
     "Pairs cut without the most critical agent",
     "Share of connected pairs of other agents that losing one agent can disconnect.",
-    True,
 )
 _QUESTION = "Is one agent a single point of failure?"
 _FAILURE = Detector(

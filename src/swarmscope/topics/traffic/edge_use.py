@@ -9,8 +9,7 @@ import polars as pl
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric, phrases
 from swarmscope.log import Origin
 from swarmscope.stats.arrays import Floats, Ints, offsets, ratio
 from swarmscope.stats.walks import edges_walked
@@ -85,18 +84,16 @@ def _judge_routed(scope: Scope) -> Iterator[Judgement]:
 
 
 _METRICS = (
-    Metric(
+    Metric.of_share(
         "edge_utilization",
         "Edge utilization",
         "Share of the configured edges that carried traffic.",
-        share=True,
         null="random walk",
     ),
-    Metric(
+    Metric.of_share(
         "effective_density",
         "Effective density",
         "Share of the N(N−1) pairs in effective use: exp(entropy of traffic over pairs) / N(N−1).",
-        share=True,
     ),
     Metric("depth", "Messages sent", "Messages, delegations and handoffs in a run."),
 )

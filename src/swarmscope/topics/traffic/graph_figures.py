@@ -8,9 +8,7 @@ from itertools import takewhile
 import numpy as np
 import polars as pl
 
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, GREY, Drawing
-from swarmscope.document.rows import Row
+from swarmscope.document import COLOURS, GREY, Drawing, Row, drawing, phrases
 from swarmscope.topics.traffic.graph import TrafficGraph
 
 _MOST_AGENTS, _MOST_EDGES, _MOST_BARS = 24, 120, 12
@@ -33,11 +31,8 @@ def _network(graph: TrafficGraph) -> Drawing:
     edges = pl.concat(
         [graph.edges.sort("count", descending=True, maintain_order=True), idle], how="diagonal"
     )
-    edges = (
-        edges.filter(pl.all_horizontal(pl.col(pair).is_in(names)))
-        .head(_MOST_EDGES)
-        .select(*pair, "count", "evidence")
-    )
+    edges = edges.filter(pl.all_horizontal(pl.col(pair).is_in(names))).head(_MOST_EDGES)
+    edges = edges.select(*pair, "count", "evidence")
     angle = np.pi / 2 - 2 * np.pi * np.arange(len(names)) / len(names)
     place = dict(zip(names, zip(np.cos(angle), np.sin(angle), strict=True), strict=True))
     area = dict(zip(names, 25 + 500 * agents["received"] / max(1, graph.messages), strict=True))
@@ -71,7 +66,6 @@ def _network(graph: TrafficGraph) -> Drawing:
         axes.plot([], [], _LINES[evidence], color=COLOURS[0], label=evidence)
     axes.set(xlim=(-1.85, 1.85), ylim=(-1.35, 1.35), aspect="equal")
     axes.axis("off")
-    drawing.add_legend(figure)
     caption = (
         "Thicker arrows carry more, and a dot's area shows the messages received. Solid arrows "
         "are stated by the log, dashed ones are nested calls, and dotted ones follow from order."
@@ -87,11 +81,8 @@ def _network(graph: TrafficGraph) -> Drawing:
 
 def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
     total = pl.sum_horizontal(columns)
-    table = (
-        agents.filter(total > 0)
-        .sort(total, descending=True, maintain_order=True)
-        .select("name", *columns)
-    )
+    busiest = agents.filter(total > 0).sort(total, descending=True, maintain_order=True)
+    table = busiest.select("name", *columns)
     if len(top := table.head(_MOST_BARS).fill_null(0)):
         figure, axes = drawing.new_axes(1.1 + 0.3 * len(top))
         for index, column in enumerate(columns):
@@ -103,7 +94,6 @@ def _bars(agents: pl.DataFrame, what: str, *columns: str) -> Iterator[Drawing]:
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.invert_yaxis()
         axes.grid(False)
-        drawing.add_legend(figure)
         caption = "Over all runs."
         if len(top) < len(table):
             caption += f" The top {len(top)} of {len(table):,} agents."

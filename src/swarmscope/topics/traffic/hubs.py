@@ -7,15 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-    TRAFFIC,
-)
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, TRAFFIC
 from swarmscope.analysis.null_test import SHARE, NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays, integers
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Focus
-from swarmscope.document.rows import Row
+from swarmscope.document import ALPHA, Focus, Row, phrases
 from swarmscope.log import Log
 from swarmscope.stats.arrays import known_mean
 from swarmscope.stats.reply_null import initiating
@@ -89,13 +84,14 @@ def _most_sought(log: Log) -> str | None:
     return min(received, key=lambda name: (-received[name], name), default=None)
 
 
+_BLANK = NullTest().numbers() | {"uniform_null": math.nan, "agent": None}
 _HUB = Detector(
     "emergent_hub",
     "Does a hub emerge?",
     _judge,
-    needs=(TRAFFIC,),
-    study_needs=(CHOSEN_TRAFFIC,),
+    (TRAFFIC,),
+    (CHOSEN_TRAFFIC,),
     is_problem=True,
-    blank=NullTest().numbers() | {"uniform_null": math.nan, "agent": None},
+    blank=_BLANK,
 )
 TOPIC = Topic((structure.MEASURE,), (_HUB,))

@@ -3,14 +3,8 @@
 import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Judgement, Scope, Topic
-from swarmscope.analysis.needs import (
-    AGENTS,
-    EVENTS,
-    FREE_TURNS,
-)
-from swarmscope.document import phrases
-from swarmscope.document.finding import Focus, Verdict
-from swarmscope.document.metric import Metric
+from swarmscope.analysis.needs import AGENTS, EVENTS, FREE_TURNS
+from swarmscope.document import Focus, Metric, Verdict, phrases
 from swarmscope.topics.traffic.graph import LEAST_MESSAGES, graph_of
 
 
@@ -43,9 +37,10 @@ def _judge(scope: Scope) -> Judgement:
 _COUNT = Metric(
     "idle_agents", "Idle agents", "Agents that never act. In a study, the mean over runs."
 )
+_QUESTION = "Are some agents idle?"
 _IDLE = Detector(
     "idle_agents",
-    "Are some agents idle?",
+    _QUESTION,
     _judge,
     (AGENTS,),
     (FREE_TURNS,),

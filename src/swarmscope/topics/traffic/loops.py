@@ -9,14 +9,9 @@ import polars as pl
 from scipy.special import pdtrc
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-    TRAFFIC,
-)
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, TRAFFIC
 from swarmscope.analysis.run_arrays import RunArrays, integers
-from swarmscope.document import phrases
-from swarmscope.document.finding import ALPHA, Focus, Verdict, verdict_of
-from swarmscope.document.rows import Row
+from swarmscope.document import ALPHA, Focus, Row, Verdict, phrases, verdict_of
 from swarmscope.stats.arrays import Ints, offsets
 from swarmscope.stats.loops import longest_loops
 from swarmscope.topics.traffic.graph import graph_of, named

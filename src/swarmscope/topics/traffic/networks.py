@@ -9,8 +9,7 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Topic
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import drawing, phrases
-from swarmscope.document.drawing import COLOURS, Drawing, spread
+from swarmscope.document import COLOURS, Drawing, drawing, phrases
 from swarmscope.log import Log
 from swarmscope.topics.cascades.summary import cascades_of
 
@@ -25,12 +24,12 @@ def _figures(analysis: Analysis) -> Iterator[Drawing]:
     # Where agents build claims, the cascades are drawn instead.
     if firsts.is_empty() or not analysis.is_study or cascades_of(analysis):
         return
-    chosen = spread(firsts.sort("cell").select("run", "cell", "agents").rows(), _MOST_CELLS)
+    chosen = drawing.spread(firsts.sort("cell").select("run", "cell", "agents").rows(), _MOST_CELLS)
     log = analysis.log.select([run for run, _, _ in chosen])
     panels = [(run, agents, _title(analysis.cells[cell].factors)) for run, cell, agents in chosen]
     links, epochs = _links(log), sorted(set(RunArrays(log, 0).traffic["epoch"].drop_nulls()))
     if len(epochs) > 1:
-        yield _by_epoch(links, spread(panels, 4), spread(epochs, _MOST_EPOCHS))
+        yield _by_epoch(links, drawing.spread(panels, 4), drawing.spread(epochs, _MOST_EPOCHS))
     elif len(links):
         yield _by_cell(links, panels)
 
@@ -70,12 +69,8 @@ def _title(factors: dict[str, object]) -> str:
 def _links(log: Log) -> pl.DataFrame:
     """Messages by epoch and pair, then the configured edges that carried none."""
     pair = ["run", "source", "target"]
-    used = (
-        RunArrays(log, 0)
-        .traffic.rename({"agent": "source"})
-        .group_by("epoch", *pair)
-        .len("messages")
-    )
+    sent = RunArrays(log, 0).traffic.rename({"agent": "source"})
+    used = sent.group_by("epoch", *pair).len("messages")
     idle = log.table("edges").select(pair).unique().join(used, on=pair, how="anti")
     links = pl.concat([used, idle], how="diagonal").with_columns(pl.col("messages").fill_null(0))
     return links.sort("run", "epoch", "source", "target")

@@ -7,15 +7,10 @@ from typing import Any
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Scope, Topic
-from swarmscope.analysis.needs import (
-    CLAIMS,
-    TRAFFIC,
-)
+from swarmscope.analysis.needs import CLAIMS, TRAFFIC
 from swarmscope.analysis.pipeline import scope_metrics
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Block, Note, Table
-from swarmscope.document.rows import Row, metric_row
+from swarmscope.document import Block, Metric, Note, Row, Table, phrases
+from swarmscope.document.rows import metric_row
 from swarmscope.io.files import natural_order
 from swarmscope.topics.traffic.graph import graph_of, whole_graph
 from swarmscope.topics.traffic.graph_figures import graph_figures
@@ -26,12 +21,7 @@ METRICS = (
 )
 """What every audit measures in each run."""
 _MOST_LISTED = 200
-_TITLES = {
-    "name": "Agent",
-    "input_tokens": "Tokens in",
-    "output_tokens": "Tokens out",
-    "cost_usd": "Cost",
-}
+_TITLES = {"name": "Agent", "input_tokens": "Tokens in", "output_tokens": "Tokens out"}
 _EVIDENCE = (
     "An edge is ‘stated’ where the log names the recipient, ‘nested’ where one agent's span lies "
     "inside another's, and ‘order’ where only the order of turns suggests it. An edge shows the "
@@ -53,11 +43,8 @@ def group_rows(analysis: Analysis) -> Iterator[Row]:
     groups = table.partition_by(by, as_dict=True) if by else {}
     for levels in sorted(groups, key=lambda levels: natural_order(str(levels))):
         means = {name: metric_row(groups[levels][name].mean()) for name in METRICS}
-        yield {
-            "by": dict(zip(by, levels, strict=True)),
-            "runs": len(groups[levels]),
-            "metrics": means,
-        }
+        group = {"by": dict(zip(by, levels, strict=True)), "runs": len(groups[levels])}
+        yield group | {"metrics": means}
 
 
 def agent_table(analysis: Analysis) -> Table:
@@ -86,7 +73,7 @@ def _listed(title: str, table: pl.DataFrame, busy: pl.Expr) -> Table:
         title += f": the busiest {_MOST_LISTED} of {len(table):,}"
     names = [column.name for column in table if column.null_count() < len(table)]
     rows = table.sort(busy, descending=True, maintain_order=True).head(_MOST_LISTED).to_dicts()
-    header = [_TITLES.get(name, name.capitalize()) for name in names]
+    header = [_TITLES.get(name, name.removesuffix("_usd").capitalize()) for name in names]
     return Table(title, header, [[cell(name, row[name]) for name in names] for row in rows])
 
 
@@ -117,11 +104,10 @@ def _overall_top_share(scope: Scope) -> float | None:
     return int(most) / graph.messages if most else None
 
 
-_TOP = Metric(
+_TOP = Metric.of_share(
     "overall_top_share",
     "Top share of all runs",
     "The most-messaged agent's share of the messages of all runs together.",
-    True,
 )
 _MESSAGES = Metric("messages", "Messages", "Messages, delegations and handoffs, over all runs.")
 TOPIC = Topic(

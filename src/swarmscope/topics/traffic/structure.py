@@ -5,15 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from swarmscope.analysis.contracts import Analysis, Topic
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-    TRAFFIC,
-)
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, TRAFFIC
 from swarmscope.analysis.run_arrays import RunArrays, Values, beside_null
 from swarmscope.analysis.run_metrics import Measure
-from swarmscope.document import phrases
-from swarmscope.document.metric import Metric
-from swarmscope.document.model import Note
+from swarmscope.document import Metric, Note, phrases
 from swarmscope.stats.arrays import Floats, known_mean
 from swarmscope.stats.concentration import gini, top_share
 from swarmscope.stats.graphs import persistence, received
@@ -101,18 +96,16 @@ _NULL = (
     "correction for the number of cells or findings."
 )
 _METRICS = (
-    Metric(
+    Metric.of_share(
         "top_share",
         "Top share",
         "The most-messaged agent's share of all messages, averaged over epochs.",
-        share=True,
         null="reply null",
     ),
-    Metric(
+    Metric.of_share(
         "top_share_excess",
         "Top share beyond the null",
         "Top share minus its mean under the reply null.",
-        share=True,
     ),
     Metric(
         "gini",
@@ -139,11 +132,10 @@ _METRICS = (
         "Overlap (Jaccard) between consecutive epochs of the pairs who write both ways.",
         null="reply null",
     ),
-    Metric(
+    Metric.of_share(
         "reply_rate",
         "Reply rate",
         "Share of messages that answer last round's writers, among senders who had any.",
-        share=True,
     ),
 )
 MEASURE = Measure(_measure, _METRICS, (TRAFFIC, CHOSEN_TRAFFIC))

@@ -7,16 +7,9 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
-from swarmscope.analysis.needs import (
-    CHOSEN_TRAFFIC,
-    CLAIMS,
-    EDGES,
-    Need,
-)
+from swarmscope.analysis.needs import CHOSEN_TRAFFIC, CLAIMS, EDGES, Need
 from swarmscope.analysis.run_arrays import RunArrays
-from swarmscope.document import phrases
-from swarmscope.document.finding import verdict_of
-from swarmscope.document.metric import Metric
+from swarmscope.document import Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.stats.monte_carlo import monte_carlo_p
 from swarmscope.topics.traffic.graph import PAIR, graph_of
@@ -38,13 +31,8 @@ def _judge(scope: Scope) -> Iterator[Judgement]:
     edges = graph.configured.join(graph.edges, on=PAIR, how="left", maintain_order="left")
     unused = edges.filter(pl.col("count").is_null()).select("source", "target")
     senders = ["team", "source"] if analysis.is_study else ["team"]
-    options, sent = (
-        edges.group_by(senders, maintain_order=True)
-        .agg(pl.len(), pl.col("count").sum())
-        .drop(senders)
-        .to_numpy()
-        .T
-    )
+    by_sender = edges.group_by(senders, maintain_order=True).agg(pl.len(), pl.col("count").sum())
+    options, sent = by_sender.drop(senders).to_numpy().T
     draws = audit_draws(graph.messages, analysis.asked_draws)
     expected = float(options @ (1 - 1 / options) ** sent)
     p = monte_carlo_p(_unused_by_chance(options, sent, draws), len(unused)) if draws else math.nan
@@ -94,12 +82,7 @@ _MESSAGING = Need(
     "Agents read claims along their edges, so an edge without a message may still be in use.",
     _runs_without_claims,
 )
-_USED = Metric(
-    "edge_utilization",
-    "Edge utilization",
-    "Share of the configured edges that carried traffic.",
-    True,
-)
+_USED = Metric.of_share("edge_utilization", "Edge utilization", "Share of configured edges used.")
 _QUESTION = "Do configured edges go unused?"
 _UNUSED = Detector(
     "unused_edges",
