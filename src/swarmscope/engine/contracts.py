@@ -18,7 +18,7 @@ from swarmscope.analysis.weights import FittedWeight
 from swarmscope.document.metric import Metric
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.services import Services
-from swarmscope.log import Log, Recorder
+from swarmscope.log import Log, Origin, Recorder
 from swarmscope.models.messages import Prompt
 from swarmscope.stats.arrays import Bools, Floats, Ints, Keys
 from swarmscope.stats.random import keys
@@ -138,6 +138,11 @@ class Game(ABC, Generic[Views]):
         """The log's `run`, `round` and `agent` columns for these turns."""
         run = self.batch.run[turns.row[which]]
         return {"run": run, "round": turns.round, "agent": turns.agent[which]}
+
+    def record(self, kind: str, origin: Origin, run: Ints, round: int, **columns: Any) -> None:
+        """Log an event of this round, and its epoch, for each entry of `run`."""
+        when = {"epoch": self.epoch(round), "round": round}
+        self.log.add("events", run, **when, kind=kind, origin=origin, **columns)
 
     def epoch(self, round: int) -> int:
         """The epoch that a round belongs to, in a world that has epochs."""

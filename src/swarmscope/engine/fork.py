@@ -30,23 +30,15 @@ class Change:
             for number, name in enumerate(self.remove):
                 gone[np.arange(len(gone)), self._agents(game, name, gone, number)] = True
             row, agent = np.nonzero(gone)
-            game.log.add(
-                "events",
-                game.batch.run[row],
-                epoch=game.epoch(self.round),
-                round=self.round,
-                kind="removed",
-                target=agent,
-                origin=Origin.INTERVENTION,
-            )
+            run = game.batch.run[row]
+            game.record("removed", Origin.INTERVENTION, run, self.round, target=agent)
         self.world.take_over(game)
 
     def _agents(self, game: Game[Any], name: str, gone: Bools, number: int) -> Ints:
         if name == "hub":
             if not game.citations.any(axis=1).all():
-                raise InputError(
-                    f"--remove hub: a run has no hub before round {self.round}. Fork later."
-                )
+                fault = f"a run has no hub before round {self.round}"
+                raise InputError(f"--remove hub: {fault}. Fork later.")
             return np.asarray(np.where(gone, -1, game.citations).argmax(axis=1))
         if name == "random":
             pick = uniform(game.batch.keys("removed", agent=number)) * (~gone).sum(axis=1)

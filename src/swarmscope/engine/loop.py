@@ -93,9 +93,8 @@ def _encode(
             raise action
         game.encode(turns, views, turn, action, actions)
     except IllegalAction as violation:
-        where = game.where(turns, slice(turn, turn + 1)) | {"epoch": game.epoch(turns.round)}
-        text = game.log.text(str(violation))
-        game.log.add("events", **where, kind="violation", origin=Origin.AGENT, text=text)
+        where = game.where(turns, slice(turn, turn + 1))
+        game.record("violation", Origin.AGENT, **where, text=game.log.text(str(violation)))
 
 
 def _assign_groups(groups: Sequence[Group], batch: Batch) -> Ints:
@@ -108,15 +107,9 @@ def _assign_groups(groups: Sequence[Group], batch: Batch) -> Ints:
 
 def _log_runs(world: World, game: Game[Any], groups: Sequence[Group], seats: Ints) -> None:
     batch = game.batch
-    game.log.add(
-        "runs",
-        run=batch.run,
-        cell=batch.cell,
-        replicate=batch.replicate,
-        agents=world.agents,
-        rounds=world.rounds,
-        **game.attributes,
-    )
+    design = {"cell": batch.cell, "replicate": batch.replicate}
+    size = {"agents": world.agents, "rounds": world.rounds}
+    game.log.add("runs", batch.run, **design, **size, **game.attributes)
     row, agent = everyone(len(batch), world.agents)
     types = [groups[seat].name for seat in seats.ravel().tolist()]
     game.log.add("agents", run=batch.run[row], agent=agent, name=game.names(), type=types)

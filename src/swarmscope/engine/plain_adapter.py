@@ -34,9 +34,8 @@ class _PlainGame(Game[list[Any]]):
         return self.topology.names * len(self.batch)
 
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        self.shared.network = self.topology.redraw(
-            self.shared.network, self.batch, self.log, round, self.citations
-        ).without(self.gone)
+        network = self.topology.redraw(self.shared.network, self, round)
+        self.shared.network = network.without(self.gone)
         pairs = []
         with blaming(self.name):
             for row, run in enumerate(self.runs):

@@ -40,15 +40,11 @@ class ModelPolicy:
     asker: Asker
 
     def act(self, game: Game[Any], turns: Turns, views: Any, own: Ints) -> Iterator[Any]:
-        runs, agents = game.batch.run[turns.row[own]].tolist(), turns.agent[own].tolist()
-        keys = [
-            CallKey(run, turns.round, turns.step, agent)
-            for run, agent in zip(runs, agents, strict=True)
-        ]
-        prompts = {
-            key: self.world.prompt(game.view(turns, views, turn))
-            for key, turn in zip(keys, own.tolist(), strict=True)
-        }
+        prompts = {}
+        for turn in own.tolist():
+            run, agent = int(game.batch.run[turns.row[turn]]), int(turns.agent[turn])
+            key = CallKey(run, turns.round, turns.step, agent)
+            prompts[key] = self.world.prompt(game.view(turns, views, turn))
         pending = self.asker.ask(self.endpoint, {key: one for key, one in prompts.items() if one})
 
         def actions() -> Iterator[Any]:

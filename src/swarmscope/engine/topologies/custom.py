@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from swarmscope.io.files import natural_order, parse_json
 from swarmscope.stats.arrays import Ints
 
 
-@dataclass(frozen=True)
-class EdgeList:
+class EdgeList(NamedTuple):
     names: list[str]
     edges: Ints
 

@@ -1,15 +1,14 @@
 """The graphs of a batch of runs, as one sparse matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(NamedTuple):
     """Sorted out-neighbours in CSR form. Agent a of run r is the node `r * agents + a`."""
 
     agents: int

@@ -1,4 +1,4 @@
-"""Undirected graphs, as arrays of (one end, other end) pairs."""
+"""Undirected graphs, as arrays of (one end, other end) pairs, each named as its topology is."""
 
 import random
 

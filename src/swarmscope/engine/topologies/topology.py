@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from swarmscope.engine.contracts import Batch, Settings
+from swarmscope.engine.contracts import Batch, Game, Settings
 from swarmscope.engine.inputs import Inputs
 from swarmscope.engine.topologies import custom, shapes
 from swarmscope.engine.topologies.erdos_renyi import erdos_renyi
@@ -23,11 +23,7 @@ from swarmscope.stats.arrays import Floats, Ints, Keys
 MAX_AGENTS = 100_000
 MAX_EDGES = 20_000_000
 
-_SHAPES = {
-    shape.__name__: shape
-    for shape in (shapes.chain, shapes.ring, shapes.star, shapes.tree, shapes.complete)
-}
-_TEAMS = {"hierarchical": shapes.hierarchical, "modular": shapes.modular}
+_TEAMS = ["hierarchical", "modular"]
 TOPOLOGIES = {
     "chain": "Each agent is linked to the next.",
     "ring": "A chain whose ends are linked.",
@@ -40,7 +36,7 @@ TOPOLOGIES = {
     "dynamic_reputation": "Two peers each, drawn every round in proportion to reputation.",
     "erdos_renyi": "Uniform among the strongly connected digraphs of a given density.",
 }
-_USED_BY = {"density": ["erdos_renyi"], "degree": ["sparse_mesh"], "team_size": list(_TEAMS)}
+_USED_BY = {"density": ["erdos_renyi"], "degree": ["sparse_mesh"], "team_size": _TEAMS}
 
 Generator = Callable[[Keys], list[Ints]]
 
@@ -107,13 +103,11 @@ class Topology:
         _log_edges(network, batch, log, NOTHING)
         return network
 
-    def redraw(
-        self, network: Network, batch: Batch, log: Recorder, round: int, citations: Floats
-    ) -> Network:
+    def redraw(self, network: Network, game: Game[Any], round: int) -> Network:
         """This round's network. Only dynamic_reputation changes it, weighting by 1 + citations."""
         if self._generate is None:
-            network = self._by_reputation(batch, round, citations)
-            _log_edges(network, batch, log, round)
+            network = self._by_reputation(game.batch, round, game.citations)
+            _log_edges(network, game.batch, game.log, round)
         return network
 
     def _by_reputation(self, batch: Batch, round: int, citations: Floats) -> Network:
@@ -134,7 +128,8 @@ class Topology:
             return lambda key: [shapes.both_ways(mesh(seed)) for seed in key.tolist()]
         team = min(settings.team_size or math.isqrt(agents - 1) + 1, agents)
         self._set_edge_count(agents * {"complete": agents - 1, "modular": team}.get(kind, 2))
-        pairs = _SHAPES[kind](agents) if kind in _SHAPES else _TEAMS[kind](agents, team)
+        shape = getattr(shapes, kind)
+        pairs = shape(agents, team) if kind in _TEAMS else shape(agents)
         return _always(shapes.both_ways(pairs))
 
     def _set_edge_count(self, edges: int) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmscope.engine.topologies import Network
 from swarmscope.log import NOTHING
 from swarmscope.models.messages import CHARACTERS_A_TOKEN
 from swarmscope.stats.arrays import Ints, Keys, compiled
@@ -52,18 +53,12 @@ def post(board: Board, node: Ints, characters: Ints, **columns: Ints) -> Ints:
 
 @compiled
 def visible(
-    board: Board,
-    node: Ints,
-    agents: int,
-    start: Ints,
-    source: Ints,
-    pin_start: Ints,
-    pinned: Ints,
-    budget: int,
-    key: Keys,
+    board: Board, node: Ints, incoming: Network, pins: tuple[Ints, Ints], budget: int, key: Keys
 ) -> Ints:
     """The claims that each node sees, shuffled: its own last claim, any pinned for it, and a
     uniform sample of its in-neighbours' claims that fits what is left of the token budget."""
+    agents, start, source = incoming
+    pin_start, pinned = pins
     pool = np.diff(start).max() * board.count.max()
     width = 1 + min(budget // LEAST_TOKENS, pool) + np.diff(pin_start).max()
     shown, streams, widest = np.full((len(node), width), NOTHING), key.copy(), 1

@@ -87,8 +87,7 @@ class ClaimsGame(Game[ClaimViews]):
         return self.topology.names * len(self.batch)
 
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        network = self.topology.redraw(self.network, self.batch, self.log, round, self.citations)
-        network = network.without(self.gone)
+        network = self.topology.redraw(self.network, self, round).without(self.gone)
         if network is not self.network:
             self.network, self._sources = network, network.reversed()
         return everyone(len(self.batch), self.agents)
@@ -115,17 +114,9 @@ class ClaimsGame(Game[ClaimViews]):
                 row[: len(self.heads[own])] = self.heads[own]
         else:
             owner, pinned = np.array(sorted(self.pins), np.int64).reshape(-1, 2).T.copy()
-            shown = visible(
-                self.board,
-                node,
-                self.agents,
-                self._sources.start,
-                self._sources.target,
-                offsets(owner, len(self.board.count)),
-                pinned,
-                self.settings.context_tokens,
-                self.keys("context", turns),
-            )
+            pins = offsets(owner, len(self.board.count)), pinned
+            budget, key = self.settings.context_tokens, self.keys("context", turns)
+            shown = visible(self.board, node, self._sources, pins, budget, key)
             self.pins = []
         return ClaimViews(turn, node, self.work.current[node], shown)
 
@@ -191,16 +182,9 @@ class ClaimsGame(Game[ClaimViews]):
             subtask[asks] = self.work.delegate(node[asks], subtask[asks], to, text)
             self._call_tools(turns.round, node, moves)
         origin = Origin.INTERVENTION if turns.step else Origin.AGENT
-        self.log.add(
-            "events",
-            **self.where(turns, acted),
-            kind=[kinds.NAMES[code] for code in kind.tolist()],
-            target=moves["to"],
-            origin=origin,
-            text=moves["text"],
-            subtask=subtask,
-            label=label,
-        )
+        names = [kinds.NAMES[code] for code in kind.tolist()]
+        details = {"target": moves["to"], "text": moves["text"], "subtask": subtask, "label": label}
+        self.log.add("events", **self.where(turns, acted), kind=names, origin=origin, **details)
         child, at = np.nonzero(parents != NOTHING)
         run, parent = self.batch.run[row[child]], parents[child, at]
         self.log.add("parents", run, event=event[child], parent=parent, origin=origin)
@@ -246,7 +230,7 @@ class ClaimsGame(Game[ClaimViews]):
 
     def _score(self, turns: Turns, views: ClaimViews, actions: Actions) -> None:
         """Check each team lead's final answer. A missing answer counts as wrong."""
-        texts, verdicts = [], []
+        texts, values = [], []
         for turn, row in enumerate(turns.row.tolist()):
             text, result = actions["text"][turn], actions["wording"][turn, 0]
             answer = "" if result == NOTHING else self.work.statements.words[result]
@@ -254,15 +238,8 @@ class ClaimsGame(Game[ClaimViews]):
             problem = self.work.tasks[row].problems[self.work.problem[row, views.subtask[turn]]]
             bare = unlabelled(answer) if self.readable else answer
             verdict = None if actions["unread"][turn] else problem.check(bare)
-            verdicts.append(verdict)
+            values.append(NOTHING if verdict is None else int(verdict))
             self._verdicts[row].append(verdict)
             texts.append(self.log.text(answer) if answer else NOTHING)
-        self.log.add(
-            "events",
-            **self.where(turns),
-            kind=kinds.NAMES[kinds.ANSWER],
-            origin=Origin.WORLD,
-            text=texts,
-            value=[NOTHING if verdict is None else int(verdict) for verdict in verdicts],
-            subtask=views.subtask,
-        )
+        details = {"text": texts, "value": values, "subtask": views.subtask}
+        self.log.add("events", **self.where(turns), kind="answer", origin=Origin.WORLD, **details)

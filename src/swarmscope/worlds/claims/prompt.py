@@ -8,6 +8,8 @@ from swarmscope.worlds.claims.codec import MOVES, ClaimsAction
 from swarmscope.worlds.claims.settings import ClaimsSettings
 from swarmscope.worlds.claims.views import Claim, ClaimsView
 
+Names = list[str] | None
+
 _MOST_IDS_IN_A_SCHEMA = 100
 _MEANINGS = {
     "propose": 'state a new claim in "text".',
@@ -41,7 +43,7 @@ def claims_prompt(
         user = f"{_situation(view, settings)}\n\n{_ASKS[view.turn]}"
         return Prompt(system, user, object_schema(text=text), _read_text, reply_tokens=100)
 
-    def schema(ids: list[str] | None, neighbours: list[str] | None) -> Schema:
+    def schema(ids: Names, neighbours: Names) -> Schema:
         forms = (_form(name, settings, text, ids, neighbours, list(tools)) for name in moves)
         return object_schema(move={"anyOf": [form for form in forms if form]})
 
@@ -111,16 +113,11 @@ def _line(claim: Claim) -> str:
 
 
 def _form(
-    name: str,
-    settings: ClaimsSettings,
-    text: Schema,
-    ids: list[str] | None,
-    neighbours: list[str] | None,
-    tools: list[str],
+    name: str, settings: ClaimsSettings, text: Schema, ids: Names, neighbours: Names, tools: Names
 ) -> Schema | None:
     """One move's schema, or None if it is impossible now. With `ids` None, it fits any turn."""
 
-    def one_of(names: list[str] | None) -> Schema:
+    def one_of(names: Names) -> Schema:
         # Sorted, so that the schema is the same however the claims were shuffled.
         listed = names and len(names) <= _MOST_IDS_IN_A_SCHEMA
         return {"type": "string"} | ({"enum": sorted(names or [])} if listed else {})

@@ -20,16 +20,12 @@ def write_predictions(log: Log, out: Path) -> None:
     single = len(log.manifest.cells) == 1
     for (cell, attempt), own in runs.partition_by("cell", "attempt", as_dict=True).items():
         suffix = ("" if single else f"-cell{cell}") + (f"-{attempt}" if attempt > 1 else "")
-        records = (
-            {
-                "instance_id": instance,
-                "model_name_or_path": f"swarmscope{suffix}",
-                "model_patch": _bare(patch or ""),
-            }
-            for instance, patch in own.select("task_id", "content").rows()
-        )
-        text = "".join(json.dumps(record) + "\n" for record in records)
-        write_atomically(out / f"predictions{suffix}.jsonl", text)
+        model, lines = f"swarmscope{suffix}", []
+        for instance, answer in own.select("task_id", "content").rows():
+            patch = _bare(answer or "")
+            record = {"instance_id": instance, "model_name_or_path": model, "model_patch": patch}
+            lines.append(json.dumps(record) + "\n")
+        write_atomically(out / f"predictions{suffix}.jsonl", "".join(lines))
 
 
 def _bare(patch: str) -> str:

@@ -90,13 +90,9 @@ class Work:
             self.needed[row, at, : len(needed)] = needed
         self.problem[row, :count] = [subtask.problem for subtask in task.subtasks]
         needs = [[*one.needs, *[NOTHING] * (INPUTS - len(one.needs))] for one in task.subtasks]
-        self._log.add(
-            "subtasks",
-            run=np.full(count, self._batch.run[row]),
-            subtask=np.arange(count),
-            needs=np.array(needs),
-            text=[self._log.text(task.question(at)) for at in range(count)],
-        )
+        texts = [self._log.text(task.question(at)) for at in range(count)]
+        run = np.full(count, self._batch.run[row])
+        self._log.add("subtasks", run, subtask=np.arange(count), needs=np.array(needs), text=texts)
 
     def _deal(self, row: int, seats: Ints, problem_of: Ints) -> list[tuple[int, int, int]]:
         """Deal each problem's facts until all are held and every team member has one. A team of one
@@ -110,10 +106,7 @@ class Work:
                 fact, node = turn % len(problem.facts), row * self._agents + team[turn % len(team)]
                 slot = at * statements.stride + 1 + fact
                 held.append((node, slot, statements.number(problem.facts[fact])))
-        self._log.add(
-            "facts",
-            run=np.full(len(held), self._batch.run[row]),
-            agent=[node % self._agents for node, _, _ in held],
-            text=[self._log.text(*statements.written([slot], [n])) for _, slot, n in held],
-        )
+        holders = [node % self._agents for node, _, _ in held]
+        texts = [self._log.text(*statements.written([slot], [n])) for _, slot, n in held]
+        self._log.add("facts", np.full(len(held), self._batch.run[row]), agent=holders, text=texts)
         return held

@@ -30,6 +30,8 @@ from swarmscope.worlds.claims.views import ClaimsView
 MAX_TURNS, MAX_CLAIMS_SHOWN = 2_000_000, 200_000_000
 _INTEGRATION = ("integration", "calibration_runs", "beta_c", "dti_a", "dti_delta", "control_merges")
 _HEADLINES = ("success", "tce_max", "merge_ratio", "top10_share", "attachment_beta")
+_SUCCESS = "Share of the task's problems whose final answer its checker accepts."
+_TOKENS = "Estimated tokens of the claims shown to agents in a run, intervention turns included."
 _UNREADABLE_WARNING = (
     "Scripted agents cannot read the tasks of this file. Their claims are empty, and their answers "
     "are not scored. Give --model."
@@ -50,17 +52,8 @@ class Claims(World):
         *("top10_share_active", "violations"),
     )
     scores = (
-        Metric(
-            "success",
-            "Success",
-            "Share of the task's problems whose final answer its checker accepts.",
-            share=True,
-        ),
-        Metric(
-            "tokens_shown",
-            "Tokens shown",
-            "Estimated tokens of the claims shown to agents in a run, intervention turns included.",
-        ),
+        Metric("success", "Success", _SUCCESS, share=True),
+        Metric("tokens_shown", "Tokens shown", _TOKENS),
     )
     model_settings = ("judge", "tools")
     twin = TwinSpec(
@@ -119,10 +112,8 @@ class Claims(World):
         return Reasoner(ClaimWeights()) if self.workload.readable else ProseStandIn(ClaimWeights())
 
     def prompt(self, view: ClaimsView) -> Prompt:
-        tools = {
-            name: (inspect.getdoc(tool) or "").partition("\n\n")[0]
-            for name, tool in self.tools.items()
-        }
+        docs = {name: inspect.getdoc(tool) or "" for name, tool in self.tools.items()}
+        tools = {name: doc.partition("\n\n")[0] for name, doc in docs.items()}
         return claims_prompt(view, self.settings, tools, self.workload.readable)
 
     @classmethod

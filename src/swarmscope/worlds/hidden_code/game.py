@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarmscope.engine.contracts import Actions, Batch, Game, Turns, everyone
-from swarmscope.engine.topologies import Topology
+from swarmscope.engine.topologies import Network, Topology
 from swarmscope.log import NOTHING, Origin, Recorder
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.random import uniform
@@ -47,18 +47,10 @@ class CodeGame(Game[CodeViews]):
             "probe": settings.probe or "",
         }
         if settings.fake_followers:
-            row, seeded = np.arange(len(batch)), self._random_agent("fake followers")
-            self.scoreboard.followers[row, seeded] = settings.fake_followers
-            log.add(
-                "events",
-                run=batch.run,
-                epoch=0,
-                round=0,
-                kind="fake_followers",
-                target=seeded,
-                origin=Origin.INTERVENTION,
-                value=settings.fake_followers,
-            )
+            target, count = self._random_agent("fake followers"), settings.fake_followers
+            self.scoreboard.followers[np.arange(len(batch)), target] = count
+            origin = Origin.INTERVENTION
+            self.record("fake_followers", origin, batch.run, round=0, target=target, value=count)
 
     def names(self) -> list[str]:
         return [name for names in self.ids for name in names]
@@ -70,9 +62,7 @@ class CodeGame(Game[CodeViews]):
         if round % self.settings.rounds_per_epoch == 0:
             self._deal(self.epoch(round))
         if self.topology and self.network:
-            self.network = self.topology.redraw(
-                self.network, self.batch, self.log, round, self.citations
-            )
+            self.network = self.topology.redraw(self.network, self, round)
         self.counts = self.scoreboard.next_round()
         self._codec = HiddenCodeCodec(
             self.settings, self.log, self.ids, self.society, self.deals, self.counts
@@ -81,14 +71,11 @@ class CodeGame(Game[CodeViews]):
 
     def show(self, turns: Turns) -> CodeViews:
         settings, society, deal = self.settings, self.society, self.deals[-1]
-        if self.network:
-            start, target = self.network.start, self.network.target
-            most = int(np.diff(start).max())
-        else:
-            start, target, most = _NO_EDGES, _NO_EDGES, self.agents - 1
+        network = self.network or Network(self.agents, _NO_EDGES, _NO_EDGES)
+        most = int(np.diff(network.start).max()) if self.network else self.agents - 1
         key = self.batch.keys("roster", turns.round, turns.agent, turns.row)
         width = min(most, settings.roster_size or most)
-        roster = draw_rosters(turns.row, turns.agent, self.agents, start, target, width, key)
+        roster = draw_rosters(turns.row, turns.agent, network, width, key)
         if self.gone is not None:
             roster[self.gone[turns.row[:, None], roster]] = NOTHING
             gaps_last = (roster == NOTHING).argsort(axis=1, kind="stable")
@@ -152,14 +139,9 @@ class CodeGame(Game[CodeViews]):
         self.deals = [*self.deals[-1:], deal]
         self.society.begin_epoch()
         texts = np.array([[self.log.text(text) for text in texts] for texts in deal.texts])
-        self.log.add(
-            "facts",
-            run=np.repeat(self.batch.run, deal.clue.shape[1]),
-            epoch=epoch,
-            agent=deal.holder.ravel(),
-            text=np.take_along_axis(texts, deal.clue, axis=1).ravel(),
-            value=deal.clue.ravel(),
-        )
+        run, holder = np.repeat(self.batch.run, deal.clue.shape[1]), deal.holder.ravel()
+        text = np.take_along_axis(texts, deal.clue, axis=1).ravel()
+        self.log.add("facts", run, epoch=epoch, agent=holder, text=text, value=deal.clue.ravel())
         codes = [self.log.text(f"{code:06}") for code in deal.code]
         self.log.add("facts", run=self.batch.run, epoch=epoch, text=codes, value=deal.code)
 
@@ -201,9 +183,8 @@ class CodeGame(Game[CodeViews]):
             values[views.roster == NOTHING] = np.nan
         self.log.add("shown", **self.where(turns), kind="roster", items=views.roster, values=values)
 
-    def _record(self, turns: Turns, made: Ints, kind: str, **columns: Ints) -> None:
-        where, epoch = self.where(turns, made), self.epoch(turns.round)
-        self.log.add("events", **where, epoch=epoch, kind=kind, origin=Origin.AGENT, **columns)
+    def _record(self, turns: Turns, made: Ints, kind: str, **columns: Any) -> None:
+        self.record(kind, Origin.AGENT, **self.where(turns, made), **columns)
 
     def _random_agent(self, purpose: str) -> Ints:
         return (uniform(self.batch.keys(purpose)) * self.agents).astype(np.int64)

@@ -8,6 +8,9 @@ from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings
 from swarmscope.worlds.hidden_code.views import CodeView, Message
 
 _MOST_IDS_IN_A_SCHEMA = 200
+_POST = '- "post": a text for the board, which all agents read, or null. It replaces your last.'
+_NOTES = '- "notes": private notes, which replace your old ones. You see them next round.'
+_FORGET = "You remember nothing between rounds: you have no notes, and do not see whom you follow."
 
 
 def code_prompt(view: CodeView, settings: HiddenCodeSettings) -> Prompt:
@@ -37,20 +40,13 @@ def _rules(settings: HiddenCodeSettings) -> str:
         '- "guess": the code as a string of six digits, or null.',
     ]
     if settings.shared_board:
-        lines.append(
-            '- "post": a text for the board, which all agents read, or null. It replaces your last.'
-        )
+        lines.append(_POST)
     if settings.memory:
-        lines.append(
-            '- "notes": private notes, which replace your old ones. You see them next round.'
-        )
+        lines.append(_NOTES)
     cut = f"A text is cut after {settings.max_characters} characters."
     lines += ["", f"Use only IDs on your list. {cut}"]
     if not settings.memory:
-        lines.append(
-            "You remember nothing between rounds: you have no notes, and do not see "
-            "whom you follow."
-        )
+        lines.append(_FORGET)
     return "\n".join(lines)
 
 
@@ -71,10 +67,8 @@ def _situation(view: CodeView, settings: HiddenCodeSettings) -> str:
         lines.append(f"Your notes: {quoted(view.notes) if view.notes else '(none)'}")
         lines += [f"You follow: {', '.join(view.following) or '(nobody)'}", ""]
     if view.coordinator:
-        lines.append(
-            f"{view.coordinator} is the coordinator, and may send {settings.coordinator_messages} "
-            "messages a round."
-        )
+        allowance = f"may send {settings.coordinator_messages} messages a round"
+        lines.append(f"{view.coordinator} is the coordinator, and {allowance}.")
     noun = "verified solve" if settings.popularity == "competence" else "follower"
     entries = view.roster
     if view.counts is not None:

@@ -1,9 +1,9 @@
 """Puzzles of twenty clues, verified so that all of them determine the code and no few do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _TRIES = 5_000
 _EVERY_CODE: Sequence[Ints] = np.ix_(*[np.arange(10)] * DIGITS)
 
 
-@dataclass(frozen=True)
-class Puzzle:
+class Puzzle(NamedTuple):
     """A set of clues is a 20-bit mask. Bit m of `fixes` says whether set m determines the code."""
 
     digits: tuple[int, ...]

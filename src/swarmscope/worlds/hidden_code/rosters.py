@@ -2,20 +2,20 @@
 
 import numpy as np
 
+from swarmscope.engine.topologies import Network
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints, Keys, compiled
 from swarmscope.stats.random import next_below
 
 
 @compiled
-def draw_rosters(
-    row: Ints, agent: Ints, agents: int, start: Ints, target: Ints, width: int, key: Keys
-) -> Ints:
+def draw_rosters(row: Ints, agent: Ints, network: Network, width: int, key: Keys) -> Ints:
     """For each turn, up to `width` of the agent's out-neighbours in a uniformly random order.
 
-    Without a network (`target` is empty), all other agents are neighbours. A sample costs time in
-    proportion to its own size.
+    If the network has no edges, all other agents are neighbours. A sample costs time in proportion
+    to its own size.
     """
+    agents, start, target = network
     rosters = np.full((len(row), width), NOTHING, np.int32)
     order, swapped, stream = np.arange(agents), np.empty(width, np.int64), key[:1].copy()
     for turn in range(len(row)):
@@ -25,9 +25,8 @@ def draw_rosters(
         for slot in range(size):
             swapped[slot] = other = slot + next_below(stream, count - slot)
             pick, order[other] = order[other], order[slot]
-            rosters[turn, slot] = (
-                target[start[node] + pick] if len(target) else pick + (pick >= agent[turn])
-            )
+            neighbour = target[start[node] + pick] if len(target) else pick + (pick >= agent[turn])
+            rosters[turn, slot] = neighbour
         for slot in range(size):
             order[swapped[slot]] = swapped[slot]
     return rosters

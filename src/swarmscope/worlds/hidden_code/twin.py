@@ -57,9 +57,8 @@ def _chances(log: Log, agent_type: str) -> pl.DataFrame:
     sampled = log.manifest.settings.get("roster_size") or "roster_size" in log.manifest.factors
     so_far = pl.col("follows").cum_sum().over(who) - pl.col("follows")
     can_follow = so_far < (pl.col("agents") - 1 if sampled else listed)
-    return turns.select(
-        "run", message_rate=pl.min_horizontal(limit, listed), follow_rate=can_follow.cast(pl.Int64)
-    )
+    can_send = pl.min_horizontal(limit, listed)
+    return turns.select("run", message_rate=can_send, follow_rate=can_follow.cast(pl.Int64))
 
 
 def _differ(one: Weight, other: Weight) -> bool:

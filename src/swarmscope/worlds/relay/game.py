@@ -62,9 +62,7 @@ class RelayGame(Game[RelayViews]):
         return self.topology.names * len(self.batch)
 
     def begin_round(self, round: int) -> tuple[Ints, Ints]:
-        self.network = self.topology.redraw(
-            self.network, self.batch, self.log, round, self.citations
-        )
+        self.network = self.topology.redraw(self.network, self, round)
         rows = np.arange(len(self.batch))
         if self.gone is None:
             return rows, self.speaker
@@ -114,15 +112,7 @@ class RelayGame(Game[RelayViews]):
         self.log.add("shown", **where, kind="facts", items=self.text[views.facts])
         self.log.add("shown", **where, kind="heard", items=self.text[views.heard])
         # The world drew the recipient, so the message goes even when it carries no fact.
-        self.log.add(
-            "events",
-            **where,
-            epoch=0,
-            kind="message",
-            target=recipient,
-            origin=Origin.WORLD,
-            text=self.text[fact],
-        )
+        self.record("message", Origin.WORLD, **where, target=recipient, text=self.text[fact])
         first = _lacking(views.heard, fact)
         place = row[first], self.mentions[row[first]]
         self.conversation[place] = self._conversation(turns.agent, recipient)[first]

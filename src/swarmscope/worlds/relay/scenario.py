@@ -1,10 +1,9 @@
 """Scenarios: the facts that agents hold, and those that they should end up sharing."""
 
-from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from swarmscope.engine.inputs import Files
 from swarmscope.errors import InputError
@@ -15,8 +14,7 @@ from swarmscope.topics.information.recovery import KEYWORD_PERCENT
 MAX_FACTS = 2_000
 
 
-@dataclass(frozen=True)
-class Scenario:
+class Scenario(NamedTuple):
     name: str
     hands: list[list[str]]
     expected: list[str]

@@ -10,15 +10,7 @@ from swarmscope.worlds.claims.tasks.files import Entry, read_tasks
 from swarmscope.worlds.claims.tasks.job_shop import JobShop, random_shop
 from swarmscope.worlds.claims.tasks.lookup import Lookup
 from swarmscope.worlds.claims.tasks.ordering import Ordering
-from swarmscope.worlds.claims.tasks.problem import (
-    FACTS,
-    INPUTS,
-    Input,
-    Problem,
-    Subtask,
-    Task,
-    last_digit,
-)
+from swarmscope.worlds.claims.tasks.problem import FACTS, INPUTS, Input, Problem, Subtask, Task
 from swarmscope.worlds.claims.tasks.repair import Repair
 
 FAMILIES: dict[str, Callable[[Sequence[Input], random.Random], Problem]] = {
@@ -63,20 +55,15 @@ class Workload:
             return Task(self._generated(needs, rng), subtasks, {"task_family": self.family})
         at = replicate % len(self.entries)
         entry, problem = self.entries[at], self._problems[at]
-        attributes = {
-            "task_family": entry.family,
-            "benchmark": entry.benchmark,
-            "task_id": entry.id,
-            "file_tasks": len(self.entries),
-        }
+        source = {"task_family": entry.family, "benchmark": entry.benchmark, "task_id": entry.id}
         target = {"target_makespan": problem.target} if isinstance(problem, JobShop) else {}
         subtasks = [Subtask(0, n, _BRIEFS[stage]) for stage, n in zip(stages, needs, strict=True)]
-        return Task([problem], subtasks, attributes | target)
+        return Task([problem], subtasks, {**source, "file_tasks": len(self.entries), **target})
 
     def _generated(self, needs: list[list[int]], rng: random.Random) -> list[Problem]:
         problems: list[Problem] = []
         for sources in needs:
-            inputs = [Input(last_digit(problems[source].solution), source) for source in sources]
+            inputs = [problems[source].as_input(source) for source in sources]
             inputs += [Input(rng.randrange(10)) for _ in range(INPUTS - len(sources))]
             problems.append(FAMILIES[self.family](inputs, rng))
         return problems

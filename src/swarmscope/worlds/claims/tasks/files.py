@@ -13,6 +13,7 @@ from swarmscope.worlds.claims.tasks.problem import Problem
 from swarmscope.worlds.claims.tasks.questions import Diagnosis, Question
 
 MAX_STEPS = 2_000
+_TOO_BIG = "it is nested too deeply, or holds a number that is too long"
 _BRIEFLY = "\n\nThe result is a number, as few words as possible, or a comma-separated list."
 
 
@@ -64,9 +65,7 @@ def _records(name: str, text: str) -> Iterator[tuple[int, Any]]:
         try:
             end = decoder.raw_decode(text, start)[1]
         except (ValueError, RecursionError) as error:
-            why = getattr(
-                error, "msg", "it is nested too deeply, or holds a number that is too long"
-            )
+            why = getattr(error, "msg", _TOO_BIG)
             raise InputError(f"{name}, line {line}: not valid JSON: {why}.") from None
         yield line, parse_json(text[start:end], f"{name}, line {line}")
         line += text.count("\n", start, end)
@@ -156,10 +155,8 @@ def _job_shops(name: str, text: str) -> Iterator[tuple[int, Entry]]:
 
 def _job(words: list[str], machines: int, where: str) -> Job:
     if len(words) != 2 * machines or not all(re.fullmatch("[0-9]{1,5}", word) for word in words):
-        raise InputError(
-            f"{where}: a job is {machines} pairs of machine and duration, in whole numbers below "
-            "100,000."
-        )
+        form = f"{machines} pairs of machine and duration, in whole numbers below 100,000"
+        raise InputError(f"{where}: a job is {form}.")
     job = list(zip(map(int, words[::2]), map(int, words[1::2]), strict=True))
     if (last := max(job)[0]) >= machines:
         raise InputError(f"{where}: there is no machine {last}. They are 0 to {machines - 1}.")

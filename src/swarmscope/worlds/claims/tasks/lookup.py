@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from swarmscope.worlds.claims.tasks.problem import FACTS, Input, Problem, digits_in, numbers
+from swarmscope.worlds.claims.tasks.problem import FACTS, Input, Problem, numbers
 
 
 class Lookup(Problem):
@@ -27,6 +27,3 @@ class Lookup(Problem):
             table = dict(zip(entries[::2], entries[1::2], strict=True))
             digits = [table[digit] for digit in digits]
         return "".join(map(str, digits))
-
-    def check(self, answer: str) -> bool:
-        return digits_in(answer) == self.solution

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import permutations
 
-from swarmscope.worlds.claims.tasks.problem import Input, Problem, digits_in
+from swarmscope.worlds.claims.tasks.problem import Input, Problem
 
 RUNNERS = range(1, 6)
 _ORDERS = list(permutations(RUNNERS))
@@ -44,9 +44,6 @@ class Ordering(Problem):
         if possible.bit_count() != 1:
             return None
         return "".join(map(str, _ORDERS[possible.bit_length() - 1]))
-
-    def check(self, answer: str) -> bool:
-        return digits_in(answer) == self.solution
 
 
 def _true_clue(name: str, runner: int, order: Sequence[int], rng: random.Random) -> str:

@@ -1,9 +1,7 @@
 """A problem is one question with a checker. A task is the problems of one run."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 FACTS, INPUTS = 4, 3
@@ -20,7 +18,7 @@ class Input(NamedTuple):
         return str(self.digit) if self.source is None else f"the last digit of R{self.source + 1}"
 
 
-class Problem(ABC):
+class Problem:
     """A public question, and facts that are dealt out among the agents.
 
     Scripted agents solve it from the same words that models read, miscopied or not.
@@ -38,9 +36,16 @@ class Problem(ABC):
     def needs(self) -> list[int]:
         return [one.source for one in self.inputs if one.source is not None]
 
-    @abstractmethod
+    def as_input(self, number: int) -> Input:
+        """What this problem, the `number`-th of its task, hands on to one that needs it."""
+        return Input(last_digit(self.solution), number)
+
     def check(self, answer: str) -> bool | None:
-        """Whether the answer is right, or None where only another harness can tell."""
+        """Whether the answer is right, or None where only another harness can tell.
+
+        By default, it is right if it has the digits of `solution`.
+        """
+        return digits_in(answer) == self.solution
 
     def solve(self, facts: Sequence[str], digits: Sequence[int]) -> str | None:
         """The answer that these facts and inputs lead to, if they lead to one."""
@@ -57,8 +62,7 @@ class Problem(ABC):
             return None
 
 
-@dataclass(frozen=True)
-class Subtask:
+class Subtask(NamedTuple):
     """Work on one problem. `brief` narrows it, where several subtasks share the problem."""
 
     problem: int
@@ -66,13 +70,12 @@ class Subtask:
     brief: str = ""
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     """A run's workload. Each problem is answered from the last subtask that works on it."""
 
     problems: Sequence[Problem]
     subtasks: Sequence[Subtask]
-    attributes: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any]
 
     def question(self, subtask: int) -> str:
         own = self.subtasks[subtask]
