@@ -115,11 +115,8 @@ class Monitor:
         with self._lock:
             self._seen.append(event)
             self._count += 1
-            if (
-                self._on_finding
-                and self._count >= self._next_check
-                and self._checking.acquire(False)
-            ):
+            due = self._count >= self._next_check
+            if due and self._on_finding and self._checking.acquire(blocking=False):
                 self._next_check = self._count + min(self._count, self._window)
                 threading.Thread(target=self._check, name="swarmscope-monitor").start()
 
@@ -133,12 +130,8 @@ class Monitor:
         with self._lock:
             seen = list(self._seen)
         reading.topology = self._topology if reading.topology is None else reading.topology
-        reading.add(
-            frame_of(one for one in seen if isinstance(one, Row)),
-            "monitor",
-            "monitor",
-            reading.faults,
-        )
+        rows = frame_of(one for one in seen if isinstance(one, Row))
+        reading.add(rows, "monitor", "monitor", reading.faults)
         reading.traces.add(one for one in seen if isinstance(one, Span))
 
     def _raise(self, findings: list[Finding]) -> None:
@@ -151,10 +144,8 @@ class Monitor:
 
     def _trigger(self, run: Hashable) -> DTI:
         assert self._dti
-        trigger = self._triggers.pop(run, None) or DTI(
-            self._dti.a, self._dti.beta_c, self._dti.delta
-        )
-        self._triggers[run] = trigger
+        constants = self._dti.a, self._dti.beta_c, self._dti.delta
+        self._triggers[run] = trigger = self._triggers.pop(run, None) or DTI(*constants)
         if len(self._triggers) > _RUNS_STEERED:
             self._triggers.popitem(last=False)
         return trigger

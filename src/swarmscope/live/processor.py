@@ -31,8 +31,6 @@ def _record(span: Any) -> dict[str, Any]:
         "start_time": span.start_time,
         "end_time": span.end_time,
         "attributes": dict(span.attributes or {}),
-        "events": [
-            {"name": one.name, "attributes": dict(one.attributes or {})} for one in span.events
-        ],
+        "events": [{"name": e.name, "attributes": dict(e.attributes or {})} for e in span.events],
         "links": [{"trace_id": link.context.trace_id} for link in span.links],
     }

@@ -1,5 +1,7 @@
 """Where two logs differ."""
 
+from bisect import bisect_left
+
 import polars as pl
 
 from swarmscope.log.log import Log
@@ -13,25 +15,18 @@ def differences(logged: Log, rebuilt: Log) -> list[str]:
         one, other = _comparable(logged, name), _comparable(rebuilt, name)
         if not one.equals(other):
             at = _first_difference(one, other)
-            rows = [
-                frame.row(at, named=True) if at < len(frame) else "no row" for frame in (one, other)
-            ]
+            rows = [own.row(at, named=True) if at < len(own) else "no row" for own in (one, other)]
             found.append(f"The {name} table differs.\n- logged:  {rows[0]}\n+ rebuilt: {rows[1]}")
     return found
 
 
 def _comparable(log: Log, name: str) -> pl.DataFrame:
     frame = log.with_text(name) if "text" in TABLES[name] else log.table(name)
-    columns = [c for c in frame.columns if c in TABLES[name] or frame[c].null_count() < len(frame)]
-    return frame.select(
-        *(c for c in columns if c in TABLES[name]), *sorted({*columns} - {*TABLES[name]})
-    ).drop("cost_usd", strict=False)
+    known = [c for c in frame.columns if c in TABLES[name]]
+    extra = [c for c in frame.columns if c not in known and frame[c].null_count() < len(frame)]
+    return frame.select(*known, *sorted(extra)).drop("cost_usd", strict=False)
 
 
 def _first_difference(one: pl.DataFrame, other: pl.DataFrame) -> int:
-    low, high = 0, min(len(one), len(other))
-    while low < high:
-        middle = (low + high) // 2
-        same = one[low : middle + 1].equals(other[low : middle + 1])
-        low, high = (middle + 1, high) if same else (low, middle)
-    return low
+    rows = range(min(len(one), len(other)))
+    return bisect_left(rows, True, key=lambda row: not one[: row + 1].equals(other[: row + 1]))

@@ -44,9 +44,8 @@ class Log:
             return cls(Manifest.model_validate(content), folder=folder.absolute())
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InputError(
-                f"{file}: is damaged at '{fault['loc'][0]}': {fault['msg']}."
-            ) from None
+            where = fault["loc"][0]
+            raise InputError(f"{file}: is damaged at '{where}': {fault['msg']}.") from None
 
     @property
     def runs(self) -> pl.DataFrame:
@@ -71,9 +70,8 @@ class Log:
 
     def with_text(self, name: str = "events") -> pl.DataFrame:
         """A table with the words of its `text` column beside it, as `content`."""
-        return self.table(name).join(
-            self.table("texts"), on="text", how="left", maintain_order="left"
-        )
+        table, texts = self.table(name), self.table("texts")
+        return table.join(texts, on="text", how="left", maintain_order="left")
 
     def parts(self) -> Iterator["Log"]:
         """The log in pieces of whole runs, so that a large one need not fit in memory."""

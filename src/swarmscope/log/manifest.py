@@ -2,20 +2,18 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from swarmscope.log.schema import FORMAT_VERSION
 from swarmscope.version import __version__
 
 
-class Hypothesis(BaseModel):
+class Hypothesis(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     """A prediction declared before the first run: `metric` moves from one level to the other.
 
     `where` fixes other factors, which are otherwise averaged over. With `versus`, the prediction is
     about that movement minus the same movement there: an interaction.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     metric: str
     factor: str
@@ -26,10 +24,8 @@ class Hypothesis(BaseModel):
     versus: dict[str, Any] = {}
 
 
-class Expectation(BaseModel):
+class Expectation(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     """A published value of a metric, or of a finding, in the cells that `where` picks."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     metric: str
     value: float

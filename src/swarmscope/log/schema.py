@@ -35,19 +35,14 @@ class Origin(StrEnum):
 
 
 _Run, _Index, _TextId = pl.Int64(), pl.Int32(), pl.Int64()
+_Str, _Ints = pl.String(), pl.List(pl.Int64())
 
 TABLES: dict[str, dict[str, pl.DataType]] = {
     # A world may add columns that describe a run, such as its scenario.
     "runs": {"run": _Run, "cell": _Index, "replicate": _Index, "agents": _Index, "rounds": _Index},
-    "agents": {"run": _Run, "agent": _Index, "name": pl.String(), "type": pl.String()},
+    "agents": {"run": _Run, "agent": _Index, "name": _Str, "type": _Str},
     # The configured topology. `round` is null for an edge that lasts the whole run.
-    "edges": {
-        "run": _Run,
-        "round": _Index,
-        "source": _Index,
-        "target": _Index,
-        "origin": pl.String(),
-    },
+    "edges": {"run": _Run, "round": _Index, "source": _Index, "target": _Index, "origin": _Str},
     # What each agent held at the start. `agent` is null for a fact that the scoring expects. Where
     # held facts are numbered in `value`, a message's `value` has a bit for each that it quotes.
     "facts": {"run": _Run, "epoch": _Index, "agent": _Index, "text": _TextId, "value": pl.Int64()},
@@ -59,45 +54,39 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "epoch": _Index,
         "round": _Index,
         "agent": _Index,
-        "kind": pl.String(),
+        "kind": _Str,
         "target": _Index,
-        "origin": pl.String(),
+        "origin": _Str,
         "text": _TextId,
         "value": pl.Int64(),
         "step": pl.Int64(),
         "subtask": _Index,
-        "label": pl.String(),
-        "evidence": pl.String(),
+        "label": _Str,
+        "evidence": _Str,
         "weight": pl.Int64(),
     },
     # The events that an event builds on, in the order named. `origin` says who chose the parent.
-    "parents": {"run": _Run, "event": _Index, "parent": _Index, "origin": pl.String()},
-    "subtasks": {
-        "run": _Run,
-        "subtask": _Index,
-        "parent": _Index,
-        "needs": pl.List(pl.Int64()),
-        "text": _TextId,
-    },
+    "parents": {"run": _Run, "event": _Index, "parent": _Index, "origin": _Str},
+    "subtasks": {"run": _Run, "subtask": _Index, "parent": _Index, "needs": _Ints, "text": _TextId},
     # What an agent had before it when it chose, in the order shown.
     "shown": {
         "run": _Run,
         "round": _Index,
         "agent": _Index,
-        "kind": pl.String(),
-        "items": pl.List(pl.Int64()),
+        "kind": _Str,
+        "items": _Ints,
         "values": pl.List(pl.Float32()),
     },
     # Numbers that only the world's or a user's code can compute.
-    "scores": {"run": _Run, "metric": pl.String(), "value": pl.Float64()},
+    "scores": {"run": _Run, "metric": _Str, "value": pl.Float64()},
     "calls": {
         "run": _Run,
         "round": _Index,
         "step": _Index,
         "agent": _Index,
         "attempt": _Index,
-        "model": pl.String(),
-        "served_by": pl.String(),
+        "model": _Str,
+        "served_by": _Str,
         "input_tokens": pl.Int64(),
         "output_tokens": pl.Int64(),
         "cost_usd": pl.Float64(),
@@ -105,7 +94,7 @@ TABLES: dict[str, dict[str, pl.DataType]] = {
         "event": _Index,
     },
     # Each text once. Its id is a hash of it, so ids do not depend on how runs were batched.
-    "texts": {"text": _TextId, "content": pl.String()},
+    "texts": {"text": _TextId, "content": _Str},
 }
 
 

@@ -45,12 +45,9 @@ class LogWriter:
         for table, data in encoded.files.items():
             (self._draft / table).mkdir(parents=True, exist_ok=True)
             (self._draft / table / f"{name}.parquet").write_bytes(data)
-        tables = sorted(encoded.files)
-        self._parts.append(
-            PartInfo(
-                name=name, tables=tables, first_run=min(runs), last_run=max(runs), runs=len(runs)
-            )
-        )
+        tables, first, last = sorted(encoded.files), min(runs), max(runs)
+        part = PartInfo(name=name, tables=tables, first_run=first, last_run=last, runs=len(runs))
+        self._parts.append(part)
 
     def preview(self, manifest: Manifest) -> Log:
         """The log as written so far, until `commit` moves it."""
