@@ -43,6 +43,5 @@ def known_mean(values: Floats) -> Floats:
 def tally(group: Ints, member: Ints, members: int) -> Ints:
     """`[group, member]` counts, with a row for each group that occurs."""
     present, row = np.unique(group, return_inverse=True)
-    return np.bincount(row * members + member, minlength=len(present) * members).reshape(
-        -1, members
-    )
+    counts = np.bincount(row * members + member, minlength=len(present) * members)
+    return counts.reshape(-1, members)

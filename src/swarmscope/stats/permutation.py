@@ -1,8 +1,8 @@
 """Permutation tests for matched designs, and Holm's correction."""
 
 import math
-from dataclasses import dataclass
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc, stdtr
@@ -15,8 +15,7 @@ _TIE = 1e-9
 _TABLE_ROWS = 512
 
 
-@dataclass(frozen=True)
-class Permuted:
+class Permuted(NamedTuple):
     """For each outcome: F, its p-value, and for two levels the one-sided p-values."""
 
     f: Floats

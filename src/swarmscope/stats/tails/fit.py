@@ -117,11 +117,8 @@ def fit_tail(
             continue
         if first == TRUNCATED and second in nested:
             null = [_gain(nested[second](), start, second) for _ in range(bootstrap)]
-            p = (
-                (sum(not gain < ratio - 1e-9 for gain in null) + 1) / (bootstrap + 1)
-                if null
-                else math.nan
-            )
+            reached = sum(not gain < ratio - 1e-9 for gain in null)
+            p = (reached + 1) / (bootstrap + 1) if null else math.nan
             comparisons.append(ModelComparison(first, second, ratio, p, "parametric bootstrap"))
         else:
             comparisons.append(ModelComparison(first, second, ratio, _vuong(gap, counts), "Vuong"))
@@ -163,14 +160,12 @@ def _gain(histogram: Histogram, xmin: float, simpler: str) -> float:
     values, counts = histogram
     if math.isnan(alpha := power_law.scan(values, counts, xmin)[1]):
         return 0.0
-    mass = (
-        power_law.log_mass(values, xmin, alpha)
-        if simpler == PURE
-        else _exponential(values, counts, xmin)[1]
-    )
-    return float(
-        counts @ (fit_truncated(values, counts, xmin, alpha).log_mass(values, xmin) - mass)
-    )
+    if simpler == PURE:
+        mass = power_law.log_mass(values, xmin, alpha)
+    else:
+        mass = _exponential(values, counts, xmin)[1]
+    truncated = fit_truncated(values, counts, xmin, alpha)
+    return float(counts @ (truncated.log_mass(values, xmin) - mass))
 
 
 def _vuong(gap: Floats, counts: Floats) -> float:
@@ -180,13 +175,11 @@ def _vuong(gap: Floats, counts: Floats) -> float:
     return float(erfc(abs(total) / spread / math.sqrt(2))) if spread > 1e-9 else 1.0
 
 
-def _best(
-    comparisons: list[ModelComparison], lognormal_at_boundary: bool, bootstrap: int
-) -> str | None:
+def _best(tests: list[ModelComparison], lognormal_at_boundary: bool, bootstrap: int) -> str | None:
     """The one model that nothing beats. A nested model stands unless the wider one rejects it, and
     a log-normal at its boundary is only a power law again."""
     left = {PURE, TRUNCATED, EXPONENTIAL} | (set() if lognormal_at_boundary else {LOGNORMAL})
-    for test in comparisons:
+    for test in tests:
         if lognormal_at_boundary and LOGNORMAL in (test.first, test.second):
             continue
         if test.p <= LEVEL:

@@ -34,7 +34,7 @@ def scan(values: Floats, counts: Floats, fixed: float) -> tuple[float, float, fl
             xmin = fixed if fixed > 0 else values[at]
             mean_log = logs[at] / above[at] + math.log(values[at] / xmin)
             alpha = _exponent(mean_log, xmin)
-            distance = _distance(values, above, at, xmin, alpha, best[2], stack)
+            distance = _distance(values[at:], above[at:], xmin, alpha, best[2], stack)
             if fixed > 0:
                 return xmin, alpha, distance
             if distance < best[2] or (distance == best[2] and xmin < best[0]):
@@ -58,21 +58,15 @@ def _exponent(mean_log: float, xmin: float) -> float:
 
 @compiled
 def _distance(
-    values: Floats,
-    above: Floats,
-    first: int,
-    xmin: float,
-    alpha: float,
-    limit: float,
-    stack: Floats,
+    values: Floats, above: Floats, xmin: float, alpha: float, limit: float, stack: Floats
 ) -> float:
     """The supremum over all integers, so both sides of each step. It stops once past `limit`.
 
     Both curves fall, so the ends of a range of values bound the distance inside it. Ranges are
     halved only while that bound is above the greatest distance yet.
     """
-    total, size, distance, depth = zeta_moments(alpha, xmin)[0], above[first], 0.0, 1
-    stack[0] = float(first), float(len(values)), 1.0, 0.0
+    total, size, distance, depth = zeta_moments(alpha, xmin)[0], above[0], 0.0, 1
+    stack[0] = 0.0, float(len(values)), 1.0, 0.0
     while depth and distance <= limit:
         depth -= 1
         low, high = int(stack[depth, 0]), int(stack[depth, 1])

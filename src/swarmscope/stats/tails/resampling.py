@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.random import Generator
 
 from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.stats.intervals import t_interval
@@ -10,12 +11,7 @@ from swarmscope.stats.tails.power_law import Histogram, Sampler, scan
 
 
 def alpha_interval(
-    value: Floats,
-    count: Floats,
-    run: Ints | None,
-    fixed: float,
-    draws: int,
-    rng: np.random.Generator,
+    value: Floats, count: Floats, run: Ints | None, fixed: float, draws: int, rng: Generator
 ) -> tuple[float, float, int]:
     """A 95% percentile interval, and the number of runs resampled (0, if single values were).
 
@@ -45,7 +41,7 @@ def alpha_interval(
     return max(1.0, min(float(low), wide.low)), max(float(high), wide.high), runs
 
 
-def fit_test(histogram: Histogram, fixed: float, draws: int, rng: np.random.Generator) -> float:
+def fit_test(histogram: Histogram, fixed: float, draws: int, rng: Generator) -> float:
     """The goodness-of-fit p: the share of synthetic samples that fit no better than the data.
 
     Each resamples the data below x_min, and draws a tail from the fit. It assumes independence.
@@ -66,7 +62,7 @@ def fit_test(histogram: Histogram, fixed: float, draws: int, rng: np.random.Gene
     return (worse + 1) / (draws + 1)
 
 
-def geometric(xmin: float, rate: float, size: int, rng: np.random.Generator) -> Histogram:
+def geometric(xmin: float, rate: float, size: int, rng: Generator) -> Histogram:
     if 40 / rate < size:
         beyond = np.arange(int(40 / rate) + 2)
         counts = rng.multinomial(size, -math.expm1(-rate) * np.exp(-rate * beyond) * (1 - 1e-12))

@@ -44,6 +44,16 @@ class Truncated(NamedTuple):
         return np.array([weight @ np.exp(self.log_mass(x, xmin)) for x, weight in nodes])
 
 
+class _Tail(NamedTuple):
+    """x − x_min, ln(x / x_min) and the weight at each node, and the sample's means of the two."""
+
+    beyond: Floats
+    log: Floats
+    weight: Floats
+    mean: float
+    mean_log: float
+
+
 def fit_truncated(values: Floats, counts: Floats, xmin: float, pure_alpha: float) -> Truncated:
     """All NaN for a tail so narrow beside x_min that x and ln x cannot be told apart in floats."""
     if values[-1] - xmin < _NARROWEST * xmin:
@@ -55,8 +65,8 @@ def fit_truncated(values: Floats, counts: Floats, xmin: float, pure_alpha: float
     peak = xmin + mean + spread * np.arange(-12, 13, 1.5)
     least = _FAINTEST_CUTOFF / values[-1]
     x, weight = _nodes(xmin, values[-1], 60 / least, peak)
-    log, most = np.log1p((x - xmin) / xmin), 60 * values[-1]
-    fit = Truncated(*_solve(x - xmin, log, weight, mean, mean_log, pure_alpha, least, most))
+    tail = _Tail(x - xmin, np.log1p((x - xmin) / xmin), weight, mean, mean_log)
+    fit = Truncated(*_solve(tail, pure_alpha, least, 60 * values[-1]))
     log_total = -float(power_law.log_mass(np.array([xmin]), xmin, pure_alpha)[0])
     pure = Truncated(pure_alpha, 0.0, log_total)
     gain = share @ (fit.log_mass(values, xmin) - pure.log_mass(values, xmin))
@@ -76,28 +86,17 @@ def _nodes(first: float, largest: float, end: float, breaks: Floats) -> tuple[Fl
 
 
 @compiled
-def _solve(
-    beyond: Floats,
-    log: Floats,
-    weight: Floats,
-    mean: float,
-    mean_log: float,
-    alpha: float,
-    least: float,
-    most: float,
-) -> tuple[float, float, float]:
+def _solve(tail: _Tail, alpha: float, least: float, most: float) -> tuple[float, float, float]:
     """Match both sufficient statistics, by bracketed Newton steps: α for each λ, and then ln λ."""
-    floor = math.log(least)
+    floor, mean = math.log(least), tail.mean
     low, high, position = floor - 1, math.log(most), math.log(max(0.1 / mean, least))
     rate = log_total = 0.0
     for _ in range(100):
         rate, lower, upper, reach = math.exp(position), -np.inf, np.inf, 1 + abs(alpha)
         for _ in range(200):
-            log_total, e_log, e_x, v_log, v_x, covariance = _moments(
-                beyond, log, weight, alpha, rate, mean, mean_log
-            )
+            log_total, e_log, e_x, v_log, v_x, covariance = _moments(tail, alpha, rate)
             step = e_log / v_log if v_log > 0 else math.copysign(reach, e_log)
-            if abs(e_log) < 1e-11 * mean_log:
+            if abs(e_log) < 1e-11 * tail.mean_log:
                 break
             lower, upper = (alpha, upper) if e_log > 0 else (lower, alpha)
             alpha, reach = alpha + max(-reach, min(step, reach)), 2 * reach
@@ -115,17 +114,10 @@ def _solve(
 
 
 @compiled
-def _moments(
-    beyond: Floats,
-    log: Floats,
-    weight: Floats,
-    alpha: float,
-    rate: float,
-    mean: float,
-    mean_log: float,
-) -> tuple[float, float, float, float, float, float]:
+def _moments(tail: _Tail, alpha: float, rate: float) -> tuple[float, ...]:
     """Return ln(normaliser), E u, E v, Var u, Var v and Cov(u, v) under the model, where u = ln(x /
     x_min) − `mean_log` and v = (x − x_min) / `mean` − 1."""
+    beyond, log, weight, mean, mean_log = tail
     top = -np.inf
     for at in range(len(log)):
         top = max(top, -alpha * log[at] - rate * beyond[at])
