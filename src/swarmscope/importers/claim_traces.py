@@ -112,16 +112,8 @@ def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
     clock = np.cumsum(np.where(moves < 0, 1, moves))
     names = [str(name) for name in agents][2:]
     _describe(file, run, len(names), log, faults)
-    log.add(
-        "events",
-        rows(len(kinds)),
-        agent=agent,
-        kind=kinds,
-        target=to,
-        origin=Origin.WORLD,
-        step=clock,
-        subtask=subtask,
-    )
+    details = {"agent": agent, "target": to, "step": clock, "subtask": subtask}
+    log.add("events", rows(len(kinds)), kind=kinds, origin=Origin.WORLD, **details)
     log.add("parents", rows(len(child)), event=child, parent=parent, origin=Origin.WORLD)
     log.add("subtasks", rows(len(tree)), subtask=np.arange(len(tree)), parent=tree)
     log.add("agents", rows(len(names)), agent=np.arange(len(names)), name=names)
@@ -193,9 +185,8 @@ def _field(content: dict[str, Any], key: str, kind: Any, folder: Path) -> Any:
 def _sidecar(path: Path, faults: Faults) -> dict[str, Any]:
     path = path if path.exists() else path.with_suffix(".json.gz")
     if not path.exists():
-        faults.add(
-            f"Runs without a {path.stem} file were read from their events alone", path.parent
-        )
+        what = f"Runs without a {path.stem} file were read from their events alone"
+        faults.add(what, path.parent)
         return {}
     content = parse_json(read_text(path), path)
     if not isinstance(content, dict):

@@ -22,6 +22,7 @@ _COMMENT = re.compile(r"(#(?!N/A\b|[A-Z/0]+[!?])|^\s*%|(^|\s)//).*")
 _TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#.*|\s+#\s.*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _TITLE_LINES = 20
+_SEVERAL_COLUMNS = "has several columns. Name one with --column."
 
 Entry = tuple[int, str, str]
 """A line's number, its count as written, and its run."""
@@ -34,7 +35,7 @@ def read_counts(path: Path, column: str | None = None, run_column: str | None = 
         rows = _parquet(path) if suffix == ".parquet" else _records(path)
     else:
         rows = _delimited(path, column)
-    return sample_of(_entries(path, list(rows), column, run_column, named), f"{path}, line")
+    return sample_of(_entries(path, rows, column, run_column, named), f"{path}, line")
 
 
 def sample_of(entries: Iterable[Entry], where: str) -> Sample:
@@ -66,32 +67,25 @@ def _count(text: str, where: str) -> int:
 
 
 def _entries(
-    path: Path,
-    rows: list[tuple[int, list[str]]],
-    column: str | None,
-    run_column: str | None,
-    named: bool,
+    path: Path, table: Cells, column: str | None, run_column: str | None, named: bool
 ) -> Iterator[Entry]:
-    if not rows:
+    if not (rows := list(table)):
         raise InputError(f"{path}: holds no counts.")
     if column is None:
         header = named or not _NOT_A_HEADER.fullmatch(rows[0][1][0])
         if len(rows) > 1 and any(rows[0][1][1:]) and "," in rows[1][1][0]:
-            raise InputError(f"{path}: has several columns. Name one with --column.")
+            raise InputError(f"{path}: {_SEVERAL_COLUMNS}")
         for number, cells in rows[header:]:
             if any(cells[1:]) or run_column:
-                raise InputError(
-                    f"{path}, line {number}: has several columns. Name one with --column."
-                )
+                raise InputError(f"{path}, line {number}: {_SEVERAL_COLUMNS}")
             yield number, cells[0], ""
         return
     top = [[cell.lower() for cell in cells] for _, cells in rows[:_TITLE_LINES]]
     first = next((at for at, names in enumerate(top) if column.lower() in names), 0)
     for name in filter(None, (column, run_column)):
         if top[first].count(name.lower()) != 1:
-            raise InputError(
-                f"{path}: has no single column '{name}'. {suggest(name, rows[first][1])}"
-            )
+            hint = suggest(name, rows[first][1])
+            raise InputError(f"{path}: has no single column '{name}'. {hint}")
     at, run_at = (top[first].index((name or column).lower()) for name in (column, run_column))
     for number, cells in rows[first + 1 :]:
         if any(cells[len(top[first]) :]):

@@ -88,10 +88,8 @@ class Span(NamedTuple):
 def interpret(raw: RawSpan) -> Span:
     given = raw.attributes
     metadata = embedded(given.get("metadata"))
-    metadata = metadata if isinstance(metadata, dict) else {}
-    metadata = metadata | {
-        k.removeprefix(_PROPERTY): v for k, v in given.items() if k.startswith(_PROPERTY)
-    }
+    properties = {k.removeprefix(_PROPERTY): v for k, v in given.items() if k.startswith(_PROPERTY)}
+    metadata = (metadata if isinstance(metadata, dict) else {}) | properties
     node, agent, step = metadata.get("langgraph_node"), _agent(raw), None
     names = raw.name, given.get("traceloop.entity.name")
     if node and node in names and not str(node).startswith("__"):
@@ -151,11 +149,8 @@ def _transfer(raw: RawSpan) -> Transfer | None:
 def _request(given: dict[str, Any]) -> Transfer | None:
     call = field(given, "vendor.response", "ai")
     calls = [(field(call, "name"), field(call, "args"))]
-    calls += [
-        (name, given.get(f"{key[:-4]}arguments"))
-        for key, name in given.items()
-        if _CALL.fullmatch(key)
-    ]
+    for key in filter(_CALL.fullmatch, given):
+        calls.append((given[key], given.get(key.removesuffix("name") + "arguments")))
     transfers = (transfer(str(name), arguments) for name, arguments in calls if name)
     return next(filter(None, transfers), None)
 

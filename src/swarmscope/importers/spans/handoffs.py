@@ -70,10 +70,8 @@ def _implied(tree: Tree, at: int, order: "_Order", where: str, faults: Faults) -
         return []
     if not before and outer is not None:
         return [Row(tree.turns[outer], name, kind="handoff", evidence="nested")]
-    senders = (tree.turns[other] for other in before)
-    return [
-        Row(sender, name, kind="handoff", evidence="order") for sender in senders if sender != name
-    ]
+    senders = (tree.turns[other] for other in before if tree.turns[other] != name)
+    return [Row(sender, name, kind="handoff", evidence="order") for sender in senders]
 
 
 def _is_waiting(tree: Tree, at: int, depth: int = 100) -> bool:

@@ -1,5 +1,6 @@
 """OTLP protobuf: one export request, or the Collector's file of length-prefixed ones."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,8 @@ from swarmscope.io.streams import whole
 
 def is_protobuf(head: bytes) -> bool:
     """A request starts with field 1, and soon has a trace id of 16 bytes and a span id of 8."""
-    marked = (
-        head[at + 18 : at + 20] == b"\x12\x08"
-        for at in range(len(head))
-        if head.startswith(b"\n\x10", at)
-    )
-    return b"\n" in (head[:1], head[4:5]) and b"\n\x10" in head and any(marked)
+    ids = re.search(rb"\n\x10.{16}\x12\x08", head, re.DOTALL)
+    return b"\n" in (head[:1], head[4:5]) and bool(ids)
 
 
 def requests(path: Path, faults: Faults) -> Iterator[dict[str, Any]]:

@@ -19,7 +19,11 @@ _PARENT_IDS = ("parent_span_id", "parentSpanId", "parentSpanID", "parent_id", "p
 _VENDOR_PARENT_IDS = ("parentObservationId", "parent_observation_id", "parent_run_id")
 _STARTS = ("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time", "timestamp")
 _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time")
+_READ = ("input_tokens", "prompt_tokens", "promptTokens")
+_WRITTEN = ("output_tokens", "completion_tokens", "completionTokens")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+Fields = dict[str, Any]
 
 
 class RawSpan(NamedTuple):
@@ -31,7 +35,7 @@ class RawSpan(NamedTuple):
     name: str
     start: int
     end: int
-    attributes: dict[str, Any]
+    attributes: Fields
     links: tuple[str, ...] = ()
 
 
@@ -91,9 +95,7 @@ def nanoseconds(value: Any) -> int:
     return int(number * scale)
 
 
-def _records(
-    value: Any, inherited: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _records(value: Any, inherited: Fields) -> Iterator[tuple[Fields, Fields]]:
     """Each span's record, with the trace, parent and session given by the objects around it."""
     if isinstance(value, list):
         for item in value:
@@ -106,11 +108,8 @@ def _records(
         above = {"parent": value.get("id"), "trace": trace}
         yield from _records(value.get("child_runs"), inherited | above)
     else:
-        session = (
-            first_of(value, "sessionId")
-            or field(value, "trace", "sessionId")
-            or field(value, "info", "trace_metadata", "mlflow.trace.session")
-        )
+        session = first_of(value, "sessionId") or field(value, "trace", "sessionId")
+        session = session or field(value, "info", "trace_metadata", "mlflow.trace.session")
         given = {"session": session, "trace": first_of(value, "trace_id", "traceID")}
         inherited = inherited | {key: known for key, known in given.items() if known}
         for key in (*_BATCHES, *_SCOPES, *_WRAPPERS):
@@ -119,7 +118,7 @@ def _records(
                 yield from _records(value.get(key), inherited)
 
 
-def _is_a_span(record: dict[str, Any]) -> bool:
+def _is_a_span(record: Fields) -> bool:
     if not record.keys() & {"name", "operationName", "span_name"}:
         return False
     timed = record.keys() & {"startTime", "start_time", "timestamp"}
@@ -132,10 +131,11 @@ def _is_a_span(record: dict[str, Any]) -> bool:
     )
 
 
-def _attributes(record: dict[str, Any]) -> dict[str, Any]:
+def _attributes(record: Fields) -> Fields:
     """OpenTelemetry's attributes. What a vendor keeps in fields of its own goes under "vendor."."""
-    tags = record.get("tags") if _has_tags(record) else None
-    found = _mapping(record.get("attributes") or tags)
+    # Jaeger and Zipkin keep attributes as tags. Langfuse's tags are only words.
+    tagged = "spanID" in record or isinstance(record.get("tags"), dict)
+    found = _mapping(record.get("attributes") or (record.get("tags") if tagged else None))
     if "span_kind" in record:
         found = {"openinference.span.kind": record["span_kind"]} | found | dict(_dotted(found))
     if "mlflow.spanType" in found:
@@ -151,18 +151,14 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
         if event.get("name") in ("metadata", "data.output"):
             stated = _mapping(event.get("attributes"))
             found |= {f"vendor.{key}": value for key, value in stated.items()}
-    usage = (
-        first_of(record, "usageDetails", "usage") or found.get("mlflow.chat.tokenUsage") or record
-    )
+    usage = first_of(record, "usageDetails", "usage") or found.get("mlflow.chat.tokenUsage")
     # On the record itself, "input" and "output" are texts rather than token counts.
-    read, written = ((), ()) if usage is record else (("input",), ("output",))
+    read, written = ((*_READ, "input"), (*_WRITTEN, "output")) if usage else (_READ, _WRITTEN)
     vendor = {
         "type": first_of(record, "run_type", "type") or found.get("mlflow.spanType"),
         "model": first_of(record, "model"),
-        "prompt_tokens": first_of(usage, "input_tokens", "prompt_tokens", "promptTokens", *read),
-        "completion_tokens": first_of(
-            usage, "output_tokens", "completion_tokens", "completionTokens", *written
-        ),
+        "prompt_tokens": first_of(usage or record, *read),
+        "completion_tokens": first_of(usage or record, *written),
         "cost": first_of(record, "totalCost", "calculatedTotalCost", "total_cost")
         or field(found, "mlflow.llm.cost", "total_cost"),
         "input": first_of(record, "input", "inputs") or found.get("mlflow.spanInputs"),
@@ -171,12 +167,7 @@ def _attributes(record: dict[str, Any]) -> dict[str, Any]:
     return found | {f"vendor.{key}": value for key, value in vendor.items() if value}
 
 
-def _has_tags(record: dict[str, Any]) -> bool:
-    """Jaeger and Zipkin keep attributes as tags. Langfuse's tags are only words."""
-    return "spanID" in record or isinstance(record.get("tags"), dict)
-
-
-def _dotted(attributes: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _dotted(attributes: Fields, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Phoenix nests attributes at the dots in their names."""
     for key, value in attributes.items():
         if isinstance(value, dict):
@@ -185,12 +176,9 @@ def _dotted(attributes: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", value
 
 
-def _mapping(attributes: Any) -> dict[str, Any]:
+def _mapping(attributes: Any) -> Fields:
     """From an object, or from a list of keys and values that may be wrapped by type."""
     if not isinstance(attributes := embedded(attributes), list):
         return dict(attributes) if isinstance(attributes, dict) else {}
     values = ((one["key"], one.get("value")) for one in attributes)
-    return {
-        key: next(iter(value.values()), None) if isinstance(value, dict) else value
-        for key, value in values
-    }
+    return {key: next(iter(v.values()), None) if isinstance(v, dict) else v for key, v in values}

@@ -33,9 +33,8 @@ class Traces:
         for spans in self._runs():
             tree, where = Tree(spans), f"trace {spans[0].trace}"
             if tree.orphans:
-                faults.add(
-                    "Spans whose parent is missing were taken as roots", where, times=tree.orphans
-                )
+                what = "Spans whose parent is missing were taken as roots"
+                faults.add(what, where, times=tree.orphans)
             for row in rows_of(tree, where, faults):
                 row.run = spans[0].trace
                 yield row

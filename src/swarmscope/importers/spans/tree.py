@@ -21,9 +21,7 @@ class Tree:
     def __init__(self, spans: Sequence[Span]) -> None:
         self.spans, place = spans, {(span.trace, span.id): at for at, span in enumerate(spans)}
         self.parent = [place.get((span.trace, span.parent)) for span in spans]
-        self.orphans = sum(
-            bool(s.parent) and p is None for s, p in zip(spans, self.parent, strict=True)
-        )
+        self.orphans = sum(bool(s.parent) and (s.trace, s.parent) not in place for s in spans)
         self.children: dict[int | None, list[int]] = defaultdict(list)
         for at, parent in enumerate(self.parent):
             self.children[parent].append(at)

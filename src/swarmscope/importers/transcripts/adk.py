@@ -33,26 +33,20 @@ def read_sessions(documents: Iterable[Any], path: Path, faults: Faults) -> Itera
             if not (chat and (chat[-1].source, chat[-1].target) == (event["author"], action)):
                 target = target or action
             text, usage = text_of(parts), first_of(event, "usage_metadata", "usageMetadata")
-            chat.append(
-                Row(
-                    event["author"],
-                    target,
-                    text,
-                    kind="message" if text or target else "note",
-                    label=target and "transfer",
-                    run=session.get("id", number),
-                    model=first_of(event, "model_version", "modelVersion"),
-                    input_tokens=count(first_of(usage, "prompt_token_count", "promptTokenCount")),
-                    output_tokens=_written(usage),
-                )
-            )
+            row = Row(event["author"], target, text, run=session.get("id", number))
+            row.kind = "message" if text or target else "note"
+            row.label = target and "transfer"
+            row.model = first_of(event, "model_version", "modelVersion")
+            row.input_tokens, row.output_tokens = _tokens(usage, "prompt"), _written(usage)
+            chat.append(row)
         yield from addressed(chat)
+
+
+def _tokens(usage: Any, kind: str) -> int | None:
+    return count(first_of(usage, f"{kind}_token_count", f"{kind}TokenCount"))
 
 
 def _written(usage: Any) -> int | None:
     """Output tokens. ADK counts thinking tokens separately, but they are billed as output."""
-    counts = [
-        count(first_of(usage, f"{kind}_token_count", f"{kind}TokenCount"))
-        for kind in ("candidates", "thoughts")
-    ]
+    counts = [_tokens(usage, "candidates"), _tokens(usage, "thoughts")]
     return sum(filter(None, counts)) if counts != [None, None] else None

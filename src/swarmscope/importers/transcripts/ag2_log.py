@@ -11,12 +11,12 @@ from swarmscope.io.faults import Faults
 from swarmscope.io.json import field
 
 _SESSION = "Started new session with Session ID: "
+_TOKENS = re.compile(r"\b(prompt|completion)_tokens=(\d+)")
 
 
 def is_a_log(head: str) -> bool:
-    return head.lstrip().startswith(_SESSION) or bool(
-        re.search(r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head)
-    )
+    event = re.search(r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head)
+    return head.lstrip().startswith(_SESSION) or bool(event)
 
 
 def read_log(lines: Iterable[str], path: Path, faults: Faults) -> Iterator[Row]:
@@ -37,17 +37,10 @@ def read_log(lines: Iterable[str], path: Path, faults: Faults) -> Iterator[Row]:
             else:
                 faults.add("Messages that name no sender were dropped", path, number)
         elif field(record, "invocation_id") and not record.get("is_cached"):
-            response = str(record.get("response"))
-            read, written = (
-                count(next(reversed(re.findall(rf"\b{side}_tokens=(\d+)", response)), None))
-                for side in ("prompt", "completion")
-            )
-            yield Row(
-                record.get("source_name"),
-                kind="usage",
-                run=run,
-                model=field(record, "request", "model"),
-                input_tokens=read,
-                output_tokens=written,
-                cost_usd=amount(record.get("cost")),
-            )
+            tokens = dict(_TOKENS.findall(str(record.get("response"))))
+            row = Row(record.get("source_name"), kind="usage", run=run)
+            row.model = field(record, "request", "model")
+            row.input_tokens = count(tokens.get("prompt"))
+            row.output_tokens = count(tokens.get("completion"))
+            row.cost_usd = amount(record.get("cost"))
+            yield row

@@ -101,9 +101,8 @@ def _chat(messages: list[Any], run: str | None, path: Path, faults: Faults) -> I
     resolve, chat = Resolver(str(row.source) for row, _ in kept), []
     for row, message in kept:
         named = first_of(message, "recipient", "recipients", "target", "to", "receiver") or []
-        targets = [
-            t for t in (named if isinstance(named, list) else [named]) if isinstance(t, str | int)
-        ]
+        listed = named if isinstance(named, list) else [named]
+        targets = [one for one in listed if isinstance(one, str | int)]
         for call in message.get("tool_calls") or []:
             call = field(call, "function") or call
             if asked := transfer(str(field(call, "name")), first_of(call, "arguments", "args")):

@@ -17,15 +17,13 @@ def read_threads(documents: Iterable[Any], path: Path, faults: Faults) -> Iterat
     """A reply is a message to its parent's author, where both authors are known."""
     for thread in documents:
         post = thread["post"]
-        comments = dict(_flattened(thread["comments"] or [], post["id"], path, faults))
+        comments = _by_id(thread["comments"] or [], post["id"], path, faults)
         if (missing := (count(post.get("comment_count")) or 0) - len(comments)) > 0:
             faults.add("Comments that a post counts are missing from its file", path, times=missing)
         authors, replies = {post["id"]: _author(post)}, dict[Any, list[Any]]()
         run = post["id"]
         yield Row(authors[run], text=post.get("content"), kind="propose", run=run, id=run)
-        waiting = sorted(
-            comments.values(), key=lambda comment: str(comment.get("created_at")), reverse=True
-        )
+        waiting = sorted(comments.values(), key=lambda c: str(c.get("created_at")), reverse=True)
         while waiting:
             comment = waiting.pop()
             if (parent := comment["parent_id"]) not in comments and parent != post["id"]:
@@ -43,18 +41,16 @@ def read_threads(documents: Iterable[Any], path: Path, faults: Faults) -> Iterat
             faults.add("Comments whose parents form a cycle were dropped", path, times=lost)
 
 
-def _flattened(
-    comments: list[Any], post: Any, path: Path, faults: Faults
-) -> Iterator[tuple[Any, Any]]:
-    waiting, seen = [(comment, post) for comment in reversed(comments)], {post}
+def _by_id(comments: list[Any], post: Any, path: Path, faults: Faults) -> dict[Any, Any]:
+    waiting, found = [(comment, post) for comment in reversed(comments)], {}
     while waiting:
         comment, parent = waiting.pop()
         waiting += [(reply, comment["id"]) for reply in reversed(comment.get("replies") or [])]
-        if comment["id"] in seen:
+        if comment["id"] in found or comment["id"] == post:
             faults.add("Repeated comments were dropped", path)
         else:
-            seen.add(comment["id"])
-            yield comment["id"], comment | {"parent_id": comment.get("parent_id") or parent}
+            found[comment["id"]] = comment | {"parent_id": comment.get("parent_id") or parent}
+    return found
 
 
 def _author(entry: dict[str, Any]) -> str | None:
