@@ -10,7 +10,7 @@ import swarmscope
 from swarmscope import InputError
 from tests.support.studies import relay, snapshot
 
-STORED = Path(__file__).parents[1] / "fixtures/format-1"
+STORED = Path(__file__).parent / "fixtures/format-1"
 STUDIES = ["relay", "hidden_code", "claims"]
 
 

@@ -47,12 +47,14 @@ class AuditResult(LogResult):
         agents = [{"name": name} | row for name, row in summary["agents"].items()]
         self.agents = pl.DataFrame(agents, pl.Schema(_AGENTS))
         self.edges = pl.DataFrame(summary["edges"], pl.Schema(_EDGES))
+        self._samples: pl.DataFrame | None = None
 
     @property
     def samples(self) -> pl.DataFrame:
         """The sizes of cascades: for each `run` and `observable`, the `count` of each `value`."""
-        has_claims = bool(self._summary["observables"])
-        return gather(self.log).histograms if has_claims else pl.Schema(_SAMPLES).to_frame()
+        if self._samples is None and self._summary["observables"]:
+            self._samples = gather(self.log).histograms
+        return pl.Schema(_SAMPLES).to_frame() if self._samples is None else self._samples
 
     def to_networkx(self) -> Any:
         """A DiGraph whose nodes and edges carry the columns of `agents` and `edges`."""
@@ -86,7 +88,9 @@ def audit_result(analysis: Analysis, out: Path) -> AuditResult:
         "warnings": analysis.warnings,
     }
     graph = _graph_rows(*agents_and_edges(analysis))
-    return AuditResult(summary | graph, _document(analysis), out, analysis.log)
+    result = AuditResult(summary | graph, _document(analysis), out, analysis.log)
+    result._samples = cascades.samples.histograms if cascades else None
+    return result
 
 
 def _graph_rows(*tables: pl.DataFrame) -> Row:

@@ -43,10 +43,9 @@ from swarmscope.topics.traffic import (
 _LAWS = (heavy_tails, preferential_attachment, elites, extremes, bottleneck, correlations)
 # To register a topic, add its module here. A report follows this order.
 _MODULES = (
-    *(hypotheses, forks, design, published, integration),
+    *(hypotheses, forks, design, published, integration, *_LAWS),
     *(name_effects, agent_types, hubs, cliques),
     *(followers, order_effects, social_proof, hub_identity),
-    *_LAWS,
     *(factors, edge_use, dependence, idle, unused_edges, repeats, loops, spend),
     *(metrics, recovery, word_use, concentration, structure, networks, overview),
 )

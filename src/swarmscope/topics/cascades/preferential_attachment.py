@@ -17,7 +17,9 @@ def _judge(cascades: CascadeAnalysis) -> Judgement:
         assigned = laws.samples.assigned
         why = "the harness assigned every parent" if assigned else "no agent chose a parent"
         why = f"for a claim's activity, {found.beta.fault}" if found else why
-        return Judgement("not_measurable", f"β cannot be estimated: {why}.", {"beta": None})
+        return Judgement(
+            "not_measurable", f"There is no β, the exponent of attachment: {why}.", {"beta": None}
+        )
     beta, low, high = found.beta.interval
     text = (
         f"A claim is cited in proportion to (1 + its earlier citations)^β, where β is "

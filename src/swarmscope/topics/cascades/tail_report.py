@@ -66,7 +66,7 @@ def fit_row(fit: TailFit, obstacle: str = "") -> dict[str, Any]:
     if not fit.runs and not math.isnan(fit.low):
         warnings.append("No runs are known, so the interval assumes independent values.")
     if not fit.truncated.found:
-        warnings.append("The tail spans too little above x_min to fit the truncated power law.")
+        warnings.append("The tail's range is too narrow to fit the truncated power law.")
     if zeros := int(fit.sample.count[fit.sample.value == 0].sum()):
         warnings.append(f"Zeros ({zeros:,}) lie outside every tail.")
     alpha, rate = fit.truncated.alpha, fit.truncated.rate

@@ -19,7 +19,7 @@ from swarmscope.study.plan import Cell
 
 
 @dataclass
-class _Run:
+class _ServedRun:
     """One run's answers so far. If Dask restarts the run elsewhere, no call is repeated."""
 
     cell: Cell
@@ -64,15 +64,15 @@ class CallBroker:
 
     def __init__(self, client: distributed.Client) -> None:
         self.name, self._client = f"swarmscope-{uuid.uuid4().hex}", client
-        self._requests, self._runs = distributed.Queue(self.name, client), dict[int, _Run]()
+        self._requests, self._runs = distributed.Queue(self.name, client), dict[int, _ServedRun]()
         self.failure = ""
         threading.Thread(target=self._serve, name="swarmscope-broker", daemon=True).start()
 
     @contextmanager
     def serving(
         self, number: int, cell: Cell, caller: Caller, on_round: Callable[[], None]
-    ) -> Iterator[_Run]:
-        self._runs[number] = run = _Run(cell, caller, on_round)
+    ) -> Iterator[_ServedRun]:
+        self._runs[number] = run = _ServedRun(cell, caller, on_round)
         try:
             yield run
         finally:
