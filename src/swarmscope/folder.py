@@ -30,12 +30,10 @@ def read_summary(place: Path) -> dict[str, Any]:
     """The summary.json of a result folder, or that file itself."""
     file = place / "summary.json" if place.is_dir() else place
     content = parse_json(read_text(file), file) if file.is_file() else None
-    kinds = [
-        kind for key, kind in _KIND_OF_KEY.items() if isinstance(content, dict) and key in content
-    ]
-    if not (isinstance(content, dict) and kinds):
+    summary = content if isinstance(content, dict) else {}
+    if not (kinds := [kind for key, kind in _KIND_OF_KEY.items() if key in summary]):
         raise InputError(f"{place}: holds no result. Give the --out folder of an earlier command.")
-    return {"kind": kinds[0]} | content
+    return {"kind": kinds[0]} | summary
 
 
 class ResultFolder:

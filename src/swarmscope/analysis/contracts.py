@@ -48,7 +48,7 @@ class Detector:
     """A forked run changes its rules midway, and no null model describes both halves."""
     is_problem: bool = False
     """Whether `--baseline` fails when it is newly present."""
-    value_names: tuple[Metric, ...] = ()
+    gated_as: tuple[Metric, ...] = ()
     """The names under which `--fail-on` can set a limit on the finding's `value`."""
     blank: Mapping[str, Any] = field(default_factory=dict)
     """The numbers of a finding whose needs are not met."""
@@ -100,7 +100,7 @@ class Profile:
     def catalog(self) -> dict[str, Metric]:
         """Every metric by name. Where two share a name, the one that each run has."""
         totals = [metric for topic in self.topics for metric in topic.totals]
-        values = [metric for detector in self.detectors for metric in detector.value_names]
+        values = [metric for detector in self.detectors for metric in detector.gated_as]
         of_runs = [metric for measure in self.measures for metric in measure.metrics]
         return {metric.name: metric for metric in [*totals, *values, *of_runs, *self.scores]}
 

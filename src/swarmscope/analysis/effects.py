@@ -107,15 +107,8 @@ def compare_levels(values: Floats, key: Keys) -> list[LevelTest]:
     for outcomes in alike.values():
         permuted = permute_levels(values[complete[:, outcomes[0]]][..., outcomes], key)
         for at, outcome in enumerate(outcomes):
-            tests[outcome] = replace(
-                tests[outcome],
-                f=float(permuted.f[at]),
-                p=float(permuted.p[at]),
-                p_increase=float(permuted.p_increase[at]),
-                p_decrease=float(permuted.p_decrease[at]),
-                least_p=permuted.least_p,
-                least_one_sided_p=permuted.least_one_sided_p,
-            )
+            found = {k: float(v[at]) if np.ndim(v) else v for k, v in permuted._asdict().items()}
+            tests[outcome] = replace(tests[outcome], **found)
     return list(tests.values())
 
 

@@ -9,7 +9,7 @@ from swarmscope.analysis.run_metrics import RunMetrics
 from swarmscope.document import ALPHA, Metric, Verdict, phrases, verdict_of
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import UNKNOWN, Interval, mean_interval
-from swarmscope.stats.monte_carlo import monte_carlo_p
+from swarmscope.stats.ranks import monte_carlo_p
 
 SHARE = Metric("share", "", share=True)
 

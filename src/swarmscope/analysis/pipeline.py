@@ -49,10 +49,8 @@ def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str]
 
 def measure(log: Log, profile: Profile, draws: int) -> RunMetrics:
     """Only each run's metrics, with no findings."""
-    listed = _listed(log, profile)
-    return measure_runs(
-        log, _giving(profile, listed), draws, listed, profile.catalog, profile.scores
-    )
+    names = _listed(log, profile)
+    return measure_runs(log, _giving(profile, names), draws, names, profile.catalog, profile.scores)
 
 
 def scope_metrics(scope: Scope, skipped: Collection[str] = ()) -> dict[str, Row]:
@@ -70,7 +68,7 @@ def scope_metrics(scope: Scope, skipped: Collection[str] = ()) -> dict[str, Row]
     for detector in profile.detectors:
         numbers = scope.analysis.values.get((detector, scope.cell), {})
         row = metric_row(*map(numbers.get, ("value", "null", "p")))
-        rows |= {metric.name: row for metric in detector.value_names}
+        rows |= {metric.name: row for metric in detector.gated_as}
     for topic in profile.topics:
         rows |= {metric.name: metric_row(total(scope)) for metric, total in topic.totals.items()}
     return {name: row for name, row in rows.items() if name not in skipped}

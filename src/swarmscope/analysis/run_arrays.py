@@ -63,9 +63,8 @@ class RunArrays:
         traffic = self.log.events.filter(pl.col("kind").is_in(TRAFFIC), between)
         if traffic["weight"].null_count() == len(traffic):
             return traffic
-        return traffic[
-            np.repeat(np.arange(len(traffic)), traffic["weight"].fill_null(1).to_numpy())
-        ]
+        copies = traffic["weight"].fill_null(1).to_numpy()
+        return traffic[np.repeat(np.arange(len(traffic)), copies)]
 
     @cached_property
     def chosen(self) -> pl.DataFrame:
@@ -141,7 +140,8 @@ def _stacked(values: list[Any]) -> Any:
 
 
 def integers(frame: pl.DataFrame, column: str) -> Ints:
-    return np.array(frame[column].fill_null(NOTHING).to_numpy(), np.int64)
+    values = frame[column]
+    return np.array(values.fill_null(NOTHING) if values.has_nulls() else values, np.int64)
 
 
 def beside_null(name: str, value: float, draws: Floats) -> Values:

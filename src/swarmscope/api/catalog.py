@@ -33,7 +33,7 @@ class Catalog:
             return "".join(f"<h4>{name}</h4>{t._repr_html_()}" for name, t in asdict(self).items())
 
 
-def catalog() -> Catalog:
+def list() -> Catalog:
     """The bundled studies, worlds, topologies, metrics and log formats."""
     worlds = {}
     for name, world in WORLDS.items():
@@ -63,4 +63,4 @@ def init(name: str, *, out: str | os.PathLike[str] | None = None) -> Path:
 
 
 def _table(descriptions: dict[str, str]) -> pl.DataFrame:
-    return pl.DataFrame({"name": list(descriptions), "description": list(descriptions.values())})
+    return pl.DataFrame({"name": [*descriptions], "description": [*descriptions.values()]})

@@ -39,9 +39,7 @@ def fit(
     found = fit_tail(sample, xmin, bootstrap, gof, seed)
     if found is None:
         where = f"from --xmin {xmin} up" if xmin else "above zero"
-        raise InputError(
-            f"{source}: a tail needs two distinct values {where}, and there are fewer."
-        )
+        raise InputError(f"{source}: a tail needs two distinct values {where}, but has fewer.")
     resampled = f"{found.runs:,} runs" if found.runs else "single values"
     method = f"{bootstrap:,} resamples of {resampled}; {gof:,} for the fit test; seed {seed}."
     result = fit_result(found, source, method)

@@ -1,6 +1,5 @@
 """`replay`: rebuild every request and event with no network, and check them."""
 
-import io
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -52,9 +51,7 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
 
     def check(encoded: Encoded) -> None:
         if runs := sorted(unchecked.intersection(encoded.runs)):
-            tables = {
-                name: pl.read_parquet(io.BytesIO(data)) for name, data in encoded.files.items()
-            }
+            tables = {name: pl.read_parquet(data) for name, data in encoded.files.items()}
             found.extend(differences(log.select(runs), Log(Manifest(), tables).select(runs)))
             unchecked.difference_update(runs)
         elif log.manifest.status == "complete":
@@ -70,9 +67,7 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
             raise KeyboardInterrupt
         calls = Calls(**caller.counts)
         if unchecked:
-            found.append(
-                f"Run {min(unchecked)} is in the log, but the journal lacks a reply of it."
-            )
+            found.append(f"Run {min(unchecked)} is in the log, but the journal lacks its replies.")
         for key, (line, _) in list(journal.unserved.items())[:1]:
             found.append(f"{journal.path}, line {line}: the rebuilt study makes no call for {key}.")
     except Diverged as error:

@@ -35,11 +35,8 @@ def report(
         if not (target.log.exists() and target.log.samefile(log.folder)):
             target.claim_for_report("study", "audit")
         analysis, path = output.analyze(log), target.path
-        result = (
-            audit_result(analysis, path)
-            if log.manifest.is_audit
-            else study_result(analysis, path, Calls())
-        )
+        audited = log.manifest.is_audit
+        result = audit_result(analysis, path) if audited else study_result(analysis, path, Calls())
         with suppress(InputError):
             result.gate = load(log.folder.parent).gate
         output.publish(result, path)

@@ -1,5 +1,3 @@
 """The command line: argument parsing, and nothing else."""
 
 from swarmscope.cli.app import main
-
-__all__ = ["main"]

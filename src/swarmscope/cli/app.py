@@ -9,26 +9,8 @@ import typer
 from typer import Argument, Option
 
 import swarmscope
-from swarmscope.cli.options import (
-    Assignments,
-    Baseline,
-    BaseUrl,
-    Budget,
-    Cluster,
-    Concurrency,
-    FailOn,
-    Folder,
-    Include,
-    Jobs,
-    Json,
-    NoReport,
-    Nulls,
-    Out,
-    Price,
-    Redact,
-    Study,
-    Xmin,
-)
+from swarmscope.cli import options
+from swarmscope.cli.options import valued
 from swarmscope.cli.outcome import conclude
 
 app = typer.Typer(
@@ -57,35 +39,34 @@ def _options(
 
 @app.command()
 def run(
-    study: Study,
-    out: Out = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The study's seed.")] = None,
-    runs: Annotated[int | None, Option(metavar="N", help="Runs in each cell.")] = None,
-    set: Assignments = None,
+    study: options.Study,
+    out: options.Out = None,
+    seed: Annotated[int | None, valued("N", "The study's seed.")] = None,
+    runs: Annotated[int | None, valued("N", "Runs in each cell.")] = None,
+    set: options.Assignments = None,
     model: Annotated[
-        list[str] | None,
-        Option(metavar="PROVIDER/NAME", help="The model that plays; repeat it for a mix."),
+        list[str] | None, valued("PROVIDER/NAME", "The model that plays; repeat it for a mix.")
     ] = None,
-    base_url: BaseUrl = None,
-    budget: Budget = None,
-    price: Price = None,
-    concurrency: Concurrency = 8,
-    jobs: Jobs = 1,
-    cluster: Cluster = None,
+    base_url: options.BaseUrl = None,
+    budget: options.Budget = None,
+    price: options.Price = None,
+    concurrency: options.Concurrency = 8,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
     batch_size: Annotated[
-        int | None, Option(metavar="N", help="Scripted runs played at once; changes no result.")
+        int | None, valued("N", "Scripted runs played at once; changes no result.")
     ] = None,
-    nulls: Nulls = None,
-    xmin: Xmin = None,
-    fail_on: FailOn = None,
-    baseline: Baseline = None,
+    nulls: options.Nulls = None,
+    xmin: options.Xmin = None,
+    fail_on: options.FailOn = None,
+    baseline: options.Baseline = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show cells, calls, cost and a prompt; spend nothing.")
     ] = False,
-    include: Include = None,
-    redact: Redact = False,
-    no_report: NoReport = False,
-    as_json: Json = False,
+    include: options.Include = None,
+    redact: options.Redact = False,
+    no_report: options.NoReport = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run a study and write its report. With the same --out, resume it."""
     conclude(swarmscope.run, locals())
@@ -94,38 +75,33 @@ def run(
 @app.command()
 def audit(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Log files or folders.")],
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="The logs' format, or module:function.")
-    ] = None,
+    format: Annotated[str | None, valued("NAME", "The logs' format, or module:function.")] = None,
     columns: Annotated[
-        str | None,
-        Option(metavar="ROLE=COLUMN,...", help="An edge table's columns, by name or number."),
+        str | None, valued("ROLE=COLUMN,...", "An edge table's columns, by name or number.")
     ] = None,
     dates: Annotated[
-        str | None,
-        Option(metavar="ORDER", help="day-first or month-first, where a table leaves it open."),
+        str | None, valued("ORDER", "day-first or month-first, where a table leaves it open.")
     ] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Warn of a bad file, and go on.")] = False,
-    topology: Annotated[Path | None, Option(metavar="FILE", help="The configured edges.")] = None,
+    topology: Annotated[Path | None, valued("FILE", "The configured edges.")] = None,
     expect_hub: Annotated[
-        list[str] | None, Option(metavar="NAME", help="An agent that is a hub by design.")
+        list[str] | None, valued("NAME", "An agent that is a hub by design.")
     ] = None,
-    fail_on: FailOn = None,
-    baseline: Baseline = None,
+    fail_on: options.FailOn = None,
+    baseline: options.Baseline = None,
     export: Annotated[
-        list[str] | None, Option(metavar="FORMAT", help="Also write csv, parquet or graphml.")
+        list[str] | None, valued("FORMAT", "Also write csv, parquet or graphml.")
     ] = None,
-    by: Annotated[str, Option(metavar="A,B", help="Run attributes that split every table.")] = "",
-    xmin: Xmin = None,
+    by: Annotated[str, valued("A,B", "Run attributes that split every table.")] = "",
+    xmin: options.Xmin = None,
     nulls: Annotated[
-        int | None,
-        Option(metavar="N", help="Null draws [199; fewer for large logs]. 0 skips them."),
+        int | None, valued("N", "Null draws [199; fewer for large logs]. 0 skips them.")
     ] = None,
-    out: Out = None,
-    include: Include = None,
-    redact: Redact = False,
-    no_report: NoReport = False,
-    as_json: Json = False,
+    out: options.Out = None,
+    include: options.Include = None,
+    redact: options.Redact = False,
+    no_report: options.NoReport = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure another system's logs and write a report."""
     conclude(swarmscope.audit, locals())
@@ -134,39 +110,33 @@ def audit(
 @app.command()
 def fit(
     counts: Annotated[Path, Argument(metavar="FILE", help="Counts, one on each line, or a table.")],
-    column: Annotated[
-        str | None, Option(metavar="NAME", help="The table's column of counts.")
-    ] = None,
-    run_column: Annotated[
-        str | None, Option(metavar="NAME", help="Its column of runs, for intervals.")
-    ] = None,
-    xmin: Xmin = None,
-    bootstrap: Annotated[int, Option(metavar="N", help="Replicates for intervals; 0 skips.")] = 500,
-    gof: Annotated[int, Option(metavar="N", help="Replicates for the fit test; 0 skips.")] = 500,
-    seed: Annotated[int, Option(metavar="N", help="The seed of the resampling.")] = 1,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a report with a CCDF here.")
-    ] = None,
-    as_json: Json = False,
+    column: Annotated[str | None, valued("NAME", "The table's column of counts.")] = None,
+    run_column: Annotated[str | None, valued("NAME", "Its column of runs, for intervals.")] = None,
+    xmin: options.Xmin = None,
+    bootstrap: Annotated[int, valued("N", "Replicates for intervals; 0 skips.")] = 500,
+    gof: Annotated[int, valued("N", "Replicates for the fit test; 0 skips.")] = 500,
+    seed: Annotated[int, valued("N", "The seed of the resampling.")] = 1,
+    out: Annotated[Path | None, valued("DIR", "Write a report with a CCDF here.")] = None,
+    as_json: options.Json = False,
 ) -> None:
     """Fit heavy-tail models to counts."""
     conclude(swarmscope.fit, locals())
 
 
 @app.command()
-def replay(folder: Folder, as_json: Json = False) -> None:
+def replay(folder: options.Folder, as_json: options.Json = False) -> None:
     """Rebuild every request and event offline, and check them."""
     conclude(swarmscope.replay, locals())
 
 
 @app.command()
 def report(
-    folder: Folder,
-    out: Out = None,
-    nulls: Nulls = None,
-    include: Include = None,
-    redact: Redact = False,
-    as_json: Json = False,
+    folder: options.Folder,
+    out: options.Out = None,
+    nulls: options.Nulls = None,
+    include: options.Include = None,
+    redact: options.Redact = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure and draw again, from the log alone."""
     conclude(swarmscope.report, locals(), pausable=False)
@@ -174,11 +144,11 @@ def report(
 
 @app.command()
 def twin(
-    folder: Folder,
-    out: Out = None,
-    jobs: Jobs = 1,
-    no_report: NoReport = False,
-    as_json: Json = False,
+    folder: options.Folder,
+    out: options.Out = None,
+    jobs: options.Jobs = 1,
+    no_report: options.NoReport = False,
+    as_json: options.Json = False,
 ) -> None:
     """Fit scripted agents to a log, check them, and write twin.toml."""
     conclude(swarmscope.twin, locals())
@@ -186,23 +156,17 @@ def twin(
 
 @app.command()
 def power(
-    study: Study,
-    target: Annotated[float, Option(metavar="P", help="The power to reach.")] = 0.8,
-    twin: Annotated[
-        Path | None, Option(metavar="DIR", help="Simulate with this twin's agents.")
-    ] = None,
-    set: Assignments = None,
-    model: Annotated[
-        str | None, Option(metavar="PROVIDER/NAME", help="Give the cost at its prices.")
-    ] = None,
-    price: Price = None,
-    simulations: Annotated[
-        int | None, Option(metavar="N", help="Simulated runs a cell [by size].")
-    ] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The simulation's seed.")] = None,
-    jobs: Jobs = 1,
-    out: Out = None,
-    as_json: Json = False,
+    study: options.Study,
+    target: Annotated[float, valued("P", "The power to reach.")] = 0.8,
+    twin: Annotated[Path | None, valued("DIR", "Simulate with this twin's agents.")] = None,
+    set: options.Assignments = None,
+    model: Annotated[str | None, valued("PROVIDER/NAME", "Give the cost at its prices.")] = None,
+    price: options.Price = None,
+    simulations: Annotated[int | None, valued("N", "Simulated runs a cell [by size].")] = None,
+    seed: Annotated[int | None, valued("N", "The simulation's seed.")] = None,
+    jobs: options.Jobs = 1,
+    out: options.Out = None,
+    as_json: options.Json = False,
 ) -> None:
     """Find how many runs a cell each hypothesis needs, and their cost."""
     conclude(swarmscope.power, locals())
@@ -210,26 +174,22 @@ def power(
 
 @app.command()
 def fork(
-    folder: Folder,
-    round: Annotated[
-        int, Option(metavar="R", help="The first round that differs, counted from 0.")
-    ],
-    set: Assignments = None,
-    remove: Annotated[
-        list[str] | None, Option(metavar="AGENT", help="A name, hub or random.")
-    ] = None,
-    out: Out = None,
-    base_url: BaseUrl = None,
-    budget: Budget = None,
-    price: Price = None,
-    concurrency: Concurrency = 8,
-    jobs: Jobs = 1,
-    cluster: Cluster = None,
-    nulls: Nulls = None,
-    include: Include = None,
-    redact: Redact = False,
-    no_report: NoReport = False,
-    as_json: Json = False,
+    folder: options.Folder,
+    round: Annotated[int, valued("R", "The first round that differs, counted from 0.")],
+    set: options.Assignments = None,
+    remove: Annotated[list[str] | None, valued("AGENT", "A name, hub or random.")] = None,
+    out: options.Out = None,
+    base_url: options.BaseUrl = None,
+    budget: options.Budget = None,
+    price: options.Price = None,
+    concurrency: options.Concurrency = 8,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+    nulls: options.Nulls = None,
+    include: options.Include = None,
+    redact: options.Redact = False,
+    no_report: options.NoReport = False,
+    as_json: options.Json = False,
 ) -> None:
     """Continue logged runs from a round with a change, and compare."""
     conclude(swarmscope.fork, locals())
@@ -238,15 +198,15 @@ def fork(
 @app.command()
 def init(
     name: Annotated[str, Argument(metavar="NAME", help="A bundled study.")],
-    out: Out = None,
-    as_json: Json = False,
+    out: options.Out = None,
+    as_json: options.Json = False,
 ) -> None:
     """Write a commented copy of a bundled study."""
     conclude(swarmscope.init, locals())
 
 
 @app.command("list")
-def list_everything(as_json: Json = False) -> None:
+def list_everything(as_json: options.Json = False) -> None:
     """List studies, worlds, topologies, metrics and formats."""
     conclude(swarmscope.list, locals())
 

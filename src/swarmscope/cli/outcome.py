@@ -67,9 +67,7 @@ def _show(result: Any, summary: dict[str, Any]) -> None:
                 )
         case Catalog():
             for title, rows in summary.items():
-                show_table(
-                    Table(title, [title.capitalize(), ""], [[*row.values()] for row in rows])
-                )
+                show_table(Table(title, [title.capitalize(), ""], [[*r.values()] for r in rows]))
         case Path():
             show_line(f"Wrote {result}. Run it with: swarmscope run {result}")
         case _:

@@ -5,20 +5,3 @@ from swarmscope.document.finding import ALPHA, Finding, Focus, Verdict, verdict_
 from swarmscope.document.metric import Metric
 from swarmscope.document.model import Block, Document, Note, Table
 from swarmscope.document.rows import Row
-
-__all__ = [
-    "ALPHA",
-    "COLOURS",
-    "GREY",
-    "Block",
-    "Document",
-    "Drawing",
-    "Finding",
-    "Focus",
-    "Metric",
-    "Note",
-    "Row",
-    "Table",
-    "Verdict",
-    "verdict_of",
-]

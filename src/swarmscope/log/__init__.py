@@ -4,14 +4,3 @@ from swarmscope.log.log import Log
 from swarmscope.log.manifest import Expectation, Hypothesis, Manifest
 from swarmscope.log.recorder import Recorder
 from swarmscope.log.schema import NOTHING, TRAFFIC, Origin
-
-__all__ = [
-    "NOTHING",
-    "TRAFFIC",
-    "Expectation",
-    "Hypothesis",
-    "Log",
-    "Manifest",
-    "Origin",
-    "Recorder",
-]

@@ -2,14 +2,8 @@
 
 from urllib.parse import urlsplit
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic.types import NonNegativeFloat
 
 CONNECTION_OPTIONS = frozenset({"base_url", "api_key_env", "price", "timeout"})
 """Options that change no request, so a study can be resumed with other values of them."""

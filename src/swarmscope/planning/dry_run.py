@@ -171,9 +171,7 @@ def estimate(plan: Plan) -> Estimate:
     if likely is None:
         warnings.append("The price is unknown. Give --price IN,OUT in dollars per million tokens.")
     elif budget is not None and likely > budget:
-        warnings.append(
-            f"The study will probably pause at its budget of {phrases.dollars(budget)}."
-        )
+        warnings.append(f"The study will likely pause at its budget of {phrases.dollars(budget)}.")
     return Estimate(
         runs=plan.runs,
         cells=cells,

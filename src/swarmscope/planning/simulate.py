@@ -11,7 +11,7 @@ from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
 from swarmscope.models.journal import Journal
 from swarmscope.study.execution.progress import Meter
-from swarmscope.study.execution.schedule import Execution
+from swarmscope.study.execution.schedule import INTERRUPTED, Execution
 from swarmscope.study.execution.workers.local import Workers
 from swarmscope.study.plan import Plan
 from swarmscope.study.profile import profile_of
@@ -26,7 +26,7 @@ def simulate(
         meter = Meter(plan.runs, caller, progress)
         execution = Execution(plan, caller, meter, writer.add, Workers(jobs))
         if pause := execution.run():
-            raise KeyboardInterrupt if pause == "Interrupted." else InputError(pause)
+            raise KeyboardInterrupt if pause == INTERRUPTED else InputError(pause)
         manifest = execution.manifest("")
         manifest.metrics = [name for name in manifest.metrics if name in metrics]
         return measure(writer.preview(manifest), profile_of(manifest), draws)

@@ -25,9 +25,7 @@ def markdown(document: Document, heading: str, first: Iterable[Table] = ()) -> s
 
 
 def _table(table: Table) -> str:
-    head, *body = (
-        "| " + " | ".join(map(_plain, row)) + " |" for row in [table.header, *table.rows]
-    )
+    head, *body = (f"| {' | '.join(map(_plain, row))} |" for row in [table.header, *table.rows])
     lines = [head, "|---" * len(table.header) + "|", *body[:_MOST_ROWS]]
     if len(body) > _MOST_ROWS:
         lines.append(f"\n{len(body) - _MOST_ROWS:,} more rows are in summary.json.")

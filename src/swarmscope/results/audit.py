@@ -23,12 +23,8 @@ from swarmscope.version import __version__
 
 _SPEND = {"input_tokens": pl.Int64, "output_tokens": pl.Int64, "cost_usd": pl.Float64}
 _AGENTS = {"name": pl.String, **dict.fromkeys(["acted", "sent", "received"], pl.Int64), **_SPEND}
-_EDGES = {
-    "source": pl.String,
-    "target": pl.String,
-    "count": pl.Int64,
-    "evidence": pl.String,
-} | _SPEND
+_ENDS = {"source": pl.String, "target": pl.String}
+_EDGES = _ENDS | {"count": pl.Int64, "evidence": pl.String} | _SPEND
 _SAMPLES = {"run": pl.Int64, "observable": pl.String, "value": pl.Int64, "count": pl.Int64}
 
 

@@ -8,13 +8,8 @@ import polars as pl
 from swarmscope.document import Block, Document, Finding, Note, Row, Table, phrases
 from swarmscope.results.result import Result
 from swarmscope.stats.tails.fit import TailFit
-from swarmscope.topics.cascades.tail_report import (
-    MODEL_NAMES,
-    TAIL_METHOD,
-    ccdf_figure,
-    fit_row,
-    judge_tail,
-)
+from swarmscope.topics.cascades import tail_report
+from swarmscope.topics.cascades.tail_report import MODEL_NAMES
 
 
 class FitResult(Result):
@@ -40,7 +35,7 @@ class FitResult(Result):
 
 
 def fit_result(fit: TailFit, source: str, resampling: str) -> FitResult:
-    row, (verdict, text) = fit_row(fit), judge_tail(fit)
+    row, (verdict, text) = tail_report.fit_row(fit), tail_report.judge_tail(fit)
     best = f"The best of the four models is the {MODEL_NAMES[fit.best]}." if fit.best else ""
     text += f" {best or 'No one model is clearly best.'}"
     finding = Finding("heavy_tail", verdict, "Is the tail heavy?", text)
@@ -50,9 +45,9 @@ def fit_result(fit: TailFit, source: str, resampling: str) -> FitResult:
         for one in fit.comparisons:
             models = MODEL_NAMES[one.first], MODEL_NAMES[one.second]
             tests.append([*models, f"{one.log_ratio:+,.2f}", phrases.p_value(one.p), one.test])
-        yield from (_models(fit, row), ccdf_figure("ccdf", "Tail and fits", fit))
+        yield from (_models(fit, row), tail_report.ccdf_figure("ccdf", "Tail and fits", fit))
         yield Table("Comparisons", ["First", "Second", "Log ratio", "p", "Test"], tests)
-        yield from (Note("Tails", TAIL_METHOD), Note("Resampling", resampling))
+        yield from (Note("Tails", tail_report.TAIL_METHOD), Note("Resampling", resampling))
 
     lead = f"{phrases.counted(row['n'], 'value')}, of which {fit.n_tail:,} are in the tail."
     title, warnings = f"The tail of {source}", row["warnings"]

@@ -39,6 +39,5 @@ def publish(
     indent = 1 if len(summary.get("edges", ())) < _MOST_EDGES_INDENTED else None
     write_atomically(folder / "summary.json", json.dumps(summary, indent=indent, allow_nan=False))
     heading = f"swarmscope: gate {'passed' if gate.passed else 'failed'}" if gate else "swarmscope"
-    write_atomically(
-        folder / "summary.md", markdown(document, heading, gate.tables() if gate else ())
-    )
+    checks = gate.tables() if gate else ()
+    write_atomically(folder / "summary.md", markdown(document, heading, checks))

@@ -1,11 +1,10 @@
-"""Ranks, and agreement between them."""
+"""Ranks: of a statistic among its null draws, and agreement between rankings."""
 
 from typing import Literal
 
 import numpy as np
 
 from swarmscope.stats.arrays import Floats, Ints, Keys
-from swarmscope.stats.monte_carlo import monte_carlo_p
 
 
 def midranks(values: Floats | Ints) -> Floats:
@@ -38,3 +37,8 @@ def spearman_p(
     null = np.array([spearman(rng.permutation(one), other) for _ in range(draws)])
     rho = spearman(one, other)
     return monte_carlo_p(-null, -rho) if side == "negative" else monte_carlo_p(abs(null), abs(rho))
+
+
+def monte_carlo_p(draws: Floats, observed: float) -> float:
+    """(k + 1) / (B + 1), where k of the B draws reach the observed value."""
+    return (np.count_nonzero(draws >= observed - 1e-12) + 1) / (len(draws) + 1)

@@ -2,5 +2,3 @@
 
 from swarmscope.engine.topologies.network import Network
 from swarmscope.engine.topologies.topology import TOPOLOGIES, Topology, TopologySettings
-
-__all__ = ["TOPOLOGIES", "Network", "Topology", "TopologySettings"]

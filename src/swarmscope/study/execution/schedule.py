@@ -15,19 +15,14 @@ from swarmscope.log import Log, Manifest
 from swarmscope.log.log import joined
 from swarmscope.log.writer import Encoded, encode
 from swarmscope.models.caller import Caller
-from swarmscope.study.execution.batches import (
-    Played,
-    model_batches,
-    pieces,
-    play_batch,
-    play_plainly,
-    scripted_batches,
-)
+from swarmscope.study.execution import batches as batching
+from swarmscope.study.execution.batches import Played, pieces, play_batch, play_plainly
 from swarmscope.study.execution.pilots import calibrate
 from swarmscope.study.execution.progress import Meter
 from swarmscope.study.execution.workers.local import Workers
 from swarmscope.study.plan import Cell, Plan
 
+INTERRUPTED = "Interrupted."
 _MODEL_RUNS_A_PART = 64
 # Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
 _WAKE_SECONDS = 0.05
@@ -54,8 +49,8 @@ class Execution:
         try:
             with self.meter.showing():
                 calibrate(self.plan, partial(self._pilots, concurrency))
-                self._scripted(scripted_batches(self.plan, batch_size, self.workers.slots))
-                self._with_models(model_batches(self.plan), concurrency, self._flush)
+                self._scripted(batching.scripted_batches(self.plan, batch_size, self.workers.slots))
+                self._with_models(batching.model_batches(self.plan), concurrency, self._flush)
         except Abandoned:
             raise
         except (Paused, KeyboardInterrupt, OSError) as error:
@@ -80,9 +75,7 @@ class Execution:
     def _pilots(self, concurrency: int, batches: Sequence[tuple[Cell, Batch]]) -> Iterator[Log]:
         """Play calibration runs. Their calls are journaled and paid for, but not logged."""
         self.meter.stage, done = "calibrating", list[Played]()
-        runs = [
-            (cell, one) for cell, batch in batches if cell.journaled for one in pieces(batch, 1)
-        ]
+        runs = [(cell, run) for cell, many in batches if cell.journaled for run in pieces(many, 1)]
         self._with_models(runs, concurrency, done.extend)
         if len(done) < len(runs):
             raise Paused("The journal lacks a reply of the calibration.")
@@ -162,7 +155,7 @@ def _encoded(cell: Cell, batch: Batch) -> tuple[Encoded, int]:
 def pause_reason(error: BaseException) -> str:
     """Why a study pauses, in words. An OSError other than a full disk is raised again."""
     if isinstance(error, KeyboardInterrupt):
-        return "Interrupted."
+        return INTERRUPTED
     if isinstance(error, OSError):
         if error.errno not in _DISK_FULL:
             raise error

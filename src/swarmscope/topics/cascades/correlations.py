@@ -80,9 +80,7 @@ def _judge_intensity(cascades: CascadeAnalysis) -> Judgement:
     counts = {"scored": len(runs), "unscored": unscored, "succeeded": succeeded}
     numbers = {**counts, "value": rho, "p": p}
     if math.isnan(rho):
-        text += (
-            " A correlation needs runs that differ both in success and in their number of events."
-        )
+        text += " A correlation needs runs that differ in success and in their number of events."
         return Judgement("not_measurable", text, numbers)
     text += (
         " The rank correlation of success with events for each agent is "
@@ -119,9 +117,7 @@ def _report(cascades: CascadeAnalysis) -> Iterator[Block]:
     yield from _success(cascades.whole)
     if len(table := cascades.samples.conditions) > 1:
         figure, axes = drawing.new_axes()
-        axes.plot(
-            table["beta"], table["top10_excess"], "o", color=COLOURS[0], markersize=4, alpha=0.6
-        )
+        axes.plot(table["beta"], table["top10_excess"], "o", color=COLOURS[0], ms=4, alpha=0.6)
         axes.set(xlabel="attachment β", ylabel="Top 10% of effort, beyond equal shares")
         axes.yaxis.set_major_formatter(drawing.percent)
         caption = "A point for each condition."

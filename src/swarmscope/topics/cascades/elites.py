@@ -44,9 +44,7 @@ def _judge(cascades: CascadeAnalysis) -> Judgement:
     text = f"{text if test.draws else f'{made}. {text}'} Equal effort gives {laws.equal_top10:.1%}."
     if laws.samples.assigned:
         verdict = "not_measurable"
-        text += (
-            " The harness set the structure of these runs, so this may show no choice by agents."
-        )
+        text += " The harness set the structure of these runs, so agents may have had no choice."
     return Judgement(verdict, text, test.numbers() | {"equal": laws.equal_top10})
 
 
@@ -120,11 +118,8 @@ def _lorenz(by_size: list[Laws]) -> Iterator[Drawing]:
 
 
 # Every run has the other concentrations as metrics of its own.
-_TOTALS = [
-    name
-    for name in summary.EFFORT
-    if name not in ("top10_share", "top10_share_active", "effort_gini")
-]
+_OF_EACH_RUN = ("top10_share", "top10_share_active", "effort_gini")
+_TOTALS = [name for name in summary.EFFORT if name not in _OF_EACH_RUN]
 _DEFINITION = "How concentrated the making of events is, averaged over the runs that have claims."
 TOPIC = Topic(
     detectors=(

@@ -143,9 +143,7 @@ def _flowers(groups: list[Laws]) -> Iterator[Drawing]:
         axes.axis("off")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     caption = "A petal's length is the log of the largest sample. Dark petals have a heavy tail."
-    yield Drawing(
-        "flowers", "The largest value of each observable", caption, figure, table, wide=True
-    )
+    yield Drawing("flowers", "Each observable's largest value", caption, figure, table, wide=True)
 
 
 TOPIC = Topic(

@@ -84,9 +84,7 @@ def _by_kind(whole: Laws) -> Iterator[Drawing]:
         axes.set(xlabel="share of such events that get a child", ylabel="Attachment β")
         axes.xaxis.set_major_formatter(drawing.percent)
         table = pl.DataFrame(rows, ["kind", "continuation", "beta", "low", "high"], orient="row")
-        caption = (
-            "With 95% intervals by run. β is biased where the kind depends on the claim cited."
-        )
+        caption = "Bars are 95% intervals. β is biased where the kind depends on the claim cited."
         yield Drawing("beta_by_kind", "Attachment and continuation by kind", caption, figure, table)
 
 

@@ -55,9 +55,7 @@ class Laws:
     @property
     def largest(self) -> Focus | None:
         """Where the largest cascade starts."""
-        found = self.samples.cascades.filter(
-            pl.col("tce") > 0, pl.col("tce") == pl.col("tce").max()
-        )
+        found = self.samples.cascades.filter(pl.col.tce > 0, pl.col.tce == pl.col.tce.max())
         return Focus(run=found["run"][0], cascade=found["root"][0]) if len(found) else None
 
     @property

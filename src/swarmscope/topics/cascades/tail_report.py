@@ -9,15 +9,8 @@ import polars as pl
 
 from swarmscope.document import ALPHA, COLOURS, GREY, Drawing, Verdict, drawing, phrases
 from swarmscope.document.rows import finite
-from swarmscope.stats.tails.fit import (
-    EXPONENTIAL,
-    LEAST_POINTS,
-    LEAST_VALUES,
-    LOGNORMAL,
-    PURE,
-    TRUNCATED,
-    TailFit,
-)
+from swarmscope.stats.tails import fit as tails
+from swarmscope.stats.tails.fit import EXPONENTIAL, LOGNORMAL, PURE, TRUNCATED, TailFit
 
 MODEL_NAMES = {
     PURE: "power law",
@@ -52,7 +45,7 @@ def _reason(fit: TailFit) -> str:
         distinct = len(fit.sample.histogram(fit.xmin)[0])
         return (
             f"the tail has {fit.n_tail:,} points and {distinct:,} distinct values, where a verdict "
-            f"needs {LEAST_POINTS} and {LEAST_VALUES}"
+            f"needs {tails.LEAST_POINTS} and {tails.LEAST_VALUES}"
         )
     p = f"Vuong's p {'< 0.0001' if test.p < 1e-4 else f'= {test.p:.2g}'}"
     if fit.heavy_tail is None:

@@ -82,11 +82,7 @@ def _judgement(
         )
     numbers = hypothesis.model_dump(mode="json")
     numbers |= {"estimate": test.estimate, "low": test.low, "high": test.high, "p": p}
-    numbers |= {
-        "p_adjusted": p_adjusted,
-        "least_p": test.least_one_sided_p,
-        "runs": test.replicates,
-    }
+    numbers.update(p_adjusted=p_adjusted, least_p=test.least_one_sided_p, runs=test.replicates)
     focus = Focus(levels=hypothesis.where | {hypothesis.factor: hypothesis.levels[1]})
     return Judgement(verdict, text, numbers, focus, statement(hypothesis, metric))
 

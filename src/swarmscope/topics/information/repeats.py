@@ -100,6 +100,6 @@ _SHARE = "Share of messages that told their recipient what it had already been t
 # `redundancy` is the released name. A study that pools facts has another metric of that name.
 _NAMES = tuple(Metric(n, "Repeated messages", _SHARE, True) for n in ("repeat_share", "redundancy"))
 _REDUNDANCY = Detector(
-    "redundancy", "Are messages repeated?", _judge, (TEXT,), is_problem=True, value_names=_NAMES
+    "redundancy", "Are messages repeated?", _judge, (TEXT,), is_problem=True, gated_as=_NAMES
 )
 TOPIC = Topic(detectors=(_REDUNDANCY,))

@@ -48,9 +48,7 @@ def _same_hub(scope: Scope) -> Iterator[Judgement]:
         if _favours_some(world):
             verdict: Verdict = "not_measurable"
             chance = p = np.nan
-            text += (
-                ". This world favours some agents by design, so that cannot be set against chance."
-            )
+            text += ". This world favours some agents by design, so chance is no fair baseline."
         else:
             verdict = verdict_of(p, high < AGREEMENT_OF_INTEREST)
             text += (

@@ -13,9 +13,8 @@ from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import ALPHA, phrases, verdict_of
 from swarmscope.stats.arrays import Floats
 from swarmscope.stats.intervals import mean_interval
-from swarmscope.stats.monte_carlo import monte_carlo_p
 from swarmscope.stats.random import keys
-from swarmscope.stats.ranks import kendalls_w, midranks, spearman
+from swarmscope.stats.ranks import kendalls_w, midranks, monte_carlo_p, spearman
 
 PROBE_OF_INTEREST = 0.75
 

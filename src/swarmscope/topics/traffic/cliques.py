@@ -32,12 +32,10 @@ def _in_a_real_system(graph: TrafficGraph, test: NullTest, text: str) -> Judgeme
 
     numbers, links = test.numbers(), nx.Graph()
     busiest = graph.edges.top_k(_EDGES_SEARCHED, by=["count", "source", "target"])
-    for one, other, count in (
-        busiest.select("source", "target", "count").sort("source", "target").rows()
-    ):
-        links.add_edge(
-            one, other, weight=count + links.get_edge_data(one, other, {}).get("weight", 0)
-        )
+    busiest = busiest.select("source", "target", "count").sort("source", "target")
+    for one, other, count in busiest.rows():
+        back = links.get_edge_data(one, other, {}).get("weight", 0)
+        links.add_edge(one, other, weight=count + back)
     if graph.is_a_group_chat:
         text = "This is a group chat, in which all agents hear every message."
         return Judgement("not_measurable", text, numbers)
@@ -57,13 +55,8 @@ def _in_a_real_system(graph: TrafficGraph, test: NullTest, text: str) -> Judgeme
     return Judgement("present", text, {**numbers, "groups": [one[:100] for one in groups[:100]]})
 
 
+_QUESTION, _BLANK = "Do cliques form?", NullTest().numbers()
 _CLIQUES = Detector(
-    "cliques",
-    "Do cliques form?",
-    _judge,
-    (TRAFFIC,),
-    (CHOSEN_TRAFFIC,),
-    is_problem=True,
-    blank=NullTest().numbers(),
+    "cliques", _QUESTION, _judge, (TRAFFIC,), (CHOSEN_TRAFFIC,), is_problem=True, blank=_BLANK
 )
 TOPIC = Topic((structure.MEASURE,), (_CLIQUES,))

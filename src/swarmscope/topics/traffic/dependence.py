@@ -96,9 +96,8 @@ def _cuts(agents: pl.DataFrame, links: pl.DataFrame, most_tried: int) -> pl.Data
         busiest = np.argsort(-touching, kind="stable")
         tried = busiest[np.isin(busiest, np.append(one, other))].tolist()
         if len(tried) > most_tried:
-            tried = [
-                *dict.fromkeys(tried[:_SUSPECTS] + _bridges(source, target, len(names), tried))
-            ]
+            bridges = _bridges(source, target, len(names), tried)
+            tried = [*dict.fromkeys(tried[:_SUSPECTS] + bridges)]
         cut = np.nan_to_num([cut_share(source, target, len(names), at) for at in tried])
         found.append(teams[team][tried].with_columns(cut=cut))
     return pl.concat(found)
@@ -128,6 +127,6 @@ _CUT = Metric.of_share(
 )
 _QUESTION = "Is one agent a single point of failure?"
 _FAILURE = Detector(
-    "single_point_of_failure", _QUESTION, _judge, (TRAFFIC,), is_problem=True, value_names=(_CUT,)
+    "single_point_of_failure", _QUESTION, _judge, (TRAFFIC,), is_problem=True, gated_as=(_CUT,)
 )
 TOPIC = Topic(detectors=(_FAILURE,))

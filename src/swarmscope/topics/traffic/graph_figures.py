@@ -73,9 +73,7 @@ def _network(graph: TrafficGraph) -> Drawing:
     if len(idle):
         caption += " Grey ones are configured and unused."
     if len(names) < len(graph.agents) or len(edges) < len(graph.edges) + len(idle):
-        caption += (
-            f" The {len(edges)} busiest edges among the {len(names)} busiest agents are drawn."
-        )
+        caption += f" The {len(edges)} busiest edges of the {len(names)} busiest agents are drawn."
     return Drawing("graph", "Who works with whom", caption, figure, edges)
 
 

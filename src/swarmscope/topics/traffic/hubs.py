@@ -85,13 +85,8 @@ def _most_sought(log: Log) -> str | None:
 
 
 _BLANK = NullTest().numbers() | {"uniform_null": math.nan, "agent": None}
+_QUESTION = "Does a hub emerge?"
 _HUB = Detector(
-    "emergent_hub",
-    "Does a hub emerge?",
-    _judge,
-    (TRAFFIC,),
-    (CHOSEN_TRAFFIC,),
-    is_problem=True,
-    blank=_BLANK,
+    "emergent_hub", _QUESTION, _judge, (TRAFFIC,), (CHOSEN_TRAFFIC,), is_problem=True, blank=_BLANK
 )
 TOPIC = Topic((structure.MEASURE,), (_HUB,))

@@ -34,17 +34,9 @@ def _judge(scope: Scope) -> Judgement:
     return Judgement(verdict, text, {"value": value, "agents": names}, focus)
 
 
-_COUNT = Metric(
-    "idle_agents", "Idle agents", "Agents that never act. In a study, the mean over runs."
-)
+_COUNT = Metric("idle_agents", "Idle agents", "Agents that never act. A study gives the mean.")
 _QUESTION = "Are some agents idle?"
 _IDLE = Detector(
-    "idle_agents",
-    _QUESTION,
-    _judge,
-    (AGENTS,),
-    (FREE_TURNS,),
-    is_problem=True,
-    value_names=(_COUNT,),
+    "idle_agents", _QUESTION, _judge, (AGENTS,), (FREE_TURNS,), is_problem=True, gated_as=(_COUNT,)
 )
 TOPIC = Topic(detectors=(_IDLE,))

@@ -133,12 +133,8 @@ def _loops(sent: pl.DataFrame, part: RunArrays, by_sender: bool) -> Iterator[Row
             }
 
 
+_QUESTION = "Does work go round in a loop?"
 _LOOP = Detector(
-    "delegation_loop",
-    "Does work go round in a loop?",
-    _judge,
-    (TRAFFIC,),
-    (CHOSEN_TRAFFIC,),
-    is_problem=True,
+    "delegation_loop", _QUESTION, _judge, (TRAFFIC,), (CHOSEN_TRAFFIC,), is_problem=True
 )
 TOPIC = Topic(detectors=(_LOOP,))

@@ -11,7 +11,7 @@ from swarmscope.analysis.needs import CHOSEN_TRAFFIC, CLAIMS, EDGES, Need
 from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.document import Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Floats, Ints
-from swarmscope.stats.monte_carlo import monte_carlo_p
+from swarmscope.stats.ranks import monte_carlo_p
 from swarmscope.topics.traffic.graph import PAIR, graph_of
 from swarmscope.topics.traffic.structure import audit_draws
 
@@ -85,12 +85,6 @@ _MESSAGING = Need(
 _USED = Metric.of_share("edge_utilization", "Edge utilization", "Share of configured edges used.")
 _QUESTION = "Do configured edges go unused?"
 _UNUSED = Detector(
-    "unused_edges",
-    _QUESTION,
-    _judge,
-    (EDGES,),
-    (_MESSAGING,),
-    is_problem=True,
-    value_names=(_USED,),
+    "unused_edges", _QUESTION, _judge, (EDGES,), (_MESSAGING,), is_problem=True, gated_as=(_USED,)
 )
 TOPIC = Topic(detectors=(_UNUSED,))
