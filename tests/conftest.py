@@ -4,12 +4,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib
 import pytest
 from hypothesis import settings
 
 import swarmscope
+from swarmscope.document.drawing import STYLE
 from swarmscope.models import caller
+from swarmscope.render import html
+from swarmscope.study import profile
+from swarmscope.topics.profiles import AUDIT, STUDY
 from tests.support.provider import Provider
+from tests.support.studies import asking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -33,6 +39,13 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.002)
 
 
+@pytest.fixture(autouse=True)
+def quick_fonts(monkeypatch):
+    """Embedding TrueType fonts in PDFs takes a third of a page's time. One test checks them."""
+    style = matplotlib.rc_params_from_file(STYLE, use_default_template=False)
+    monkeypatch.setattr(html, "STYLE", {**style, "pdf.fonttype": 3})
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
@@ -52,6 +65,17 @@ def run(tmp_path):
         return swarmscope.run(study, **defaults | options)
 
     return quietly
+
+
+@pytest.fixture
+def ask_only(monkeypatch):
+    """From this call on, `run` and `audit` look for the named findings alone."""
+
+    def narrow(*ids):
+        monkeypatch.setattr(profile, "STUDY", asking(STUDY, *ids))
+        monkeypatch.setattr(profile, "AUDIT", asking(AUDIT, *ids))
+
+    return narrow
 
 
 @pytest.fixture

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 import swarmscope
+from tests.support.commands import command
 from tests.support.provider import closed_url
 from tests.support.studies import relay
 
 
-def test_json_keeps_the_contract_and_report_gives_it_again_from_the_log_alone(cli):
-    result = cli("run", "scarcity", "--runs", 3, "--out", "out", "--no-report", "--json").json
+def test_json_keeps_the_contract_and_report_gives_it_again_from_the_log_alone():
+    result = command("run", "scarcity", "--runs", 3, "--out", "out", "--no-report", "--json").json
     assert (result["status"], result["runs"], result["cost_usd"]) == ("complete", 60, 0)
     assert result["turns"] == 3 * 5 * (12 + 17 + 24 + 35)
     assert result["calls"] == {"live": 0, "replayed": 0, "invalid": 0}
@@ -25,7 +26,7 @@ def test_json_keeps_the_contract_and_report_gives_it_again_from_the_log_alone(cl
     assert not Path("out/report.html").exists()
 
     Path("out/study.lock.json").unlink()
-    again = cli("report", "out", "--json").json
+    again = command("report", "out", "--json").json
     assert again == result | {"report": str(Path("out/report.html").absolute())}
 
 
@@ -42,8 +43,8 @@ def test_json_keeps_the_contract_and_report_gives_it_again_from_the_log_alone(cl
         (["init", "nothing"], "no bundled study"),
     ],
 )
-def test_bad_input_exits_2_with_one_message(cli, arguments, message):
-    done = cli(*arguments, "--json", code=2)
+def test_bad_input_exits_2_with_one_message(arguments, message):
+    done = command(*arguments, "--json", code=2)
     assert message in done.stderr and done.stderr == f"Error: {done.json['error']}\n"
     assert not list(Path().iterdir())
 

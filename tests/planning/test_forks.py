@@ -4,6 +4,7 @@ from scipy import stats
 
 import swarmscope
 from swarmscope import InputError
+from tests.support.commands import command
 from tests.support.studies import claims, hidden_code, relay, snapshot
 
 CODE = hidden_code(3, agents=8, epochs=2, rounds_per_epoch=4, popularity="shown", social_proof=2)
@@ -114,6 +115,6 @@ def test_an_impossible_fork_is_refused(run, round, options, cause):
         fork(run(CODE, out="original"), round, **options)
 
 
-def test_the_command_prints_the_differences(run, cli):
+def test_the_command_prints_the_differences(run):
     arguments = ["fork", run(CODE).out, "--round", 3, "--remove", "hub", "--no-report"]
-    assert "Does the fork change solve rate?" in cli(*arguments, "--nulls", 0).stdout
+    assert "Does the fork change solve rate?" in command(*arguments, "--nulls", 0).stdout

@@ -3,6 +3,7 @@ from scipy import stats
 
 import swarmscope
 from swarmscope import InputError
+from tests.support.commands import command
 from tests.support.studies import findings, hidden_code, relay
 
 RISE = {"metric": "recovery", "factor": "density", "levels": [0.4, 1.0], "direction": "increase"}
@@ -20,7 +21,8 @@ def predicted():
 
 
 @pytest.mark.parametrize("runs", [8, 50])
-def test_it_agrees_with_the_rate_of_detection_in_repeated_studies(run, predicted, runs):
+def test_it_agrees_with_the_rate_of_detection_in_repeated_studies(run, predicted, runs, ask_only):
+    ask_only("hypothesis")
     studies = [findings(run(STUDY, runs=runs, seed=seed), "hypothesis") for seed in range(100)]
     for at, expected in enumerate(predicted.curves.filter(runs=runs)["power"]):
         detected = sum(found[at]["verdict"] == "present" for found in studies)
@@ -35,9 +37,9 @@ def test_the_runs_for_an_effect_of_interest_follow_the_textbook_formula():
     assert result.runs_needed == pytest.approx(textbook, rel=0.12)
 
 
-def test_the_cost_is_that_of_a_dry_run_and_no_model_is_called(cli):
+def test_the_cost_is_that_of_a_dry_run_and_no_model_is_called():
     price = ["--model", "openai/x", "--price", "1,2"]
-    found = cli("power", "density", *price, "--simulations", 300, "--json").json
+    found = command("power", "density", *price, "--simulations", 300, "--json").json
     dry = swarmscope.run(
         "density", model="openai/x", price=(1, 2), runs=found["runs_needed"], dry_run=True
     )

@@ -1,11 +1,14 @@
 import csv
+from pathlib import Path
 
 import polars as pl
 import pytest
 from scipy import stats
 
 import swarmscope
+from swarmscope.document.drawing import STYLE
 from swarmscope.document.spreadsheet import write_csv
+from swarmscope.render import html
 from swarmscope.render.terminal import show
 from swarmscope.study.reading import BUNDLED
 from tests.support.studies import relay
@@ -13,10 +16,10 @@ from tests.support.studies import relay
 HOSTILE = "</script><img src=x onerror=alert(1)> $\\x$ [bold]\x1b[2J 桥"
 
 
-@pytest.mark.parametrize("study", BUNDLED)
-def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visit, study):
-    smaller = {"agents": [8, 16], "task": ["qa", "planning"]} if study in ("elites", "dti") else {}
-    result = run(study, runs=4, report=True, nulls=20, set=smaller)
+SMALLER = {"agents": [8, 16], "task": ["qa", "coding"], "topology": ["ring", "star"]}
+
+
+def assert_opens_offline_with_findings_then_figures_then_method(result, visit):
     for width in (1200, 375):
         page = visit(result, width)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -36,9 +39,17 @@ def test_a_report_opens_offline_with_findings_then_figures_then_method(run, visi
         assert (result.out / link.get_attribute("href")).stat().st_size
 
 
-def test_the_heat_map_holds_paired_gains_and_the_laws_leave_out_the_interventions(run):
-    grid = {"agents": [8, 16], "task": ["qa", "coding"], "topology": ["ring", "star"]}
-    result = run("dti", runs=4, report=True, set=grid | {"integration": ["none", "dti"]})
+# The next test opens the report of `dti`.
+@pytest.mark.parametrize("study", sorted(BUNDLED.keys() - {"dti"}))
+def test_a_bundled_studys_report(run, visit, study):
+    result = run(study, runs=4, report=True, nulls=20, set=SMALLER if study == "elites" else {})
+    assert_opens_offline_with_findings_then_figures_then_method(result, visit)
+
+
+def test_the_heat_map_holds_paired_gains_and_the_laws_leave_out_the_interventions(run, visit):
+    grid = SMALLER | {"integration": ["none", "dti"]}
+    result = run("dti", runs=4, report=True, nulls=20, set=grid)
+    assert_opens_offline_with_findings_then_figures_then_method(result, visit)
     own = result.run_metrics.filter(task="coding", topology="ring")
     by_run = own.pivot(
         "integration", index="replicate", values="success", aggregate_function="mean"
@@ -69,6 +80,13 @@ def test_the_table_behind_a_figure_holds_its_numbers(run):
     table = pl.read_csv(result.out / "figures/recovery.csv")
     columns = ["density", "mean", "low", "high"]
     assert table.select(columns).equals(result.cells.filter(metric="recovery").select(columns))
+
+
+def test_a_pdf_embeds_truetype_fonts_as_journals_ask(monkeypatch):
+    monkeypatch.setattr(html, "STYLE", STYLE)
+    swarmscope.fit([1, 1, 2, 3, 5, 8, 13], bootstrap=0, gof=0, out="fit")
+    content = Path("fit/figures/ccdf.pdf").read_bytes()
+    assert b"/CIDFontType2" in content and b"/Type3" not in content
 
 
 def test_hostile_text_stays_text(run, visit, capsys):

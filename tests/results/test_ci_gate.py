@@ -10,6 +10,7 @@ import pytest
 import swarmscope
 from swarmscope import InputError
 from swarmscope.testing import assert_gate
+from tests.support.commands import command
 from tests.support.logs import supervised, table, uniform
 from tests.support.studies import hidden_code, snapshot
 
@@ -94,7 +95,7 @@ def test_the_assertion_helper_gives_the_evidence(audit, logs):
             assert_gate(source, "single_point_of_failure")
 
 
-def test_hostile_names_stay_text_everywhere_and_exports_agree(cli, visit, audit):
+def test_hostile_names_stay_text_everywhere_and_exports_agree(visit, audit):
     names = ["</script><img src=x onerror=alert(1)>", "=1+1", "[b](http://x) @all | $\\x$ \x1b[2J"]
     rows = [
         pair
@@ -102,7 +103,7 @@ def test_hostile_names_stay_text_everywhere_and_exports_agree(cli, visit, audit)
         for other in names[1:]
         for pair in ((names[0], other), (other, names[0]))
     ]
-    printed = cli("audit", table(rows), "--no-report", "--nulls", 0).stdout
+    printed = command("audit", table(rows), "--no-report", "--nulls", 0).stdout
     assert "=1+1" in printed and "\x1b" not in printed
     result = audit("edges.csv", report=True, export="csv,parquet,graphml", nulls=19)
     page = visit(result, 375)

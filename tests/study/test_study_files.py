@@ -6,7 +6,9 @@ import pytest
 import swarmscope
 from swarmscope import InputError
 from swarmscope.cli.values import assignments
-from swarmscope.study.reading import BUNDLED
+from swarmscope.engine.inputs import Inputs
+from swarmscope.study.plan import Plan
+from swarmscope.study.reading import BUNDLED, read_study
 from tests.support.studies import assert_same_logs, findings, relay
 
 TOML = 'title = "Café"\nworld = "relay"\nruns = 2\n[factors]\ndensity = [0.5, 1]\n'
@@ -121,9 +123,10 @@ def test_paths_start_at_the_study_file_unless_they_were_typed(run):
 
 
 @pytest.mark.parametrize("name", BUNDLED)
-def test_init_writes_a_copy_that_is_the_same_study(run, name):
+def test_init_writes_a_copy_that_is_the_same_study(name):
     copy = swarmscope.init(name)
-    assert run(copy, runs=2).log.manifest.study_hash == run(name, runs=2).log.manifest.study_hash
+    copied, bundled = (Plan(s.study, Inputs(s.folder, ())) for s in map(read_study, (copy, name)))
+    assert copied.manifest().study_hash == bundled.manifest().study_hash
     with pytest.raises(InputError, match="already exists"):
         swarmscope.init(name)
 

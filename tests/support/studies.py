@@ -1,5 +1,6 @@
 """Small studies, and ways to look at what they wrote."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +49,10 @@ def log_of(messages, agents, runs=1):
         ),
     }
     return Log(Manifest(metrics=["top_share", "modularity", "reply_rate", "hub_cut_share"]), tables)
+
+
+def asking(profile, *ids):
+    """The profile with these findings alone, for a test that analyses hundreds of logs."""
+    kept = (tuple(one for one in topic.detectors if one.id in ids) for topic in profile.topics)
+    topics = (replace(t, detectors=own) for t, own in zip(profile.topics, kept, strict=True))
+    return replace(profile, topics=tuple(topics))

@@ -132,7 +132,9 @@ def test_a_loop_is_found_amid_other_traffic_and_a_dialogue_or_a_round_robin_is_n
     assert verdicts(audit(saved(bounced)))["delegation_loop"] == "present"
 
 
-def test_random_walks_are_seldom_called_loops(audit):
+def test_random_walks_are_seldom_called_loops(audit, ask_only):
+    ask_only("delegation_loop")
+
     def walk(rng, at="a"):
         return [at := rng.choice([x for x in "abcd" if x != at]) for _ in range(150)]
 
@@ -217,7 +219,9 @@ def test_a_pipeline_has_no_cliques(audit):
     assert verdicts(audit(table([*pairwise("abcdefgh")] * 30), nulls=39))["cliques"] == "absent"
 
 
-def test_a_run_for_each_request_is_judged_with_the_others(audit):
+def test_a_run_for_each_request_is_judged_with_the_others(audit, ask_only):
+    ask_only("emergent_hub")
+
     def requests(rng, bias):
         pairs = [(a, "h" if a != "h" and rng.random() < bias else b) for a, b in uniform(rng, 400)]
         return table([(a, b, at // 2) for at, (a, b) in enumerate(pairs)], "from,to,run")

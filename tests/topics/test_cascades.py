@@ -19,8 +19,10 @@ from swarmscope.topics.cascades import preferential_attachment
 from swarmscope.topics.cascades.summary import cascades_of
 from swarmscope.topics.cascades.tail_fits import growth
 from swarmscope.topics.profiles import AUDIT
-from tests.support.studies import findings
+from tests.support.studies import asking, findings
 from tests.support.traces import line, sizes, write_run
+
+ASKED = ("preferential_attachment", "integration_bottleneck")
 
 
 def test_cascades_overlap_after_a_merge_and_owned_ones_do_not(audit):
@@ -139,7 +141,7 @@ def citing(beta, runs, shown, seed=0):
     if shown:
         table = pl.DataFrame(lists, ["run", "round", "agent", "kind", "items"], orient="row")
         tables["shown"] = table.cast({"round": pl.Int32, "agent": pl.Int32})
-    return analyze(Log(Manifest(), tables), AUDIT, 0), choices
+    return analyze(Log(Manifest(), tables), asking(AUDIT, *ASKED), 0), choices
 
 
 @pytest.mark.parametrize("shown", [None, 8])
@@ -239,7 +241,7 @@ def bottleneck(late_merges, seed):
     }
     (found,) = (
         f
-        for f in analyze(Log(Manifest(), tables), AUDIT, 0).findings
+        for f in analyze(Log(Manifest(), tables), asking(AUDIT, *ASKED), 0).findings
         if f.id == "integration_bottleneck"
     )
     return found

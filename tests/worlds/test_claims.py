@@ -77,7 +77,8 @@ def test_a_planted_beta_comes_back_from_the_log(run):
     assert cells["mean"].to_list() == pytest.approx(cells["beta"].to_list(), abs=0.08)
 
 
-def test_pooled_intervals_cover_and_no_elite_is_found_though_cells_share_their_draws(run):
+def test_pooled_intervals_cover_and_no_elite_is_found_though_cells_share_their_draws(run, ask_only):
+    ask_only("preferential_attachment", "elites")
     study = claims(4, {"max_characters": [1200, 1201, 1202, 1203]}, rounds=8, beta=0.5)
     results = [run(study, seed=seed, nulls=39) for seed in range(25)]
     betas = [findings(result, "preferential_attachment")[0] for result in results]

@@ -173,7 +173,7 @@ class Scope:
         return self.analysis.runs
 
     def count(self, need: Need) -> int:
-        """How many rows meet the need in this cell, such as its number of messages."""
+        """How many rows in this cell meet a common need, or one that the topic declares."""
         return self.runs.met[need][self.cell]
 
 

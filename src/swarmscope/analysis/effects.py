@@ -107,7 +107,8 @@ def compare_levels(values: Floats, key: Keys) -> list[LevelTest]:
     for outcomes in alike.values():
         permuted = permute_levels(values[complete[:, outcomes[0]]][..., outcomes], key)
         for at, outcome in enumerate(outcomes):
-            found = {k: float(v[at]) if np.ndim(v) else v for k, v in permuted._asdict().items()}
+            fields = permuted._asdict().items()
+            found: dict[str, Any] = {k: float(v[at]) if np.ndim(v) else v for k, v in fields}
             tests[outcome] = replace(tests[outcome], **found)
     return list(tests.values())
 

@@ -54,3 +54,5 @@ ROSTERS = Need(
     lambda part: part.log.table("shown").filter(kind="roster"),
 )
 CLAIMS = Need("The log has no claims that build on one another.", _claims_or_subtasks)
+COMMON = (EVENTS, TRAFFIC, CHOSEN_TRAFFIC, CLAIMS)
+"""Counted in every log, so that a topic can ask about them without needing them."""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Profile, Scope
-from swarmscope.analysis.needs import EVENTS, Need
+from swarmscope.analysis.needs import COMMON, Need
 from swarmscope.analysis.null_test import against_null
 from swarmscope.analysis.run_metrics import Measure, RunMetrics, measure_runs
 from swarmscope.document import Finding, Row
@@ -20,7 +20,7 @@ def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str]
     listed = _listed(log, profile)
     tested = [one for topic in profile.topics if topic.detectors for one in topic.measures]
     measures = [*_giving(profile, [*listed, *also]), *tested]
-    needs = [EVENTS, *(n for one in profile.detectors for n in (*one.needs, *one.study_needs))]
+    needs = [*COMMON, *(n for one in profile.detectors for n in (*one.needs, *one.study_needs))]
     runs = measure_runs(
         log, measures, profile.draws(log, draws), listed, profile.catalog, profile.scores, needs
     )

@@ -140,8 +140,8 @@ def _stacked(values: list[Any]) -> Any:
 
 
 def integers(frame: pl.DataFrame, column: str) -> Ints:
-    values = frame[column]
-    return np.array(values.fill_null(NOTHING) if values.has_nulls() else values, np.int64)
+    values = frame[column].fill_null(NOTHING) if frame[column].has_nulls() else frame[column]
+    return np.array(values.to_numpy(), np.int64)
 
 
 def beside_null(name: str, value: float, draws: Floats) -> Values:

@@ -67,7 +67,9 @@ def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayRe
             raise KeyboardInterrupt
         calls = Calls(**caller.counts)
         if unchecked:
-            found.append(f"Run {min(unchecked)} is in the log, but the journal lacks its replies.")
+            found.append(
+                f"Run {min(unchecked)} is in the log, but the journal lacks a reply of it."
+            )
         for key, (line, _) in list(journal.unserved.items())[:1]:
             found.append(f"{journal.path}, line {line}: the rebuilt study makes no call for {key}.")
     except Diverged as error:
