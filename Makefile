@@ -7,9 +7,8 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/swarmscope run follower-counts
 
-# Many tests wait for a server or a browser, so three workers keep two cores busy.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
