@@ -1,6 +1,7 @@
 """List prices of models, from the installed `genai-prices` package."""
 
-from functools import cache
+import time
+from functools import cache, lru_cache
 from typing import Any
 
 
@@ -9,6 +10,12 @@ def list_price(model: str, provider: str | None = None, **tokens: int) -> float 
 
     `tokens` are counts such as `input_tokens=200`. Without a `provider`, the model's name decides.
     """
+    return _price(model, provider, int(time.time() // 60), **tokens)
+
+
+@lru_cache(maxsize=4096)
+def _price(model: str, provider: str | None, minute: int, **tokens: int) -> float | None:
+    """Remembered for that `minute` only, since some prices change with the time of day."""
     import genai_prices
 
     if (entry := _entry(model, provider)) is None:
