@@ -43,5 +43,5 @@ def benchmarks():
     sizes = 5 * RUNS, plain, 5 * PLAIN_RUNS
     yield compare("Density sweep, with its log and metrics", "run", sweep, *sizes, target=15)
     yield compare(
-        "The same through `run`, with every permutation test", "run", whole_command, *sizes
+        "The same through `run`, with every finding", "run", whole_command, *sizes
     )
