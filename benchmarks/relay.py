@@ -42,6 +42,4 @@ def plain():
 def benchmarks():
     sizes = 5 * RUNS, plain, 5 * PLAIN_RUNS
     yield compare("Density sweep, with its log and metrics", "run", sweep, *sizes, target=15)
-    yield compare(
-        "The same through `run`, with every finding", "run", whole_command, *sizes
-    )
+    yield compare("The same through `run`, with every finding", "run", whole_command, *sizes)
