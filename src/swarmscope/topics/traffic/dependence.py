@@ -70,7 +70,7 @@ def _judge(scope: Scope) -> Judgement:
     if graph.too_small:
         verdict, text = "inconclusive", f"{graph.too_small} {text}"
     elif verdict == "present" and is_study:
-        text += " A topology such as a star or a chain does this by design."
+        text += " A star or a chain does this by design, and sparse traffic can do it by chance."
     elif verdict == "present":
         text += " Try a standby or direct links, or mark it as designed with --expect-hub."
     numbers = {"agent": agent, "value": cut, "traffic_share": share, "designed": designed}
