@@ -31,7 +31,7 @@ def sample(rng: Rng, system: System, runs: int, draws: int | None, topology: Any
         solved = {"role": "score", "label": "solved", "text": str(rng.random() < 0.7)}
         records += [record | {"run": run} for record in (*system(rng), solved)]
     reading = Reading(topology=topology and read_topology(topology))
-    reading.add(frame_of(map(checked, records)), "simulation", "simulation", reading.faults)
+    reading.rows.add(frame_of(map(checked, records)), "simulation", "simulation")
     log = joined(list(reading.parts([])))
     summary = {"kind": "audit", "runs": runs, "agents": log.agents["name"].unique()}
     return Side(summary, analyze(log, _PROFILE, draws))

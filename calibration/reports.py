@@ -31,7 +31,7 @@ def audit(
 ) -> Sequence[Finding]:
     """An audit of an importer's records, without writing its folder."""
     reading = Reading(topology=None if topology is None else read_topology(topology))
-    reading.add(frame_of(map(checked, records)), "simulation", "simulation", reading.faults)
+    reading.rows.add(frame_of(map(checked, records)), "simulation", "simulation")
     log = joined(list(reading.parts([])))
     log.manifest = Manifest(**manifest)
     return analyze(log, _FINDINGS_ONLY, None).findings

@@ -2,7 +2,12 @@
 
 import time
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_KINDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
 def list_price(model: str, provider: str | None = None, **tokens: int) -> float | None:
@@ -11,6 +16,36 @@ def list_price(model: str, provider: str | None = None, **tokens: int) -> float 
     `tokens` are counts such as `input_tokens=200`. Without a `provider`, the model's name decides.
     """
     return _price(model, provider, int(time.time() // 60), **tokens)
+
+
+def list_prices(model: str, calls: "NDArray[Any]") -> "NDArray[Any]":
+    """`list_price` for many calls, with NaN for None. A row of `calls` has the input and output
+    tokens, and then those of the input that were read from the cache and written to it.
+
+    The list takes a quarter of a millisecond for a call. So it is asked only for the rates of each
+    tier, which is a range of input sizes in which a price is linear in the tokens.
+    """
+    import numpy as np
+
+    prices = np.full(len(calls), np.nan)
+    if (entry := _entry(model, None)) is None:
+        return prices
+    tiers = (getattr(price, "tiers", ()) for price in vars(entry.model_price).values())
+    tier = np.searchsorted(sorted({one.start for own in tiers for one in own}), calls[:, 0])
+    is_possible = calls[:, 2] + calls[:, 3] <= calls[:, 0]
+    for index in np.unique(tier[is_possible]):
+        own = calls[rows := is_possible & (tier == index)]
+        least, most = own[:, 0].min(), own[:, 0].max()
+        # Each of these calls differs from the first in one count alone.
+        probes = [most, 0, 0, 0] + np.diag(steps := np.array([least - most, 10**6, most, most]))
+        first, *others = (
+            list_price(model, **dict(zip(_KINDS, map(int, one), strict=True)))
+            for one in ([most, 0, 0, 0], *probes)
+        )
+        known = np.array([first, *others], np.float64)
+        rates = (known[1:] - known[0]) / np.where(steps, steps, 1)
+        prices[rows] = (known[0] + (own - [most, 0, 0, 0]) @ rates).round(12)
+    return prices
 
 
 def context_window(model: str, provider: str | None = None) -> int | None:

@@ -34,7 +34,7 @@ class Read:
     def __init__(self, *documents, wanted=()):
         traces, faults = Traces(), Faults()
         traces.add(interpret(raw, wanted) for one in documents for raw in spans_in(one))
-        self.rows = list(traces.rows(faults))
+        self.rows = [row for run in traces.runs(faults) for row in run]
         self.warnings = " ".join(faults.warnings())
         self.turns = [row.source for row in self.rows if row.kind == "turn"]
         self.handoffs = [row for row in self.rows if row.kind == "handoff"]

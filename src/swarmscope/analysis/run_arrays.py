@@ -1,7 +1,7 @@
 """A piece of a log as arrays: what every measure starts from."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ import polars as pl
 
 from swarmscope.log import NOTHING, TRAFFIC, Log, Origin
 from swarmscope.log.schema import NO_EFFORT
-from swarmscope.stats.arrays import Floats, Ints, Keys, known_mean, offsets
+from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, known_mean, offsets, ranges
 from swarmscope.stats.random import keys
 
 Values = dict[str, Any]
@@ -21,6 +21,7 @@ row for each run, such as a curve or null draws, and is averaged over a cell. A 
 for each run, and is kept whole."""
 WEIGHT = pl.col("weight").fill_null(1)
 """How many like events a row of `events` stands for."""
+NUMBERS_AT_ONCE = 4_000_000
 
 
 class ByRun:
@@ -28,10 +29,16 @@ class ByRun:
 
     def __init__(self, part: "RunArrays", frame: pl.DataFrame, *columns: str) -> None:
         self.start = offsets(part.rows(frame), len(part))
+        self.sizes = np.diff(self.start)
         self._columns = [integers(frame, column) for column in columns]
 
     def __getitem__(self, row: int) -> list[Any]:
         return [column[self.start[row] : self.start[row + 1]] for column in self._columns]
+
+    def of(self, rows: Ints) -> list[Any]:
+        """The columns of several runs, after one that numbers those runs from 0."""
+        at = ranges(self.start[rows], sizes := self.sizes[rows])
+        return [np.repeat(np.arange(len(rows)), sizes), *(column[at] for column in self._columns)]
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,12 @@ class RunArrays:
         return self.traffic.filter(~assigned).with_columns(pl.col("epoch").fill_null(0))
 
     @cached_property
+    def epochs(self) -> Ints:
+        """For each run, the number of epochs from its first chosen message to its last."""
+        spans = self.chosen.group_by("run").agg(pl.max("epoch") - pl.min("epoch") + 1)
+        return self.total(self.rows(spans), integers(spans, "epoch")).astype(np.int64)
+
+    @cached_property
     def effort(self) -> pl.DataFrame:
         """The events that count as an agent's work, each `weight` times."""
         work = self.log.events.filter(~pl.col("kind").is_in(NO_EFFORT))
@@ -102,13 +115,37 @@ class RunArrays:
 
     def each(self, measure: Callable[[int], Mapping[str, Any]]) -> Values:
         """Measure the runs one by one. A name that a run leaves out has no value there."""
-        if self.draws and len(self) > 1:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                results = list(pool.map(measure, range(len(self))))
-        else:
-            results = [measure(row) for row in range(len(self))]
+        results = self._mapped(measure, range(len(self)))
         names = dict.fromkeys(name for result in results for name in result)
         return {name: _stacked([result.get(name) for result in results]) for name in names}
+
+    def batches(self, work: Ints, *alike: Ints | Bools) -> list[Ints]:
+        """The positions of the runs that have any `work`, in groups that agree on each of `alike`.
+        A group's work is a few million at most, unless one run has more."""
+        runs = pl.DataFrame({"work": work} | {str(at): label for at, label in enumerate(alike)})
+        labels = runs.columns[1:]
+        runs = runs.with_row_index("row").filter(pl.col("work") > 0)
+        runs = runs.with_columns(pl.col("work").cum_sum().over(labels) // (NUMBERS_AT_ONCE // 2))
+        groups = runs.group_by("work", *labels, maintain_order=True).agg("row")["row"]
+        return [rows.to_numpy().astype(np.int64) for rows in groups]
+
+    def together(self, batches: Sequence[Ints], measure: Callable[[Ints], Values]) -> Values:
+        """Measure the runs batch by batch, which is far quicker than `each` where runs are short.
+        `measure` gives arrays with a row for each run of its batch."""
+        values: Values = {}
+        for rows, found in zip(batches, self._mapped(measure, batches), strict=True):
+            for name, array in found.items():
+                if name not in values:
+                    values[name] = np.full((len(self), *array.shape[1:]), np.nan)
+                values[name][rows] = array
+        return values
+
+    def _mapped(self, measure: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Null draws are made in machine code, which threads can share out."""
+        if not self.draws or len(items) < 2:
+            return [*map(measure, items)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return [*pool.map(measure, items)]
 
 
 def first_replicates(log: Log, turns: int) -> int:
@@ -145,8 +182,10 @@ def integers(frame: pl.DataFrame, column: str) -> Ints:
     return np.array(values.to_numpy(), np.int64)
 
 
-def beside_null(name: str, value: float, draws: Floats) -> Values:
-    """A run's value, its null draws, and its excess over their mean."""
-    if np.isnan(value):
+def beside_null(name: str, value: Any, draws: Floats) -> Values:
+    """A run's value, its null draws, and its excess over their mean. Or those of a batch, with a
+    row of `draws` for each run."""
+    if (unknown := np.isnan(value)).all():
         return {}
-    return {name: value, f"{name}_null": draws, f"{name}_excess": value - float(known_mean(draws))}
+    draws = np.where(unknown[..., None], np.nan, draws)
+    return {name: value, f"{name}_null": draws, f"{name}_excess": (value - known_mean(draws))[()]}

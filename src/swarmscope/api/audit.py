@@ -8,7 +8,7 @@ from swarmscope.api.arguments import Output
 from swarmscope.api.sources import Place, ReadingFlags, Sources
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder
-from swarmscope.importers.reading import Importer
+from swarmscope.importers.contents import Importer
 from swarmscope.live.monitor import Monitor
 from swarmscope.log.writer import LogWriter
 from swarmscope.results.audit import AuditResult, audit_result

@@ -11,7 +11,8 @@ import polars as pl
 
 from swarmscope.errors import InputError, suggest
 from swarmscope.importers.outcomes import OutcomeTable
-from swarmscope.importers.reading import Importer, Reading, read_topology
+from swarmscope.importers.contents import Importer
+from swarmscope.importers.reading import Reading, read_topology
 from swarmscope.importers.tables.edges import Hints
 from swarmscope.io.files import suffix_of
 from swarmscope.live.monitor import Monitor

@@ -1,5 +1,7 @@
 """The commands and their flags. Each flag goes to the Python argument of the same name."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -356,6 +358,9 @@ def list_everything(as_json: options.Json = False) -> None:
 
 
 def main() -> None:
+    # Reading a log makes millions of objects and no cycles, so searching for those often is waste.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     app(prog_name="swarmscope")

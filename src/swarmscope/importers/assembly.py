@@ -1,38 +1,21 @@
 """From importers' rows to the tables of a log."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import polars as pl
 
-from swarmscope.errors import InputError
-from swarmscope.importers.rows import DETAILS, MISSING, spelled, storable, trimmed
+from swarmscope.importers.rows import DETAILS
 from swarmscope.io.faults import Faults
 from swarmscope.log import Origin
 from swarmscope.log.pieces import in_pieces
 from swarmscope.log.recorder import identify
 from swarmscope.log.schema import NOTHING, SCORED_BY, TABLES
-from swarmscope.prices import list_price
+from swarmscope.prices import list_prices
 
-MAX_MESSAGES = 50_000_000
 _SPELLINGS_NAMED = 6
 _USAGE = ("model", "input_tokens", "output_tokens", "cost_usd")
 _LABEL = pl.col("label")
-
-
-def tidied(rows: pl.DataFrame, file: object, format: str, faults: Faults) -> pl.DataFrame:
-    """One file's rows, with agents' names in one spelling, and the file and format added."""
-    if rows["weight"].sum() > MAX_MESSAGES:
-        raise InputError(f"{file}: its weights add up past the limit of {MAX_MESSAGES:,} messages.")
-    if missing := int(rows["missing"].sum()):
-        faults.add(MISSING, file, times=missing)
-    for name in pl.concat([rows["source"], rows["target"]]).drop_nulls().unique():
-        trimmed(name, faults)
-    names = spelled(pl.col("source", "target")).replace("", None)
-    rows = rows.with_columns(names, file=pl.lit(storable(file)), format=pl.lit(format))
-    if own := int((rows["source"] == rows["target"]).sum()):
-        faults.add("Messages and transfers to oneself are not traffic", file, times=own)
-    return rows
 
 
 def note_lookalikes(names: Iterable[str], faults: Faults) -> None:
@@ -46,10 +29,10 @@ def note_lookalikes(names: Iterable[str], faults: Faults) -> None:
 
 
 def assemble(
-    pieces: Sequence[pl.DataFrame], first_run: int, topology: pl.DataFrame | None = None
+    rows: pl.DataFrame, first_run: int, topology: pl.DataFrame | None = None
 ) -> dict[str, pl.DataFrame]:
     """`topology` has the configured `source` and `target` names. Its agents are in every run."""
-    rows = pl.concat(pieces).with_columns(pl.col("run").fill_null("").alias("name"))
+    rows = rows.with_columns(pl.col("run").fill_null("").alias("name"))
     runs = rows.select("file", "format", "name").unique(maintain_order=True)
     runs = runs.with_columns(run=pl.int_range(pl.len()) + first_run)
     rows = rows.drop("run").join(runs, on=["file", "format", "name"], maintain_order="left")
@@ -170,21 +153,12 @@ def _calls(rows: pl.DataFrame) -> pl.DataFrame:
     traffic = pl.col("target") != pl.col("agent")
     arrivals = rows.filter(traffic).select("run", "event", agent="target", came="event")
     calls = calls.join_asof(arrivals, on="event", by=["run", "agent"], check_sortedness=False)
-    prices = [
-        _list_price(*usage) if cost is None else cost
-        for cost, *usage in calls.select("cost_usd", *_USAGE[:3], *DETAILS[:2]).rows()
-    ]
+    prices = [pl.DataFrame(schema={"row": pl.UInt32, "cost_usd": pl.Float64})]
+    unpriced = calls.with_row_index("row").filter(pl.col("cost_usd").is_null(), pl.col("model") != "")
+    for (model,), own in unpriced.group_by("model"):
+        counts = own.select(*_USAGE[1:3], *DETAILS[:2]).fill_null(0).to_numpy()
+        listed = list_prices(str(model).rpartition("/")[2], counts)
+        prices.append(own.select("row", cost_usd=pl.Series(listed, nan_to_null=True)))
+    calls = calls.with_row_index("row").update(pl.concat(prices), on="row")
     charged = pl.when(traffic).then("event").otherwise("came")
-    return calls.select(
-        *("run", "agent", *_USAGE[:3], "cached_tokens", "reasoning_tokens"),
-        cost_usd=pl.Series(prices, dtype=pl.Float64),
-        event=charged,
-    )
-
-
-def _list_price(model: str | None, *counts: int | None) -> float | None:
-    if not model:
-        return None
-    kinds = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-    tokens = {kind: count or 0 for kind, count in zip(kinds, counts, strict=True)}
-    return list_price(model.rpartition("/")[2], None, **tokens)
+    return calls.select("run", "agent", *_USAGE, "cached_tokens", "reasoning_tokens", event=charged)

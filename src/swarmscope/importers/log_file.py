@@ -22,7 +22,7 @@ from swarmscope.importers.formats import (
     format_of,
 )
 from swarmscope.importers.harnesses import inspect_archive
-from swarmscope.importers.rows import frame_of
+from swarmscope.importers.rows import Row
 from swarmscope.importers.spans import files
 from swarmscope.importers.spans.conventions import Span, interpret
 from swarmscope.importers.spans.shapes import has_spans, spans_in
@@ -31,7 +31,7 @@ from swarmscope.importers.tables.columns import names_both_ends
 from swarmscope.importers.tables.edges import Hints, read_edges
 from swarmscope.io.faults import Faults
 from swarmscope.io.files import suffix_of
-from swarmscope.io.json import documents, looks_like_json
+from swarmscope.io.json import documents, has_a_value_a_line, looks_like_json
 from swarmscope.io.streams import head, text_lines
 from swarmscope.io.text import decode
 
@@ -60,24 +60,23 @@ class LogFile:
 
     def spans(self) -> list[Span]:
         read = files.records if self._is_binary else documents
-        with self._naming_bad_records():
-            found = self._documents or read(self.path, self._faults)
-            spans: list[Span] = []
-            for document in found:
-                if not has_spans(document):
-                    self._faults.add("Records that hold no span were skipped", self.path)
-                spans += (interpret(raw, self._hints.wanted) for raw in spans_in(document))
-            return spans
+        found = self._documents or read(self.path, self._faults)
+        return spans_of(found, self.path, self._hints, self._faults)
 
-    def rows(self) -> pl.DataFrame:
-        with self._naming_bad_records():
+    @property
+    def has_spans_by_line(self) -> bool:
+        """Whether any of its lines can be read without the others."""
+        return self.format is SPANS and not self._is_binary and has_a_value_a_line(self.path)
+
+    def rows(self) -> list[Row] | pl.DataFrame:
+        with _naming_bad_records(self.path):
             if not self.format.read:
                 return read_edges(self.table(), self.path, self._hints, self._faults)
-            return frame_of(self._read())
+            return list(self._read())
 
     def pieces(self) -> list[Any]:
         """What the file holds of runs that may span several files."""
-        with self._naming_bad_records():
+        with _naming_bad_records(self.path):
             return list(self._read())
 
     def table(self) -> cells.Cells:
@@ -124,7 +123,7 @@ class LogFile:
         values = documents(self.path, self._faults)
         top = list(islice(values, RECORDS_TRIED))
         self._documents = chain(top, values)
-        with self._naming_bad_records():
+        with _naming_bad_records(self.path):
             found = given or format_of(top, self.path)
         if not top and not (found and found.join):
             raise InputError(f"{self.path}: holds no record.")
@@ -148,18 +147,28 @@ class LogFile:
             self._faults.add("A workbook's other sheets were skipped", f"{self.path}, sheet {name}")
         return iter(filled[0][1] if filled else [])
 
-    @contextmanager
-    def _naming_bad_records(self) -> Iterator[None]:
-        """Readers do not check each field. A missing or mistyped one is reported from here."""
-        try:
-            yield
-        except InputError:
-            raise
-        except _WRONG_SHAPE as error:
-            what = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
-            raise InputError(
-                f"{self.path}: has a record that does not fit its format: {what}."
-            ) from None
+
+def spans_of(found: Iterable[Any], path: Path, hints: Hints, faults: Faults) -> list[Span]:
+    """The spans in a file's JSON values."""
+    spans: list[Span] = []
+    with _naming_bad_records(path):
+        for document in found:
+            if not has_spans(document):
+                faults.add("Records that hold no span were skipped", path)
+            spans += [interpret(raw, hints.wanted) for raw in spans_in(document)]
+    return spans
+
+
+@contextmanager
+def _naming_bad_records(path: Path) -> Iterator[None]:
+    """Readers do not check each field. A missing or mistyped one is reported from here."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _WRONG_SHAPE as error:
+        what = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+        raise InputError(f"{path}: has a record that does not fit its format: {what}.") from None
 
 
 def _is_json(text: str) -> bool:

@@ -1,8 +1,9 @@
 """From files and folders to the parts of one log."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +11,24 @@ import polars as pl
 
 from swarmscope import plugins
 from swarmscope.errors import InputError, suggest
-from swarmscope.importers import claim_traces
-from swarmscope.importers.assembly import assemble, note_lookalikes, tidied
+from swarmscope.importers.assembly import assemble, note_lookalikes
+from swarmscope.importers.contents import Contents, Importer, Reader
 from swarmscope.importers.discovery import find_logs
-from swarmscope.importers.formats import (
-    CLAIM_TRACES,
-    CLAUDE_CODE,
-    CLAUDE_TEAMS,
-    EDGES,
-    FORMATS,
-    SPANS,
-    Format,
-)
+from swarmscope.importers.formats import CLAUDE_CODE, CLAUDE_TEAMS, EDGES, FORMATS
 from swarmscope.importers.harnesses.companions import formats_beside
 from swarmscope.importers.log_file import LogFile
-from swarmscope.importers.rows import Row, checked, frame_of
+from swarmscope.importers.pile import ROWS_A_PART, Pile
+from swarmscope.importers.rows import Row
+from swarmscope.importers.sharing import contents_of
 from swarmscope.importers.spans.traces import WHERE, Traces
 from swarmscope.importers.tables.edges import Hints, read_pairs
 from swarmscope.io.faults import Faults
-from swarmscope.log import Log, Recorder
-from swarmscope.log.log import Tables
+from swarmscope.io.spread import HERE, Spread
+from swarmscope.log import Log
+from swarmscope.log.log import Tables, concatenate
 from swarmscope.log.schema import TABLES
 
-Importer = Callable[[Path], Iterable[Any]]
-_EVENTS_A_PART, _BAD_FILES_NAMED = 200_000, 10
+_BAD_FILES_NAMED = 10
 
 
 @dataclass
@@ -50,131 +45,113 @@ class Reading:
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
-        known = {format.name: format for format in FORMATS}
-        self._given = known.get(self.format) if isinstance(self.format, str) else None
-        if isinstance(name := self.format, str) and not self._given:
-            if not plugins.is_plugin(name) or not callable(importer := plugins.load(name, Path())):
+        known, given = [format.name for format in FORMATS], self.format
+        if isinstance(name := given, str) and name not in known:
+            if not plugins.is_plugin(name) or not callable(given := plugins.load(name, Path())):
                 hint = suggest(name, [*known, "module:function"])
                 raise InputError(f"unknown format '{name}'. {hint}")
-            self.format = importer
-        self.faults, self.traces, self.runs = Faults(), Traces(), 0
-        self._skipped, self._read_any = list[str](), False
-        self._pieces: dict[Format, list[Any]] = {}
-        self._found = set[str]()
-        self._frames: list[pl.DataFrame] = []
-        self._claims, self._waiting = Recorder(), 0
+        named = (plugins.name_of(given), given) if callable(given) else (given, None)
+        self._reader = Reader(*named, self.hints)
+        self.faults, self.rows, self.traces, self.runs = Faults(), Pile(), Traces(), 0
+        self._bad, self._read_any = list[str](), False
+        self._pieces: dict[str, list[Any]] = {}
+        self._formats = set[str]()
+        self._claims: list[Tables] = []
 
-    def parts(self, paths: Sequence[Path]) -> Iterator[Tables]:
+    def parts(self, paths: Sequence[Path], spread: Spread = HERE) -> Iterator[Tables]:
+        """They are the same however the work is spread."""
         names = set[str]()
-        for tables in self._parts(paths):
+        for tables in self._parts(paths, spread):
             if "agents" in tables:
                 names.update(tables["agents"]["name"].drop_nulls().unique())
             yield tables
         note_lookalikes(names, self.faults)
 
-    def _parts(self, paths: Sequence[Path]) -> Iterator[Tables]:
-        bad, files = [], find_logs(paths, self.faults, callable(self.format))
-        for path in self._less_companions(files):
-            if path.is_dir():
-                yield from self._native(Log.open(path))
-                continue
-            try:
-                self._read(path, faults := Faults())
-                self.faults.merge(faults)
-            except InputError as error:
-                bad.append(str(error))
-            if self._waiting >= _EVENTS_A_PART and (self.skip_bad or not bad):
-                yield from self._flush()
-        if bad and (not self.skip_bad or len(bad) == len(files)):
-            lines = bad[:_BAD_FILES_NAMED]
-            if len(bad) > _BAD_FILES_NAMED:
-                lines.append(f"…and {len(bad) - _BAD_FILES_NAMED:,} more.")
-            if len(bad) < len(files):
-                lines.append("Give --skip-bad to audit the other files.")
-            raise InputError("\n".join(lines))
-        self._skipped = [f"Skipped {fault}" for fault in bad]
-        yield from self._flush()
-        yield from self._joined()
-        if self.traces:
-            rows = frame_of(self.traces.rows(self.faults))
-            if not (rows["kind"] == "turn").any():
-                self.faults.add("No span names an agent, so there is no graph", WHERE)
-                rows = rows if len(rows) else frame_of([Row(kind="usage")])
-            self.add(rows, WHERE, "spans", self.faults)
+    def warnings(self) -> list[str]:
+        return [f"Skipped {fault}" for fault in self._bad] + self.faults.warnings()
+
+    def _parts(self, paths: Sequence[Path], spread: Spread) -> Iterator[Tables]:
+        files = find_logs(paths, self.faults, bool(self._reader.importer))
+        owners = {path: formats_beside(path) for path in files}
+        yield from self._read([path for path in files if not owners[path]], spread)
+        # A file such as `config.json` waits until it is known whose logs it lies among.
+        waiting = [path for path in files if owners[path]]
+        for path in (path for path in waiting if owners[path] & self._formats):
+            self.faults.add("Files that only accompany a log were not read as logs", path)
+        yield from self._read([path for path in waiting if not owners[path] & self._formats], spread)
+        self._refuse_bad(len(files))
+        for gathered in (self._join_pieces, self._join_spans):
+            yield from self._flush()
+            for file, format, rows in gathered():
+                self.rows.add(rows, file, format)
+                yield from self._flush() if self.rows.is_full else ()
         yield from self._flush()
         if not self._read_any:
             source, why = next(iter(paths), "the monitor"), " ".join(self.warnings())
             raise InputError(f"{source}: holds no event that can be read. {why}")
 
-    def warnings(self) -> list[str]:
-        return self._skipped + self.faults.warnings()
+    def _read(self, paths: list[Path], spread: Spread) -> Iterator[Tables]:
+        for are_results, some in groupby(paths, Path.is_dir):
+            if are_results:
+                yield from (tables for path in some for tables in self._native(Log.open(path)))
+                continue
+            for contents in contents_of(list(some), self._reader, spread):
+                self._take(contents)
+                claimed = sum(len(tables.get("events", ())) for tables in self._claims)
+                if (self.rows.is_full or claimed >= ROWS_A_PART) and (self.skip_bad or not self._bad):
+                    yield from self._flush()
 
-    def add(self, rows: pl.DataFrame, source: object, format: str, faults: Faults) -> None:
-        if len(rows):
-            self._frames.append(tidied(rows, source, format, faults))
-            self._waiting, self._read_any = self._waiting + len(rows), True
-
-    def _less_companions(self, files: list[Path]) -> Iterator[Path]:
-        """A file such as `config.json` waits until it is known whose logs it lies among."""
-        owners = {path: formats_beside(path) for path in files}
-        yield from (path for path in files if not owners[path])
-        found = self._found.copy()
-        for path in filter(owners.get, files):
-            if owners[path] & found:
-                self.faults.add("Files that only accompany a log were not read as logs", path)
-            else:
-                yield path
-
-    def _joined(self) -> Iterator[Tables]:
-        if {CLAUDE_CODE, CLAUDE_TEAMS} <= self._pieces.keys():
-            what = "A team's messages count twice if both its inboxes and its sessions are read"
-            self.faults.add(what, self._pieces[CLAUDE_TEAMS][0].team)
-        for format in FORMATS:
-            if format.join and (pieces := self._pieces.pop(format, None)):
-                for file, rows in format.join(pieces, self.faults):
-                    self.add(frame_of(rows), file, format.name, self.faults)
-                    if self._waiting >= _EVENTS_A_PART:
-                        yield from self._flush()
-
-    def _read(self, path: Path, faults: Faults) -> None:
-        if callable(self.format):
-            name = plugins.name_of(self.format)
-            try:
-                with plugins.blaming(name):
-                    rows = frame_of(map(checked, self.format(path)))
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error.__cause__
-            self.add(rows, path, name, faults)
-            return
-        traced = self._given is CLAIM_TRACES or (not self.format and claim_traces.is_a_run(path))
-        file = None if traced else LogFile(path, self._given, self.hints, faults)
-        if file is None or file.format is CLAIM_TRACES:
-            self._waiting += claim_traces.read_run(path, self.runs, self._claims, faults)
-            self.runs, self._read_any = self.runs + 1, self._read_any or self._waiting > 0
-        elif file.format is SPANS:
-            if not (spans := file.spans()):
-                raise InputError(f"{path}: holds no span.")
+    def _take(self, contents: Contents) -> None:
+        self.faults.merge(contents.faults)
+        self.rows.extend(contents.rows)
+        self._bad += contents.bad
+        self._formats |= contents.formats
+        for path, spans in contents.spans:
             self.traces.add(spans, path)
-        elif file.format.join:
-            if pieces := file.pieces():
-                self._pieces.setdefault(file.format, []).extend(pieces)
-            else:
-                faults.add(
-                    f"Files with no message in the format '{file.format.name}' were skipped", path
-                )
-        elif _tells_of_a_run(rows := file.rows()):
-            self.add(rows, path, file.format.name, faults)
-        else:
-            raise InputError(f"{path}: holds no message in the format '{file.format.name}'.")
-        self._found |= {file.format.name} if file else set()
+        for format, pieces in contents.pieces.items():
+            self._pieces.setdefault(format, []).extend(pieces)
+        if contents.claims:
+            self._claims.append(_numbered_from(self.runs, contents.claims))
+            self.runs += len(contents.claims["runs"])
+
+    def _refuse_bad(self, files: int) -> None:
+        if (bad := self._bad) and (not self.skip_bad or len(bad) == files):
+            lines = bad[:_BAD_FILES_NAMED]
+            if len(bad) > _BAD_FILES_NAMED:
+                lines.append(f"…and {len(bad) - _BAD_FILES_NAMED:,} more.")
+            if len(bad) < files:
+                lines.append("Give --skip-bad to audit the other files.")
+            raise InputError("\n".join(lines))
+
+    def _join_pieces(self) -> Iterator[tuple[object, str, list[Row]]]:
+        if {CLAUDE_CODE.name, CLAUDE_TEAMS.name} <= self._pieces.keys():
+            what = "A team's messages count twice if both its inboxes and its sessions are read"
+            self.faults.add(what, self._pieces[CLAUDE_TEAMS.name][0].team)
+        for format in FORMATS:
+            if format.join and (pieces := self._pieces.pop(format.name, None)):
+                for file, rows in format.join(pieces, self.faults):
+                    yield file, format.name, list(rows)
+
+    def _join_spans(self) -> Iterator[tuple[object, str, list[Row]]]:
+        traces, self.traces = self.traces, Traces()
+        has_rows = has_turns = False
+        for rows in traces.runs(self.faults):
+            has_rows, has_turns = True, has_turns or any(row.kind == "turn" for row in rows)
+            yield WHERE, "spans", rows
+        if traces and not has_turns:
+            self.faults.add("No span names an agent, so there is no graph", WHERE)
+            yield WHERE, "spans", [] if has_rows else [Row(kind="usage")]
 
     def _flush(self) -> Iterator[Tables]:
-        if tables := self._claims.tables():
+        claims, rows, self._claims, self.rows = self._claims, self.rows, [], Pile()
+        if claims:
+            names = dict.fromkeys(name for tables in claims for name in tables)
+            self._read_any |= "events" in names
+            yield {name: concatenate(name, [t[name] for t in claims if name in t]) for name in names}
+        if rows:
+            tables = assemble(rows.tidied(self.faults), self.runs, self.topology)
+            self.runs, self._read_any = self.runs + len(tables["runs"]), True
             yield tables
-        if self._frames:
-            yield (tables := assemble(self._frames, self.runs, self.topology))
-            self.runs += len(tables["runs"])
-        self._frames, self._claims, self._waiting = [], Recorder(), 0
 
     def _native(self, log: Log) -> Iterator[Tables]:
         """Read one of our own result folders. Each factor becomes an attribute of the runs."""
@@ -189,19 +166,18 @@ class Reading:
                 for factor in log.manifest.factors
                 if factor not in part.runs
             }
-            tables["runs"] = part.runs.with_columns(
-                pl.col("replicate") + first, cell=pl.lit(0, pl.Int32), **levels
-            )
+            tables["runs"] = part.runs.with_columns(cell=pl.lit(0, pl.Int32), **levels)
             self.runs = max(self.runs, first + part.runs["run"][-1] + 1)
-            yield {
-                name: t if name == "texts" else t.with_columns(pl.col("run") + first)
-                for name, t in tables.items()
-            }
+            yield _numbered_from(first, tables)
 
 
-def _tells_of_a_run(rows: pl.DataFrame) -> bool:
-    """Whether the rows hold more than a description: an event, a model call or a task."""
-    return rows["role"].has_nulls() or "task" in rows["role"]
+def _numbered_from(first: int, tables: Tables) -> Tables:
+    """The tables with their runs and replicates counted from `first`."""
+    later = {
+        name: table if name == "texts" else table.with_columns(pl.col("run") + first)
+        for name, table in tables.items()
+    }
+    return later | {"runs": later["runs"].with_columns(pl.col("replicate") + first)}
 
 
 def read_topology(topology: Any) -> pl.DataFrame:

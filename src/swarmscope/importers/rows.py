@@ -1,11 +1,12 @@
 """What every importer gives: a row for each thing that an agent did."""
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from swarmscope.errors import InputError, suggest
@@ -89,17 +90,28 @@ def checked(values: Any) -> Row:
 
 
 def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
-    rows, frames = iter(rows), [SCHEMA.to_frame()]
+    rows, frames = iter(rows), []
     while some := list(islice(rows, 50_000)):
-        columns: dict[str, Any] = dict(
-            zip(SCHEMA, zip(*map(msgspec.structs.astuple, some), strict=True), strict=True)
-        )
-        for name in (name for name, kind in SCHEMA.items() if kind == pl.String):
-            columns[name] = [None if value is None else storable(value) for value in columns[name]]
-        for name in ("parents", "words"):
-            columns[name] = [[*map(storable, own)] or None for own in columns[name]]
-        frames.append(pl.DataFrame(columns, SCHEMA, strict=False))
-    return pl.concat(frames)
+        values = zip(*map(msgspec.structs.astuple, some), strict=True)
+        columns = zip(SCHEMA.items(), values, strict=True)
+        frames.append(pl.DataFrame({name: _column(own, kind) for (name, kind), own in columns}))
+    return pl.concat(frames) if frames else SCHEMA.to_frame()
+
+
+def _column(values: Sequence[Any], kind: pl.DataType) -> pl.Series:
+    if isinstance(kind, pl.List):
+        # Polars is many times slower at making a list of each row's own.
+        row = np.repeat(np.arange(len(values)), [*map(len, values)])
+        items = pl.DataFrame({"row": row, "item": _column([*chain(*values)], pl.String())})
+        lists = items.group_by("row").agg("item")
+        every = pl.DataFrame({"row": np.arange(len(values))})
+        return every.join(lists, on="row", how="left", maintain_order="left")["item"]
+    if kind != pl.String:
+        return pl.Series(values, dtype=kind, strict=False)
+    try:
+        return pl.Series(values, dtype=kind)
+    except (TypeError, UnicodeError):
+        return pl.Series([one if one is None else storable(one) for one in values], dtype=kind)
 
 
 def spelled(names: pl.Expr) -> pl.Expr:
@@ -121,6 +133,8 @@ def count(value: Any) -> int | None:
 
 
 def amount(value: Any) -> float | None:
+    if value is None:
+        return None
     try:
         return float(value) if 0 <= float(value) <= MAX_COUNT else None
     except (TypeError, ValueError, OverflowError):
@@ -129,7 +143,7 @@ def amount(value: Any) -> float | None:
 
 def unreadable(*values: Any) -> int:
     """How many of these were logged as no amount, such as NaN or "n/a". A blank is not logged."""
-    return sum(value not in (None, "") and amount(value) is None for value in values)
+    return len([value for value in values if value not in (None, "") and amount(value) is None])
 
 
 def storable(value: object) -> str:

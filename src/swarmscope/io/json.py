@@ -4,9 +4,8 @@ import ast
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -39,25 +38,12 @@ def json_lines(
     A crash can leave the last line half written, or torn. That line is dropped and noted in
     `faults`. Any other bad line is an error, and with no `faults` a torn one is too.
     """
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
-    for number, line in filled:
-        try:
-            yield number, parse(line)
-        except RecursionError:
-            raise InputError(f"{source}, line {number}: {_TOO_DEEP}.") from None
-        except (msgspec.ValidationError, InputError) as error:
-            raise InputError(
-                f"{source}, line {number}: is not a record of this format: {error}."
-            ) from None
-        except (msgspec.DecodeError, ValueError) as error:
-            if (more := next(filled, None)) or faults is None:
-                raise InputError(_invalid(source, number, error, not more) + ".") from None
-            faults.add(_TORN, source, number)
+    return _records(_filled(lines), parse, source, faults)
 
 
 def documents(path: Path, faults: Faults) -> Iterator[Any]:
     """The file's JSON values. Except in JSON Lines, a list at the top level gives its items."""
-    if _has_a_value_a_line(path):
+    if has_a_value_a_line(path):
         count = 0
         for _, value in json_lines(text_lines(path, faults), _parse, path, faults):
             count += 1
@@ -73,26 +59,83 @@ def documents(path: Path, faults: Faults) -> Iterator[Any]:
         raise InputError(f"{path}: {_TOO_DEEP}.") from None
 
 
+class Excerpt(NamedTuple):
+    """Some lines of a JSON Lines file, each with its number. They can be parsed elsewhere."""
+
+    path: Path
+    lines: list[tuple[int, str]]
+    is_last: bool
+
+    def documents(self, faults: Faults) -> Iterator[Any]:
+        found = _records(iter(self.lines), _parse, self.path, faults, self.is_last)
+        return (value for _, value in found)
+
+
+def excerpts(path: Path, size: int, faults: Faults) -> Iterator[Excerpt]:
+    """The whole file, about `size` characters at a time."""
+    lines, length = list[tuple[int, str]](), 0
+    for numbered in _filled(text_lines(path, faults)):
+        if length >= size:
+            yield Excerpt(path, lines, False)
+            lines, length = [], 0
+        lines.append(numbered)
+        length += len(numbered[1])
+    yield Excerpt(path, lines, True)
+
+
+def _filled(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(lines, 1) if line and not line.isspace())
+
+
+def _records(
+    lines: Iterator[tuple[int, str]],
+    parse: Callable[[str], Record],
+    source: object,
+    faults: Faults | None,
+    is_the_end: bool = True,
+) -> Iterator[tuple[int, Record]]:
+    for number, line in lines:
+        try:
+            yield number, parse(line)
+        except RecursionError:
+            raise InputError(f"{source}, line {number}: {_TOO_DEEP}.") from None
+        except (msgspec.ValidationError, InputError) as error:
+            raise InputError(
+                f"{source}, line {number}: is not a record of this format: {error}."
+            ) from None
+        except (msgspec.DecodeError, ValueError) as error:
+            if (more := next(lines, None) or not is_the_end) or faults is None:
+                raise InputError(_invalid(source, number, error, not more) + ".") from None
+            faults.add(_TORN, source, number)
+
+
 def embedded(value: Any) -> Any:
     """Parse a string that holds JSON, even if it was encoded twice. Other values pass through."""
-    for _ in range(2):
+    for _ in range(2) if isinstance(value, str) else ():
         if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value)
+            try:
+                value = _parse(value)
+            except (ValueError, RecursionError):
+                break
     return value
 
 
 def field(value: Any, *path: str) -> Any:
     """`value[a][b]…`, or None if a key is missing. Any level may be a string that holds JSON."""
     for key in path:
-        value = value.get(key) if isinstance(value := embedded(value), dict) else None
+        if not isinstance(value, dict) and not isinstance(value := embedded(value), dict):
+            return None
+        value = value.get(key)
     return value
 
 
 def first_of(record: Any, *keys: str) -> Any:
     """The value of the first of these keys that is neither missing, null nor empty."""
-    values = (record.get(key) for key in keys) if isinstance(record, dict) else ()
-    return next((value for value in values if value is not None and value != ""), None)
+    if isinstance(record, dict):
+        for key in keys:
+            if key in record and (value := record[key]) is not None and value != "":
+                return value
+    return None
 
 
 def _invalid(source: object, line: int, error: Exception, at_the_end: bool = True) -> str:
@@ -110,8 +153,8 @@ def _is_cut_short(error: Exception) -> bool:
     return error.msg.startswith("Unterminated") or bool(_STUB.fullmatch(error.doc, error.pos))
 
 
-def _has_a_value_a_line(path: Path) -> bool:
-    first, *rest = re.split(r"[\r\n]", text_head(path, 2**22).strip(), maxsplit=1)
+def has_a_value_a_line(path: Path) -> bool:
+    first, _, rest = text_head(path, 2**22).strip().replace("\r", "\n").partition("\n")
     if not rest:
         # The first line is the only one, or is very long, so only the file's name can tell.
         return suffix_of(path) in (".jsonl", ".ndjson") and first.startswith("{")

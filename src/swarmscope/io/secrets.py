@@ -6,16 +6,19 @@ from typing import Any
 
 # A key starts a word, though an escape such as \n, %20 or a colour code may come just before it.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;][0-9]m)|(?<=[0-9]{2}m))"
-_PREFIXES = (
-    r"sk-|[sr]k_(?:live|test)_|gsk_|xai-|pplx-|nvapi-|r8_|hf_|lsv2_|tvly-|"
-    r"gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza|ya29\."
+_STARTS = (
+    *("sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "gsk_", "xai-", "pplx-", "nvapi-"),
+    *("r8_", "hf_", "lsv2_", "tvly-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    *("glpat-", "xapp-", "AIza", "ya29."),
 )
+_PREFIXES = "|".join([*map(re.escape, _STARTS), "xox[a-z]-"])
 _LABELS = r"(?i:bearer|api[_-]?key|access[_-]?(?:key|token)|auth[_-]?token|secret(?:[_-]?key)?)"
+_IN_LABELS = ("bearer", "apikey", "accesskey", "accesstoken", "authtoken", "secret", "basic ")
+_SHORTEST_KEY = 16
 
 SIGN_OF_A_SECRET = rf"://|{_PREFIXES}|A[KS]IA|eyJ|{_LABELS}|Basic "
 """Every text that would be masked matches this, in Python and in Polars."""
 
-_SIGN = re.compile(SIGN_OF_A_SECRET)
 _PREFIXED = re.compile(rf"{_START}(?:{_PREFIXES})(?P<rest>[\w-]{{16,}})", re.ASCII)
 _AWS_OR_JWT = re.compile(
     rf"{_START}(?:A[KS]IA[A-Z0-9]{{16}}\b|(?<![_-])eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]*)",
@@ -26,7 +29,7 @@ _LABELLED = re.compile(
     rf"""{_LABELS}[\\"']* ?[:=] ?[\\"']*)(?P<key>[\w.~+/-]{{15,}}[\w+/-]=*)""",
     re.ASCII,
 )
-_URL = re.compile(r"""(?<=[A-Za-z0-9])://[^\s"'<>\\`]+""")
+_URL = re.compile(r"""://(?<=[A-Za-z0-9]://)[^\s"'<>\\`]+""")
 _PASSWORD = re.compile(r"^((?:[^/]*://)?[^/:@]*:)[^/?#]+(?=@)")
 _HOST = re.compile(r"((?:[^/]*://)?)([^/?#]*@|)([^/?#]*)(.*)", re.DOTALL)
 _PARAMETER = re.compile(
@@ -50,9 +53,8 @@ def mask_secrets(text: str) -> str:
     The digits are from the key's hash, so two agents that are named by their keys stay apart.
     A key with neither a known prefix nor a label, such as "Bearer" or "api_key=", is not found.
     """
-    if not _SIGN.search(text):
-        return text
-    return _URL.sub(lambda url: _mask_parts(url[0]), _mask_keys(text))
+    text = _mask_keys(text) if len(text) >= _SHORTEST_KEY else text
+    return _URL.sub(lambda url: _mask_parts(url[0]), text) if "://" in text else text
 
 
 def mask_url(url: str) -> str:
@@ -71,9 +73,18 @@ def masked(value: Any) -> Any:
 
 
 def _mask_keys(text: str) -> str:
-    text = _AWS_OR_JWT.sub(lambda key: _mark(key[0]), text)
-    text = _PREFIXED.sub(lambda key: key[0] if _is_words(key["rest"]) else _mark(key[0]), text)
-    return _LABELLED.sub(lambda m: m[0] if _is_words(m["key"]) else m[1] + _mark(m["key"]), text)
+    """Looking for a plain word is a hundred times quicker than trying a pattern."""
+    if _has_any(text, ("AKIA", "ASIA", "eyJ")):
+        text = _AWS_OR_JWT.sub(lambda key: _mark(key[0]), text)
+    if _has_any(text, (*_STARTS, "xox")):
+        text = _PREFIXED.sub(lambda key: key[0] if _is_words(key["rest"]) else _mark(key[0]), text)
+    if _has_any(text.lower().replace("_", "").replace("-", ""), _IN_LABELS):
+        text = _LABELLED.sub(lambda m: m[0] if _is_words(m["key"]) else m[1] + _mark(m["key"]), text)
+    return text
+
+
+def _has_any(text: str, words: tuple[str, ...]) -> bool:
+    return any(map(text.__contains__, words))
 
 
 def _mask_parts(url: str) -> str:

@@ -83,6 +83,17 @@ def blocks(path: Path, faults: Faults | None) -> Iterator[bytes]:
         faults.add("Archives that end early were read as far as they go", path)
 
 
+def unpacked_size(path: Path) -> float:
+    """The file's size. That of a packed file is estimated from how tightly its start is packed."""
+    with path.open("rb") as raw, suppress(EOFError, zlib.error, gzip.BadGzipFile):
+        unpacked = 0
+        for block in _unpacked(raw, path):
+            if (unpacked := unpacked + len(block)) >= 8 * _BLOCK_BYTES:
+                break
+        return path.stat().st_size * unpacked / max(1, raw.tell())
+    return path.stat().st_size
+
+
 def check_packing(path: Path, packed: int, unpacked: int) -> None:
     if unpacked >= _TRIAL_BYTES and unpacked > MAX_PACKING * packed:
         raise InputError(

@@ -134,7 +134,7 @@ class Monitor:
             seen = list(self._seen)
         reading.topology = self._topology if reading.topology is None else reading.topology
         rows = frame_of(one for one in seen if isinstance(one, Row))
-        reading.add(rows, "monitor", "monitor", reading.faults)
+        reading.rows.add(rows, "monitor", "monitor")
         reading.traces.add(one for one in seen if isinstance(one, Span))
 
     def _raise(self, findings: list[Finding]) -> None:

@@ -7,7 +7,9 @@ import polars as pl
 
 BETWEEN_MESSAGES = "\n\n"
 _LONGEST_PIECE = 500
-_PIECE = rf"[^\n]{{1,{_LONGEST_PIECE}}}\n*|\n+"
+_SOME = rf"[^\n]{{1,{_LONGEST_PIECE}}}"
+_PIECE = rf"{_SOME}(?:\n+|$)|{_SOME} |{_SOME}|\n+"
+"""A line. A long one is cut after a space where it has any, so that its words stay whole."""
 
 
 def pieces_of(messages: Sequence[str]) -> list[str]:

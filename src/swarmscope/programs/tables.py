@@ -20,7 +20,7 @@ from swarmscope.programs.talk.conversation import agent_of_tool
 def tables_of(runs: Sequence[PlayedRun], first: int) -> dict[str, pl.DataFrame]:
     """The runs are numbered from `first`. An edge is a read, or a tool call that hands over."""
     rows = frame_of(replace(row, run=at) for at, run in enumerate(runs) for row in _rows(run))
-    tables = assemble([rows.with_columns(file=pl.lit(""), format=pl.lit("gateway"))], first)
+    tables = assemble(rows.with_columns(file=pl.lit(""), format=pl.lit("gateway")), first)
     tables["runs"] = tables["runs"].drop("file")
     if "agents" in tables:
         how = {p.name: p.named_by for run in runs if run.cast for p in run.cast.parts}

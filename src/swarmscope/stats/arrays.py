@@ -1,9 +1,8 @@
-"""Array types, small array helpers, and the decorator for loops that do not vectorise."""
+"""Array types, and small array helpers."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,20 +11,50 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Keys: TypeAlias = NDArray[np.uint64]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
+class Ragged(NamedTuple):
+    """Lists of any lengths: list k is `values[start[k]:start[k + 1]]`."""
 
-def compiled(function: Function) -> Function:
-    """Compile on first call, and cache the result wherever a folder is writable."""
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    values: Ints
+    start: Ints
+
+    @classmethod
+    def of(cls, values: Ints, sizes: Ints) -> "Ragged":
+        return cls(values, np.append(0, np.cumsum(sizes, dtype=np.int64)))
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.start)
+
+    @property
+    def owner(self) -> Ints:
+        """The list that each value is in."""
+        return np.repeat(np.arange(len(self.start) - 1), self.sizes)
+
+    def take(self, lists: Ints) -> "Ragged":
+        sizes = self.start[lists + 1] - self.start[lists]
+        return Ragged.of(self.values[ranges(self.start[lists], sizes)], sizes)
+
+    def count(self, marked: Bools) -> Ints:
+        """How many values of each list are marked."""
+        return np.diff(np.searchsorted(np.flatnonzero(marked), self.start))
+
+    def totals(self) -> Ints:
+        return np.diff(np.append(0, np.cumsum(self.values))[self.start])
+
+    def to_lists(self) -> list[list[Any]]:
+        values = self.values.tolist()
+        return [values[first:stop] for first, stop in pairwise(self.start.tolist())]
 
 
 def offsets(group: Ints, groups: int) -> Ints:
     """Where each group starts in an array sorted by group, with the length at the end."""
     return np.concatenate([[0], np.cumsum(np.bincount(group, minlength=groups))])
+
+
+def ranges(first: Ints, size: Ints) -> Ints:
+    """`size[k]` consecutive numbers from each `first[k]`, one range after another."""
+    return np.asarray(np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum()))
 
 
 def ratio(top: Any, bottom: Any) -> Floats:

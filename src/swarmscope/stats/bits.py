@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.arrays import Ints
+from swarmscope.stats.kernels import compiled
 
 
 def bit_rows(rows: int, columns: int) -> Ints:
@@ -25,4 +26,4 @@ def ones(word: int) -> int:
     word -= (word >> 1) & 0x5555555555555555
     word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333)
     word = (word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F
-    return (word * 0x0101010101010101) >> 56
+    return (word * 0x0101010101010101) >> 56 & 0xFF

@@ -6,7 +6,8 @@ children. The graph has no cycle, but a parent may be logged after its child.
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Ints, compiled
+from swarmscope.stats.arrays import Bools, Ints
+from swarmscope.stats.kernels import compiled
 
 
 @compiled

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled, offsets
+from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below
 
 Amounts = NDArray[Any]
@@ -41,9 +42,11 @@ def top_percent_share(amounts: Amounts, percent: int, active_only: bool = False)
 
 
 def lorenz(amounts: Amounts, points: int = 21) -> Floats:
-    """The Lorenz curve of a 1-D array: the share held by the poorest 0%, 5%, … 100%."""
-    held = np.concatenate([[0], np.cumsum(shares(np.sort(amounts)))])
-    return np.asarray(np.interp(np.linspace(0, 1, points), np.linspace(0, 1, len(held)), held))
+    """The Lorenz curve: the share held by the poorest 0%, 5%, … 100%."""
+    count, held = amounts.shape[-1], shares(np.sort(amounts))
+    whole, part = np.divmod(np.linspace(0, count, points), 1)
+    at = np.minimum(whole.astype(np.int64), count - 1)
+    return np.asarray(np.cumsum(held, axis=-1)[..., at] - (1 - part - whole + at) * held[..., at])
 
 
 def top_tenth_by_chance(holder: Ints, time: Ints, holders: int, draws: int, key: Keys) -> Floats:

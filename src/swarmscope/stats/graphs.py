@@ -6,35 +6,45 @@ is the messages `period[k]:period[k + 1]`.
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
-from swarmscope.stats.bits import has, ones, put
+from swarmscope.stats.arrays import Bools, Floats, Ints, offsets, ratio
+from swarmscope.stats.kernels import compiled, compiled_after
+from swarmscope.stats.bits import bit_rows, has, ones, put
 
 
-@compiled
-def received(targets: Ints, counted: Bools, weight: Ints, period: Ints, agents: int) -> Ints:
-    """`[row, period, agent]`: the total `weight` of the `counted` messages that each agent got."""
+def received(targets: Ints, weight: Ints, period: Ints, agents: int) -> Ints:
+    """`[row, period, agent]`: the total `weight` of the messages that each agent got. The weights
+    may differ between the rows."""
     counts = np.zeros((len(targets), len(period) - 1, agents), np.int64)
-    # Multiplying by a Boolean compiles to a branch, which takes three times as long.
-    times = counted.view(np.uint8)
-    for row in range(len(targets)):
-        for index in range(len(period) - 1):
-            for message in range(np.uint64(period[index]), np.uint64(period[index + 1])):
-                to = np.uint32(targets[row, message])
-                counts[row, index, to] += times[row, message] * weight[message]
+    _count(targets, np.broadcast_to(weight, targets.shape), period, counts)
     return counts
 
 
+@compiled_after(400_000, lambda targets, *_: targets.size)
+def _count(targets: Ints, weight: Ints, period: Ints, counts: Ints) -> None:
+    for row in range(len(targets)):
+        for index in range(len(period) - 1):
+            for message in range(np.uint64(period[index]), np.uint64(period[index + 1])):
+                counts[row, index, np.uint32(targets[row, message])] += weight[row, message]
+
+
+def persistence(sender: Ints, targets: Ints, period: Ints, agents: int, runs: int = 1) -> Floats:
+    """`[row, period]`: the Jaccard similarity between a period and the one before it, of the sets
+    of pairs who wrote to each other both ways. The periods are split evenly among the `runs`. The
+    result is NaN for a run's first period, and if both sets are empty."""
+    result = np.full((len(targets), len(period) - 1), np.nan)
+    if (epochs := (len(period) - 1) // runs) > 1:
+        _overlaps(sender, targets, period, epochs, bit_rows(2 * agents, agents), result)
+    return result
+
+
 @compiled
-def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Floats:
-    """`[row, period − 1]`: the Jaccard similarity between a period and the one before it, of the
-    sets of pairs who wrote to each other both ways. NaN if both sets are empty."""
-    periods = len(period) - 1
-    result = np.full((len(targets), max(periods - 1, 0)), np.nan)
-    wrote = np.zeros((2 * agents if periods > 1 else 0, (agents + 63) // 64), np.int64)
-    for row in range(len(targets) if periods > 1 else 0):
+def _overlaps(
+    sender: Ints, targets: Ints, period: Ints, epochs: int, wrote: Ints, result: Floats
+) -> None:
+    agents = len(wrote) // 2
+    for row in range(len(targets)):
         before = 0
-        wrote[:] = 0
-        for index in range(periods):
+        for index in range(len(period) - 1):
             now, then = index % 2 * agents, (index + 1) % 2 * agents
             wrote[now : now + agents] = 0
             pairs = lasting = 0
@@ -44,49 +54,62 @@ def persistence(sender: Ints, targets: Ints, period: Ints, agents: int) -> Float
                 pairs += new
                 lasting += new & has(wrote, then + a, b) & has(wrote, then + b, a)
                 put(wrote, now + a, b)
-            if index and pairs + before:
-                result[row, index - 1] = lasting / (pairs + before - lasting)
+            if index % epochs and pairs + before:
+                result[row, index] = lasting / (pairs + before - lasting)
             before = pairs
-    return result
 
 
-@compiled
 def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
     """The share of connected ordered pairs of other agents that removing `lost` disconnects.
 
     Paths are directed and ignore timing. The result is NaN if no pair is connected. Above 1,024
     agents, it is estimated from the paths that start at 256 evenly spaced agents.
     """
-    order = np.argsort(source)
-    start = np.searchsorted(source[order], np.arange(agents + 1))
-    onwards, joined = target[order], np.zeros(2)
+    return float(cut_shares(np.zeros_like(source), source, target, agents, np.array([lost]))[0])
+
+
+def cut_shares(run: Ints, source: Ints, target: Ints, agents: int, lost: Ints) -> Floats:
+    """`cut_share` for several runs, of which run r loses the agent `lost[r]`."""
+    node, onwards = np.divmod(np.unique((run * agents + source) * agents + target), agents)
     origins = np.arange(agents) if agents <= 1024 else np.arange(256) * agents // 256
-    queue, queued = np.empty(agents, np.int64), np.zeros(agents, np.bool_)
-    for without in range(2):
-        # Sixty-four origins at a time, as the bits of a word.
-        for first in range(0, len(origins), 64):
-            reached, head, tail = np.zeros(agents, np.int64), 0, 0
-            for bit, origin in enumerate(origins[first : first + 64]):
-                if origin != lost:
-                    reached[origin], queue[tail], queued[origin] = 1 << bit, origin, True
-                    tail += 1
-            joined[without] -= tail
-            while head < tail:
-                node = queue[head % agents]
-                queued[node], head = False, head + 1
-                for at in range(start[node], start[node + 1]):
-                    onward = onwards[at]
-                    if reached[node] & ~reached[onward] and not (without and onward == lost):
-                        reached[onward] |= reached[node]
-                        if not queued[onward]:
-                            queue[tail % agents], queued[onward] = onward, True
-                            tail += 1
-            for node in range(agents):
-                joined[without] += ones(reached[node]) if node != lost else 0
-    return float(1 - joined[1] / joined[0])
+    joined, scratch = np.zeros((2, len(lost)), np.int64), np.zeros((3, agents), np.int64)
+    _connect(offsets(node, len(lost) * agents), onwards, origins, lost, scratch, joined)
+    return 1 - ratio(joined[1], joined[0])
 
 
-@compiled
+@compiled_after(20_000, lambda _, onwards, origins, *__: len(onwards) * (1 + len(origins) // 8))
+def _connect(
+    start: Ints, onwards: Ints, origins: Ints, losses: Ints, scratch: Ints, joined: Ints
+) -> None:
+    """Count each run's connected pairs, with paths through its lost agent and then without."""
+    reached, queue, queued, agents = scratch[0], scratch[1], scratch[2], scratch.shape[1]
+    for run in range(len(losses)):
+        lost, base = losses[run], run * agents
+        for without in range(2):
+            # Sixty-two origins at a time, as the bits of a word.
+            for first in range(0, len(origins), 62):
+                head = tail = 0
+                for bit in range(min(62, len(origins) - first)):
+                    if (origin := origins[first + bit]) != lost:
+                        reached[origin], queue[tail], queued[origin] = 1 << bit, origin, True
+                        tail += 1
+                joined[without, run] -= tail
+                while head < tail:
+                    node = queue[head % agents]
+                    queued[node], head = False, head + 1
+                    for at in range(start[base + node], start[base + node + 1]):
+                        onward = onwards[at]
+                        if reached[node] & ~reached[onward] and not (without and onward == lost):
+                            reached[onward] |= reached[node]
+                            if not queued[onward]:
+                                queue[tail % agents], queued[onward] = onward, True
+                                tail += 1
+                for node in range(agents):
+                    joined[without, run] += ones(reached[node]) if node != lost else 0
+                    reached[node] = 0
+
+
+@compiled_after(40_000, lambda traffic, *_: len(traffic) ** 3)
 def nearly_cut_share(traffic: Floats, lost: int, trickle: float) -> float:
     """`cut_share` for a matrix of counts, where a mere trickle around `lost` is no path.
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Ints, compiled
+from swarmscope.stats.arrays import Bools, Ints
+from swarmscope.stats.kernels import compiled_after
 
 
 class Repeats(NamedTuple):
@@ -17,7 +18,7 @@ class Repeats(NamedTuple):
     period: Ints
 
 
-@compiled
+@compiled_after(100_000, lambda sender, *_: len(sender))
 def chains(sender: Ints, target: Ints, hands_off: Bools, agents: int) -> Ints:
     """Number the chains. A message continues the chain of the last one that its sender received
     and has not passed on. Failing that, a handoff continues its sender's last chain, because a

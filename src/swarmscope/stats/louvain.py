@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.kernels import compiled, compiled_after
 from swarmscope.stats.random import shuffle
 
 # Stop once at most 1 node in 200 moves: the last few moves would each cost a pass over all edges.
 _SETTLED = 200
 
 
-@compiled
 def modularities(
     sender: Ints, targets: Ints, weight: Ints, period: Ints, agents: int, stream: Keys
 ) -> Floats:
@@ -18,37 +18,52 @@ def modularities(
     The graph is undirected, and message m adds `weight[m]` to its edge; period k is
     `period[k]:period[k + 1]`. One greedy search in a random order gives a lower bound on the best
     Q. Random graphs score well above zero, so compare Q with that of a null model under the same
-    search. Gains are exact integers, which holds up to a total weight of a billion.
+    search. Gains are exact integers, which holds up to a total weight of a billion. The periods are
+    split evenly among the keys of `stream`.
     """
-    result = np.full((len(targets), len(period) - 1), np.nan)
+    result, most = np.full((len(targets), len(period) - 1), np.nan), int(np.diff(period).max())
     # An edge is its two ends and then its weight. A neighbour is a node and then that weight.
-    ends, neighbour = (
-        np.empty((3, len(sender)), np.int64),
-        np.empty((2, 2 * len(sender)), np.uint32),
-    )
+    ends, neighbour = np.empty((3, most), np.int64), np.empty((2, 2 * most), np.uint32)
     space = np.zeros((7, agents + 1), np.int64)
+    _search_all(sender, targets, weight, period, ends, neighbour, space, stream, result)
+    return result
+
+
+@compiled_after(30_000, lambda _, targets, *__: targets.size)
+def _search_all(
+    sender: Ints,
+    targets: Ints,
+    weight: Ints,
+    period: Ints,
+    ends: Ints,
+    neighbour: Ints,
+    space: Ints,
+    streams: Keys,
+    result: Floats,
+) -> None:
+    periods = len(period) - 1
     for row in range(len(targets)):
-        for index in range(len(period) - 1):
+        for index in range(periods):
             first, edges = period[index], period[index + 1] - period[index]
             for edge in range(edges):
                 ends[0, edge], ends[1, edge] = sender[first + edge], targets[row, first + edge]
                 ends[2, edge] = weight[first + edge]
             if edges:
-                result[row, index] = _search(ends, edges, agents, neighbour, space, stream)
-    return result
+                stream = streams[index * len(streams) // periods :]
+                result[row, index] = _search(ends, edges, neighbour, space, stream)
 
 
 @compiled
-def _search(
-    ends: Ints, edges: int, nodes: int, neighbour: Ints, space: Ints, stream: Keys
-) -> float:
+def _search(ends: Ints, edges: int, neighbour: Ints, space: Ints, stream: Keys) -> float:
     """Move nodes, merge each community into one node, and repeat. Overwrites `ends`."""
     degree, total, community, number = space[0], space[1], space[2], space[3]
-    volume = 2 * ends[2, :edges].sum()
-    degree[:] = 0
+    nodes, volume = len(degree) - 1, 0
+    for node in range(nodes):
+        degree[node] = 0
     for edge in range(edges):
         degree[ends[0, edge]] += ends[2, edge]
         degree[ends[1, edge]] += ends[2, edge]
+        volume += 2 * ends[2, edge]
     while _move_nodes(ends, edges, nodes, volume, neighbour, space, stream):
         merged = between = 0
         for node in range(nodes):
@@ -60,10 +75,13 @@ def _search(
             ends[0, between], ends[1, between], ends[2, between] = one, other, ends[2, edge]
             between += one != other
         nodes, edges = merged, between
-    expected = 0.0
+    expected, crossing = 0.0, 0
     for node in range(nodes):
-        expected += (degree[node] / volume) ** 2
-    return float(1 - 2 * ends[2, :edges].sum() / volume - expected)
+        share = degree[node] / volume
+        expected += share * share
+    for edge in range(edges):
+        crossing += 2 * ends[2, edge]
+    return float(1 - crossing / volume - expected)
 
 
 @compiled
@@ -73,7 +91,8 @@ def _move_nodes(
     """Put each node in the neighbouring community that gains most, until almost none gains."""
     degree, total, community, order = space[0], space[1], space[2], space[3, :nodes]
     start, links, met = space[4], space[5], space[6]
-    start[:] = 0
+    for node in range(nodes + 1):
+        start[node] = 0
     for edge in range(edges):
         start[ends[0, edge]] += 1
         start[ends[1, edge]] += 1

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below, shuffle
 
 PERMUTATIONS = 10_000

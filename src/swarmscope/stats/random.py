@@ -8,7 +8,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.kernels import compiled
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

@@ -10,43 +10,110 @@ import re
 import numpy as np
 import polars as pl
 
-from swarmscope.stats.arrays import Ints
+from swarmscope.stats.arrays import Ints, Keys, Ragged
+from swarmscope.stats.kernels import compiled_after
 
 WIDTH = 4
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts that put no spaces between words. Each character counts as a word."""
-_WORD = rf"[{_UNSPACED}]|[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+"
+_LETTER = rf"[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]"
 _CODED = r"\\+u[0-9a-fA-F]{4}|&(?:#x?[0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});"
-_MIXER, _TEXTS_AT_ONCE = np.int64(0x2545F4914F6CDD1D), 5_000
+_BETWEEN_WORDS, _IN_A_WORD, _A_WORD = range(3)
+_WORD_MIXER, _SHINGLE_MIXER = np.uint64(0x5851F42D4C957F2D), np.uint64(0x2545F4914F6CDD1D)
+_EMPTY, _SHIFT = np.uint64(0), np.uint64(29)
+_TEXTS_AT_ONCE = 5_000
 
 
 def words_of(texts: pl.Series) -> pl.Series:
     """A list of lower-case words for each text."""
+    return _plain(texts).str.extract_all(f"[{_UNSPACED}]|{_LETTER}+")
+
+
+def hashed_words(texts: pl.Series) -> Ragged:
+    """A hash of each of the words that `words_of` gives, made without a string for each."""
+    found, counts = [np.empty(0, np.int64)], np.zeros(len(texts), np.int64)
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        some = _plain(texts[first : first + _TEXTS_AT_ONCE]) + " "
+        letters = np.frombuffer(some.str.join().item().encode("utf-32-le"), np.uint32)
+        hashes, stops = np.empty(len(letters), np.uint64), some.str.len_chars().cum_sum().to_numpy()
+        words = _hash_words(letters, _kinds(letters), stops, hashes, counts[first:])
+        found.append(hashes[:words].astype(np.int64))
+    return Ragged.of(np.concatenate(found), counts)
+
+
+def shingles_of(words: Ragged, texts: Ragged | None = None) -> Ragged:
+    """Each text's shingles, in order. A text of one to three words has one shingle.
+
+    `words` are from `hashed_words`. Each of `texts` lists the ones that it is joined from.
+    """
+    if texts is None:
+        texts = Ragged(np.arange(len(words.start) - 1), np.arange(len(words.start)))
+    first, stop = words.start[texts.values], words.start[texts.values + 1]
+    lengths = Ragged(stop - first, texts.start).totals()
+    sizes = np.maximum(lengths - WIDTH + 1, lengths > 0)
+    shingles = Ragged.of(np.empty(sizes.sum(), np.int64), sizes)
+    unsigned = words.values.view(np.uint64), shingles.values.view(np.uint64)
+    _hash_shingles(first, stop, texts.start, *unsigned)
+    return shingles
+
+
+def _plain(texts: pl.Series) -> pl.Series:
     coded = texts.str.contains(_CODED).arg_true()
     if len(coded):
         decoded = [re.sub(_CODED, _decoded, text) for text in texts.gather(coded)]
         texts = texts.clone().scatter(coded, decoded)
-    return texts.str.replace_all(r"\\+[nrt]", " ").str.to_lowercase().str.extract_all(_WORD)
-
-
-def shingles_of(texts: pl.Series) -> list[Ints]:
-    """Each text's shingles, in order. A text of one to three words has one shingle."""
-    found: list[Ints] = []
-    for first in range(0, len(texts), _TEXTS_AT_ONCE):
-        words = words_of(texts[first : first + _TEXTS_AT_ONCE])
-        padded = words.list.concat(pl.Series([[""] * (WIDTH - 1)])).explode()
-        hashes = padded.hash().to_numpy().view(np.int64)
-        mixed = np.zeros(len(hashes) - WIDTH + 1, np.int64)
-        for offset in range(WIDTH):
-            mixed = mixed * _MIXER + hashes[offset : offset + len(mixed)]
-        start = 0
-        for count in words.list.len():
-            found.append(mixed[start : start + max(count - WIDTH + 1, min(count, 1))])
-            start += count + WIDTH - 1
-    return found
+    return texts.str.replace_all(r"\\+[nrt]", " ").str.to_lowercase()
 
 
 def _decoded(code: re.Match[str]) -> str:
     if code[0].startswith("&"):
         return html.unescape(code[0])
     return chr(int(code[0][-4:], 16)).encode(errors="replace").decode()
+
+
+def _kinds(letters: Ints) -> Ints:
+    """By code point, what each of these characters is to a word."""
+    codes = np.union1d(np.arange(128), letters[letters >= 128])
+    characters = pl.Series([*map(chr, codes.tolist())])
+    kinds = np.full(codes[-1] + 1, _BETWEEN_WORDS, np.int8)
+    for kind, pattern in ((_IN_A_WORD, _LETTER), (_A_WORD, f"[{_UNSPACED}]")):
+        kinds[codes[characters.str.contains(pattern).to_numpy()]] = kind
+    return kinds
+
+
+@compiled_after(600_000, lambda letters, *_: len(letters))
+def _hash_words(letters: Ints, kinds: Ints, stops: Ints, hashes: Keys, counts: Ints) -> int:
+    """Text k ends at `stops[k]`, with a space. Gives the number of words in all."""
+    words, first = 0, 0
+    for text in range(len(stops)):
+        before, word, is_open = words, _EMPTY, False
+        for letter in letters[first : stops[text]]:
+            kind = kinds[letter]
+            if is_open and kind != _IN_A_WORD:
+                hashes[words], words, word = word ^ word >> _SHIFT, words + 1, _EMPTY
+            if kind == _A_WORD:
+                hashes[words], words = letter * _WORD_MIXER, words + 1
+            elif kind == _IN_A_WORD:
+                word = (word ^ letter) * _WORD_MIXER
+            is_open = kind == _IN_A_WORD
+        counts[text], first = words - before, stops[text]
+    return words
+
+
+@compiled_after(300_000, lambda *arguments: len(arguments[-1]))
+def _hash_shingles(first: Ints, stop: Ints, start: Ints, words: Keys, shingles: Keys) -> None:
+    """Text k has the pieces `start[k]:start[k + 1]`, and piece p the words `first[p]:stop[p]`."""
+    at = 0
+    for text in range(len(start) - 1):
+        # The hashes of the last word, and of the last two, three and four.
+        one = two = three = four = _EMPTY
+        length = 0
+        for piece in range(start[text], start[text + 1]):
+            for word in words[first[piece] : stop[piece]]:
+                four, three = (three + word) * _SHINGLE_MIXER, (two + word) * _SHINGLE_MIXER
+                two, one = (one + word) * _SHINGLE_MIXER, word * _SHINGLE_MIXER
+                length += 1
+                if length >= WIDTH:
+                    shingles[at], at = four, at + 1
+        if 0 < length < WIDTH:
+            shingles[at], at = four, at + 1

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
+from swarmscope.stats.arrays import Bools, Floats, Ints, offsets
+from swarmscope.stats.kernels import compiled
 
 FUNCTION_WORDS = frozenset(
     {"the", "was", "were", "are", "and", "for", "with", "from", "that", "this"}
@@ -20,18 +21,33 @@ _UNSPACED = re.compile("([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+)")
 _SHORT_WORDS = re.compile(f"{_UNSPACED.pattern}|[\uac00-\ud7a3]{{2}}")
 
 
+class _Blanks(dict[int, int]):
+    """A table for `str.translate`, which makes a space of all but letters, digits and marks."""
+
+    def __missing__(self, code: int) -> int:
+        return self.setdefault(code, code if unicodedata.category(chr(code))[0] in "LNM" else 32)
+
+
+_BLANKS = _Blanks()
+
+
 @lru_cache(maxsize=2**14)
 def tokens(text: str) -> tuple[str, ...]:
     """Lower-case runs of letters and digits, in any script: `[a-z0-9]+` for ASCII text."""
+    return tuple(_spaced(text).split())
+
+
+def _spaced(text: str) -> str:
+    """The tokens, with only spaces between them."""
     if text.isascii():
-        return tuple(re.findall("[a-z0-9]+", text.lower()))
-    folded = unicodedata.normalize("NFKC", text).lower()
-    spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in folded)
-    found: list[str] = []
-    for word in _UNSPACED.sub(r" \1 ", spaced).split():
-        pairs = [word[i : i + 2] for i in range(len(word) - 1)] if _UNSPACED.match(word) else []
-        found += pairs or [word]
-    return tuple(found)
+        return text.lower().translate(_BLANKS)
+    spaced = unicodedata.normalize("NFKC", text).lower().translate(_BLANKS)
+    return _UNSPACED.sub(_in_pairs, spaced)
+
+
+def _in_pairs(found: re.Match[str]) -> str:
+    word = found[0]
+    return f" {' '.join(word[at : at + 2] for at in range(max(1, len(word) - 1)))} "
 
 
 def is_keyword(token: str) -> bool:
@@ -49,18 +65,18 @@ class Corpus(NamedTuple):
 
 
 def corpus_of(texts: Iterable[str]) -> Corpus:
-    vocabulary: dict[str, int] = {}
-    start, terms, counts = [0], [], []
-    for text in texts:
-        for token, count in Counter(tokens(text)).items():
-            terms.append(vocabulary.setdefault(token, len(vocabulary)))
-            counts.append(count)
-        start.append(len(terms))
+    """Terms are numbered, and listed in each document, in the order in which they first occur."""
+    spaced = pl.Series([*map(_spaced, texts)], dtype=pl.String)
+    found = pl.DataFrame({"token": spaced.str.split(" ")}).with_row_index("document")
+    found = found.explode("token").filter(pl.col("token") != "")
+    vocabulary = found["token"].unique(maintain_order=True)
+    found = found.with_columns(pl.col("token").cast(pl.Enum(vocabulary)).to_physical())
+    counts = found.group_by("document", "token", maintain_order=True).len()
     return Corpus(
         # Unsigned, so that compiled loops need not allow for indices from the end.
-        np.array(start, np.uint32),
-        np.array(terms, np.uint32),
-        np.array(counts, np.float64),
+        offsets(counts["document"].to_numpy(), len(spaced)).astype(np.uint32),
+        np.array(counts["token"].to_numpy(), np.uint32),
+        np.array(counts["len"].to_numpy(), np.float64),
         np.array([is_keyword(token) for token in vocabulary], np.bool_),
     )
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, compiled, offsets
+from swarmscope.stats.arrays import Bools, Floats, Ints, offsets
+from swarmscope.stats.kernels import compiled
 
 
 class Network(NamedTuple):

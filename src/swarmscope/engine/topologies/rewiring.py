@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.arrays import Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below, shuffle
 
 

@@ -12,6 +12,7 @@ from swarmscope.importers.spans.joining import joined
 from swarmscope.importers.spans.runs import TracedRun
 from swarmscope.importers.spans.tree import Key, Tree
 from swarmscope.io.faults import Faults
+from swarmscope.io.progress import counted
 
 WHERE = "spans"
 
@@ -41,21 +42,23 @@ class Traces:
                 self._repeats += 1
                 self._spans[key] = max(known, span, key=_fullness)
 
-    def rows(self, faults: Faults) -> Iterator[Row]:
+    def runs(self, faults: Faults) -> Iterator[list[Row]]:
+        """The rows of each run."""
         if self._repeats:
             faults.add("Spans that were exported again count once", WHERE, times=self._repeats)
-        runs = self._runs(faults)
+        runs = self._runs(faults) if self._spans else []
         mark_copies(call for run in runs for call in run.calls.values())
         members: list[str] = []
-        for run in runs:
+        for run in counted(runs, "Putting spans in order", len(runs), "runs"):
             # Agents may be created in traces of their own, before the run that uses them.
             members += run.members()
             if not run.is_empty():
                 first = run.tree.spans[0]
                 file = asides.first_file(self._files[first.trace, first.id])
-                for row in (file, *run.rows(), *map(asides.member, dict.fromkeys(members))):
+                rows = [file, *run.rows(), *map(asides.member, dict.fromkeys(members))]
+                for row in rows:
                     row.run = run.name
-                    yield row
+                yield rows
                 members = []
 
     def _runs(self, faults: Faults) -> list[TracedRun]:
@@ -63,7 +66,7 @@ class Traces:
         spans.sort(key=lambda s: (s.start, -s.end, s.trace, s.id))
         runs, hosts = joined(spans, (note for own in notes.values() for note in own), faults)
         found = []
-        for run in runs:
+        for run in counted(runs, "Linking spans", len(runs), "runs"):
             own = [note for trace in dict.fromkeys(s.trace for s in run) for note in notes[trace]]
             found.append(TracedRun(Tree([_tidied(s, faults) for s in run], hosts), own, faults))
         return found

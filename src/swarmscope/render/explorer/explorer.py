@@ -98,7 +98,8 @@ class Explorer:
         log, journal = _only(self._log, wanted), None if self.redact else journal_of(self._log)
         texts = None if self.redact else log.table("texts").lazy()
         entries = entries_of(log, bool(journal)).with_row_index("order")
-        pack = Pack(EntryWords(texts, log.table("facts"), journal), Tallies.of(log), room)
+        words = EntryWords(texts, log.table("facts"), journal)
+        pack = Pack(words, Tallies.of(log).rankings(), room)
         pack.add(entries.filter(pl.col("run").is_in(self._include)), forced=True)
         pack.add(cited.join(entries, on=["run", "id"], maintain_order="left"))
         # Of a run that does not fit, the busiest agents' entries are the likeliest to be sought.

@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from swarmscope.document import Row
-from swarmscope.io.secrets import masked
-from swarmscope.render.explorer.tallies import Tallies
 from swarmscope.render.explorer.words import EntryWords
 
 _MOST_CHARACTERS, _AT_ONCE = 20_000, 2_000
@@ -22,11 +21,17 @@ def as_json(content: Any) -> str:
     return text.replace("<", "\\u003c").encode(errors="replace").decode()
 
 
+def _bytes(content: Any) -> int:
+    """The size of its `as_json`, for content that came from a frame."""
+    encoded = msgspec.json.encode(content)
+    return len(encoded) + 5 * encoded.count(b"<")
+
+
 class Pack:
     """Rows in the form that script/embedded.js reads. Each text is stored once."""
 
-    def __init__(self, words: EntryWords, tallies: Tallies, room: int) -> None:
-        self._words, self._tallies, self._room = words, tallies, room
+    def __init__(self, words: EntryWords, rankings: dict[int, Row], room: int) -> None:
+        self._words, self._ranked, self._room = words, rankings, room
         self._texts: dict[str, int] = {}
         self._rows: dict[tuple[int, int], list[Any]] = {}
         self._rankings: dict[int, Row] = {}
@@ -35,21 +40,16 @@ class Pack:
     def add(self, entries: pl.DataFrame, forced: bool = False) -> None:
         """In order, until the room is used up. Forced ones go in whole, and take none of it."""
         room = self._room
-        for entry in self._worded(entries, None if forced else _MOST_CHARACTERS):
+        for order, entry in self._worded(entries, None if forced else _MOST_CHARACTERS):
             if (key := (entry["run"], entry["id"])) in self._rows:
                 continue
             if self._room <= 0 and not forced:
                 return
             self._add_run(entry["run"])
-            numbered = [self._number(entry.get(field)) for field in _WORDED]
+            numbered = map(self._number, map(entry.get, _WORDED))
             sources = entry["sources"] and [*map(self._number, entry["sources"])]
-            self._rows[key] = [
-                entry["order"],
-                *(entry[field] for field in _PLAIN),
-                *numbered,
-                sources,
-            ]
-            self._room -= len(as_json(self._rows[key])) + 3
+            self._rows[key] = [order, *map(entry.get, _PLAIN), *numbered, sources]
+            self._room -= _bytes(self._rows[key]) + 3
             if "prompt" in entry:
                 self._rows[key].append(0)  # It has a prompt, which the page may lack.
                 self._prompts[key] = entry["prompt"]
@@ -65,25 +65,24 @@ class Pack:
 
     def _add_run(self, run: int) -> None:
         if run not in self._rankings:
-            self._rankings[run] = masked(self._tallies.of_runs(run).ranking())
-            self._room -= len(as_json(self._rankings[run]).encode()) + 10
+            self._rankings[run] = self._ranked[run]
+            self._room -= _bytes(self._rankings[run]) + 10
 
     def to_json(self) -> str:
         rows = [row[1:] for row in sorted(self._rows.values(), key=lambda row: row[0])]
         return as_json({"texts": list(self._texts), "entries": rows, "runs": self._rankings})
 
-    def _worded(self, entries: pl.DataFrame, most: int | None) -> Iterator[Row]:
+    def _worded(self, entries: pl.DataFrame, most: int | None) -> Iterator[tuple[int, Row]]:
         for some in entries.iter_slices(_AT_ONCE):
-            rows = zip(some["order"], self._words.of(some, most), strict=True)
-            yield from (row | {"order": order} for order, row in rows)
+            yield from zip(some["order"].to_list(), self._words.of(some, most), strict=True)
 
     def _add_prompt(self, key: tuple[int, int]) -> None:
         lines: Sequence[str] = self._prompts.pop(key).splitlines(keepends=True)
         self._rows[key][-1] = [*map(self._number, lines)]
-        self._room -= len(as_json(self._rows[key][-1]))
+        self._room -= _bytes(self._rows[key][-1])
 
     def _number(self, text: str | None) -> int | None:
         if text is not None and text not in self._texts:
             self._texts[text] = len(self._texts)
-            self._room -= len(as_json(text).encode()) + 1
+            self._room -= _bytes(text) + 1
         return None if text is None else self._texts[text]

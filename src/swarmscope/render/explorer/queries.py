@@ -53,7 +53,7 @@ class LogQueries:
         return self._read(self._entries.filter(_ID.is_in(ids), run=int(asked["run"])))
 
     def ranking(self, asked: Asked) -> Row:
-        return dict(masked(self._tallies.of_runs(int(asked["run"])).ranking()))
+        return self._tallies.of_runs(int(asked["run"])).ranking()
 
     def edges(self, asked: Asked) -> Any:
         links = self._tallies.links.filter(True, *_in_scope(asked))

@@ -7,6 +7,7 @@ import polars as pl
 
 from swarmscope.analysis.run_arrays import WEIGHT, RunArrays
 from swarmscope.document import Row
+from swarmscope.document.rows import masked_table
 from swarmscope.log import Log
 from swarmscope.render.explorer.entries import by_name, citations
 
@@ -74,39 +75,47 @@ class Tallies:
     def of_runs(self, *runs: int) -> "Tallies":
         return Tallies(*(frame.filter(pl.col("run").is_in(runs)) for frame in vars(self).values()))
 
-    def summed(self) -> "Tallies":
-        """With one row for each name and each edge, whatever the run."""
-        agents = self.agents.group_by("name").agg(
+    def summed(self, *kept: str) -> "Tallies":
+        """With one row for each name and each edge, whatever the run, unless "run" is `kept`."""
+        agents = self.agents.group_by(*kept, "name").agg(
             *_sums("events", "tokens", "cost"),
             type=pl.when(pl.col("type").n_unique() == 1).then(pl.first("type")),
         )
-        links = self.links.group_by(_EDGE).agg(_sums("count", "tokens", "cost"))
+        links = self.links.group_by(*kept, *_EDGE).agg(_sums("count", "tokens", "cost"))
         return Tallies(self.runs, agents, links)
 
     def ranking(self) -> Row:
-        """The busiest agents and edges, as rows whose columns script/tables.js names."""
-        whole = self.summed()
-        agents, messages = whole.agents, whole.links.filter(~pl.col("built"))
+        """Of all the runs together."""
+        rounds = pl.when(pl.len() == 1).then(pl.first("rounds")).otherwise(0)
+        whole = self.runs.select(pl.sum("events", "messages"), rounds)
+        frames = (frame.with_columns(run=0) for frame in (whole, self.agents, self.links))
+        return Tallies(*frames).rankings()[0]
+
+    def rankings(self) -> dict[int, Row]:
+        """Each run's busiest agents and edges, as rows whose columns script/tables.js names."""
+        by_run = self.summed("run")
+        agents, messages = by_run.agents, by_run.links.filter(~pl.col("built"))
         for name, links, end in (
             ("received", messages, "target"),
             ("sent", messages, "source"),
-            ("cited", whole.links.filter("built"), "source"),
+            ("cited", by_run.links.filter("built"), "source"),
         ):
-            counts = links.group_by(name=end).agg(pl.sum("count").alias(name))
-            agents = agents.join(counts, on="name", how="left")
+            counts = links.group_by("run", name=end).agg(pl.sum("count").alias(name))
+            agents = agents.join(counts, on=["run", "name"], how="left")
         counted = "received", "sent", "cited", "events"
         agents = agents.with_columns(pl.col(counted).fill_null(0))
         busy = pl.sum_horizontal(counted[:3])
-        agents = agents.sort(-busy, -pl.col("events").cast(pl.Int64), "name")[:MOST_AGENTS]
-        return {
-            "agents": agents.select("name", "type", *counted, "tokens", "cost").rows(),
-            "edges": busiest_edges(whole.links),
-            "agentCount": len(whole.agents),
-            "edgeCount": len(whole.links),
-            "events": int(self.runs["events"].sum()),
-            "messages": int(self.runs["messages"].sum()),
-            "rounds": self.runs["rounds"][0] if len(self.runs) == 1 else 0,
-        }
+        agents = agents.sort(-busy, -pl.col("events").cast(pl.Int64), "name")
+        agents = agents.select("run", "name", "type", *counted, "tokens", "cost")
+        totals = self.runs.select("run", "events", "messages", "rounds")
+        found = totals.rows_by_key("run", named=True, unique=True)
+        edges = by_run.links.sort(-pl.col("count"), *_EDGE)
+        for what, table, most in (("agent", agents, MOST_AGENTS), ("edge", edges, MOST_EDGES)):
+            first = masked_table(table.filter(pl.int_range(pl.len()).over("run") < most))
+            rows, sizes = first.rows_by_key("run"), dict(table["run"].value_counts().rows())
+            for run, ranking in found.items():
+                ranking |= {f"{what}s": rows.get(run, []), f"{what}Count": sizes.get(run, 0)}
+        return dict(found)
 
 
 def busiest_edges(links: pl.DataFrame) -> list[tuple[object, ...]]:

@@ -1,7 +1,6 @@
 """The words of entries, from the log's texts and the journal. API keys are masked."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import polars as pl
 
 from swarmscope.document import Row
+from swarmscope.document.rows import masked_table
 from swarmscope.errors import Diverged
-from swarmscope.io.secrets import mask_secrets, masked
+from swarmscope.io.secrets import masked
 from swarmscope.log import Log
 from swarmscope.models.journal import Journal
 from swarmscope.models.messages import CallKey
@@ -31,6 +31,7 @@ FIELDS = (
 )
 _QUOTING = ("message", "post")
 _KEY = ("run", "round", "step", "caller", "attempt")
+_SAYING = (*_KEY, "kind", "text", "pieces", "clues", "value")
 
 
 def journal_of(log: Log) -> Journal | None:
@@ -52,18 +53,29 @@ class EntryWords:
         self._texts, self._journal = texts, journal
         self._facts = facts.drop_nulls(["agent", "value"]).unique(["run", "epoch", "value"])
 
-    def of(self, entries: pl.DataFrame, most: int | None) -> Iterator[Row]:
+    def of(self, entries: pl.DataFrame, most: int | None) -> list[Row]:
         """Each entry's fields. Its `text`, `prompt` and `reasoning` have `most` characters."""
+        shown = masked_table(entries.select(FIELDS)).to_dicts()
+        for row in shown:
+            row["sources"] = row["sources"] and masked(row["sources"])
         if self._texts is None:
-            yield from masked(entries.select(FIELDS).to_dicts())
-            return
+            return shown
         entries = entries.join(self._quoted(entries), ["run", "id"], "left", maintain_order="left")
         ids = pl.concat([entries["text"], entries["pieces"].explode(), entries["clues"].explode()])
         wanted = self._texts.filter(pl.col("text").is_in(ids.drop_nulls().unique().implode()))
         texts = dict(wanted.collect(engine="streaming").iter_rows())
-        for row in entries.iter_rows(named=True):
-            words = {key: _cut(text, most) for key, text in self._said(row, texts).items() if text}
-            yield masked({field: row[field] for field in FIELDS}) | words
+        sayings = entries.select(name for name in _SAYING if name in entries).iter_rows(named=True)
+        said = [
+            (row, key, text)
+            for row, entry in zip(shown, sayings, strict=True)
+            for key, text in self._said(entry, texts).items()
+            if text
+        ]
+        # Masked first, since half a key would not be recognised.
+        safe = masked_table(pl.DataFrame({"text": [text for *_, text in said]}))["text"]
+        for (row, key, _), text in zip(said, safe.to_list(), strict=True):
+            row[key] = _cut(text, most)
+        return shown
 
     def search(self, entries: pl.DataFrame, query: str) -> pl.DataFrame:
         """The entries whose text holds the query, in any case. Prompts only repeat what others
@@ -102,11 +114,9 @@ class EntryWords:
             call = self._journal.look_up(CallKey(*(row[key] for key in _KEY)))
             if not call:
                 return {}
-            return {
-                "text": call[1].text,
-                "prompt": _prompt(call[0]),
-                "reasoning": call[1].reasoning,
-            }
+            said = {"text": call[1].text, "prompt": _prompt(call[0]), "reasoning": call[1].reasoning}
+            # A model can emit half of a surrogate pair, which a frame cannot hold.
+            return {key: (text or "").encode(errors="replace").decode() for key, text in said.items()}
         if row["pieces"]:
             key = "prompt" if row["kind"] == "prompt" else "text"
             return {key: "".join(texts.get(piece, "") for piece in row["pieces"])}
@@ -119,7 +129,6 @@ class EntryWords:
 
 
 def _cut(text: str, most: int | None) -> str:
-    text = mask_secrets(text)  # First, since half a key would not be recognised.
     if most is None or len(text) <= most:
         return text
     return f"{text[:most]}\n[{len(text) - most:,} more characters are left out here.]"

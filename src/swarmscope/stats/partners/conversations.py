@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.arrays import Ints
+from swarmscope.stats.kernels import compiled, compiled_after
 
 _DEEPEST, _MESSAGES_SHUFFLED, _LEVEL = 8, 3_000, 0.02
 _SLACK = 0.05
@@ -82,7 +83,8 @@ def distance(memory: Ints, run: int, one: int, other: int) -> int:
 def remember(memory: Ints, run: int, one: int, other: int) -> None:
     for agent, partner in ((one, other), (other, one)):
         if memory[agent, 0] != run:
-            memory[agent], memory[agent, 0] = -1, run
+            for column in range(memory.shape[1]):
+                memory[agent, column] = -1 if column else run
         moved = partner
         for column in range(2, memory.shape[1]):
             memory[agent, column], moved = moved, memory[agent, column]
@@ -91,7 +93,7 @@ def remember(memory: Ints, run: int, one: int, other: int) -> None:
     memory[one, 1] = other
 
 
-@compiled
+@compiled_after(30_000, lambda sender, *_: len(sender))
 def _distances(sender: Ints, target: Ints, run: Ints, memory: Ints) -> Ints:
     found = np.empty(len(sender), np.int64)
     for at in range(len(sender)):

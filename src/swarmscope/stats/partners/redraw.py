@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, compiled, offsets
+from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, offsets
+from swarmscope.stats.kernels import compiled_after
 from swarmscope.stats.partners.conversations import Exchanges, distance, new_memory, remember
 from swarmscope.stats.random import next_pair
 
@@ -81,7 +82,7 @@ def _presence(messages: Exchanges, opens: Bools) -> _Presence:
     return _Presence(last, upcoming, following.reshape(-1, 2), _PATIENCE * members)
 
 
-@compiled
+@compiled_after(20_000, lambda _, opens, *rest: len(opens) + rest[-2].size)
 def _redraw(
     messages: Exchanges,
     opens: Bools,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, compiled
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.tails.power_law import Histogram
 
 _MOST_PARTS, _MOST_STEPS, _BODY_RANGES = 3, 2000, 6

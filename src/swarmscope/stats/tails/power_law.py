@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, compiled
+from swarmscope.stats.arrays import Floats, Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.tails.zeta import zeta_moments
 
 Histogram = tuple[Floats, Floats]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, compiled
+from swarmscope.stats.arrays import Floats
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.tails import power_law
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(10)

@@ -2,7 +2,7 @@
 
 import math
 
-from swarmscope.stats.arrays import compiled
+from swarmscope.stats.kernels import compiled
 
 # B(2j) / (2j)!, for the Euler-Maclaurin formula.
 _BERNOULLI = (1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160, -691 / 1307674368000)

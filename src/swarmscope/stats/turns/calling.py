@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Ints, compiled
+from swarmscope.stats.arrays import Bools, Ints
+from swarmscope.stats.kernels import compiled
 
 
 @compiled

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, compiled, offsets
+from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, offsets
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below, shuffle
 from swarmscope.stats.turns.calling import next_movers
 from swarmscope.stats.turns.reputation import draw_peers

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_uniform
 
 PEERS = 2

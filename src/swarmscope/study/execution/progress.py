@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from swarmscope.document.phrases import dollars
+from swarmscope.io import progress
 from swarmscope.models.limits import CallLimiter
 
 LINE_SECONDS = 10.0
@@ -66,7 +67,8 @@ class Meter:
         self._bar.start()
         threading.Thread(target=refresh, daemon=True).start()
         try:
-            yield self
+            with progress.showing(False):
+                yield self
         finally:
             done.set()
             self._bar.live.stop()

@@ -19,7 +19,8 @@ import polars as pl
 from swarmscope.analysis.run_arrays import integers
 from swarmscope.log import NOTHING, Origin
 from swarmscope.log.schema import CASCADE, CLAIMS
-from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
+from swarmscope.stats.arrays import Bools, Floats, Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.choice import Choices, Weight, expected_picks, fit_logit, joined
 from swarmscope.topics.cascades.graph import KINDS, EventGraph
 

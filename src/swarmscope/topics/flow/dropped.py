@@ -1,9 +1,11 @@
 """Ids and amounts that an agent gets from a tool and never passes on."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,7 @@ MOST_VALUES, LEAST_RUNS, SMALLEST_GAP = 20, 3, 0.2
 _SOMETIMES = 0.2
 _TIMES = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?(?:[t ]\d\d?:[\d:.]+z?)?|\d\d?:\d\d[\d:.]*|\\+u\w{4}")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)|\\+[nrt]")
+_DIGIT = re.compile("[0-9]")
 _PART = re.compile(r"[a-z0-9]+(?:\.[0-9]+)?")
 _VALUE = re.compile(
     r"""(?:\b(?P<key>[a-z][a-z_]{0,30})\\*["']?\s?[:=]\s?\\*["']?)?(?P<sign>[$€£¥#]?)"""
@@ -139,12 +142,11 @@ def _received(transcript: Transcript) -> Iterator[tuple[_Field, _Got]]:
     """The fields of each result that hold a value which is new to the run."""
     if not transcript.of_role("result"):
         return
-    texts = [_THOUSANDS.sub(_gap, one.text.lower()) for one in transcript.passages]
-    first, last_reply = dict[str, int](), dict[str | None, int]()
+    first, last_reply, parts_in = dict[str, int](), dict[str | None, int](), cache(_parts_in)
     # An agent that is only shown a value holds it alone. One that is written down is anyone's.
     holders = defaultdict[str, set[str | None]](set)
-    for at, (passage, text) in enumerate(zip(transcript.passages, texts, strict=True)):
-        for part in map(_plain, {*_PART.findall(text)}):
+    for at, passage in enumerate(transcript.passages):
+        for part in chain.from_iterable(map(parts_in, passage.pieces)):
             first.setdefault(part, at)
             if passage.role != "result":
                 holders[part].add(passage.agent if passage.role == "prompt" else None)
@@ -153,7 +155,10 @@ def _received(transcript: Transcript) -> Iterator[tuple[_Field, _Got]]:
     for at, result in enumerate(transcript.passages):
         if result.role != "result" or not result.agent or last_reply.get(result.agent, 0) <= at:
             continue
-        values = [(key, value) for key, value in _values(texts[at]) if first.get(value) == at]
+        if all(first[part] < at for piece in result.pieces for part in parts_in(piece)):
+            continue
+        new = (pair for pair in _values(_tidied(result.text)) if first.get(pair[1]) == at)
+        values = list(islice(new, MOST_VALUES + 1))
         kept = defaultdict[str, bool](bool)
         for key, value in values if len(values) <= MOST_VALUES else ():
             kept[key] |= any(who != result.agent for who in holders[value])
@@ -162,6 +167,18 @@ def _received(transcript: Transcript) -> Iterator[tuple[_Field, _Got]]:
         for key, is_kept in kept.items():
             got = _Got(result, said, is_kept, any(kept.values()))
             yield _Field(result.agent, result.tool, key), got
+
+
+def _tidied(text: str) -> str:
+    return _THOUSANDS.sub(_gap, text.lower())
+
+
+def _parts_in(text: str) -> set[str]:
+    """The parts of the words that have a digit, which alone can be values."""
+    if not any(digit in text for digit in string.digits):
+        return set()
+    words = " ".join(filter(_DIGIT.search, filterfalse(str.isalpha, text.split())))
+    return {*map(_plain, _PART.findall(_tidied(words)))}
 
 
 def _values(text: str) -> Iterator[tuple[str, str]]:

@@ -19,14 +19,11 @@ _LEAST_REPLIES, _CHARACTERS_A_TOKEN = 10, 4
 
 
 class _Copy(NamedTuple):
-    """A reply, its shingles less boilerplate, and those of them that had been said before."""
+    """A reply, its fragments less boilerplate, and those of them that had been said before."""
 
     reply: Passage
     words: set[int]
     copied: set[int]
-
-    def share_in(self, had: set[int]) -> float:
-        return len(self.copied & had) / len(self.words)
 
 
 def _judge(scope: Scope) -> Judgement:
@@ -69,11 +66,11 @@ def _judge(scope: Scope) -> Judgement:
 
 def _shown(runs: list[Transcript], echoes: list[tuple[int, Passage]]) -> Iterator[Exhibit]:
     """Each echo, after the earlier reply of another agent that it has most in common with."""
-    replies = {one.run: one.of_role("reply") for one in runs}
+    by_run = {one.run: one for one in runs}
     for run, echo in echoes:
-        before = takewhile(partial(is_not, echo), replies[run])
-        others, words = [one for one in before if one.agent != echo.agent], echo.distinct()
-        shared = [len(words & one.distinct()) for one in others]
+        before = takewhile(partial(is_not, echo), by_run[run].of_role("reply"))
+        others = [one for one in before if one.agent != echo.agent]
+        shared = [by_run[run].size({*echo.fragments} & {*one.fragments}) for one in others]
         source = [others[shared.index(max(shared))]] if others else []
         yield Exhibit([quoting("Said before", run, source), quoting("Mostly a copy", run, [echo])])
 
@@ -83,25 +80,25 @@ def _echoes(transcript: Transcript) -> Iterator[tuple[Passage, float]]:
     else the first other agent to be shown the reply."""
     had, said = defaultdict[str | None, set[int]](set), set[int]()
     wrote, heard_by_all = defaultdict[str | None, set[int]](set), set[int]()
-    waiting: dict[str | None, _Copy] = {}
-    for passage in transcript.passages:
-        agent, words = passage.agent, transcript.own_words(passage)
+    waiting, size = dict[str | None, _Copy](), transcript.size
+    for passage, words in transcript.own_words():
+        agent = passage.agent
         for writer, copy in list(waiting.items()) if passage.role == "prompt" else ():
-            if writer != agent and 2 * len(copy.words & words) > len(copy.words):
+            if writer != agent and 2 * size(copy.words & words) > size(copy.words):
                 del waiting[writer]
                 # The reader may be shown the original and its copy in one prompt.
-                counts = Counter(passage.shingles.tolist())
+                counts = Counter(passage.fragments)
                 held = {one for one in copy.copied if one in had[agent] or counts[one] > 1}
-                if (share := copy.share_in(held)) > 0.5:
+                if (share := size(held) / size(copy.words)) > 0.5:
                     yield copy.reply, share
         if passage.role == "reply":
-            copy = _Copy(passage, words, words & said)
-            if len(words) >= LONG and 4 * len(copy.copied - wrote[agent]) >= len(words):
+            copied = words & said
+            if copied and LONG <= size(words) <= 4 * size(copied - wrote[agent]):
                 if not (passage.target or passage.broadcast):
-                    waiting[agent] = copy
+                    waiting[agent] = _Copy(passage, words, copied)
                 else:
-                    held = copy.copied & heard_by_all | copy.copied & had[passage.target]
-                    if (share := copy.share_in(held)) > 0.5:
+                    held = copied & heard_by_all | copied & had[passage.target]
+                    if (share := size(held) / size(words)) > 0.5:
                         yield passage, share
             wrote[agent] |= words - said
             said |= words

@@ -1,7 +1,7 @@
 """Laps in which the same agents add almost nothing new to a run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -16,7 +16,7 @@ _LONG_REPLY, _LONGEST_REQUEST = 50, 100
 _ONE_CHANGED_WORD = WIDTH
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Step:
     """What an agent said at one go, with the tools that it called and their results.
 
@@ -58,29 +58,34 @@ def steps_of(transcript: Transcript) -> list[Step]:
             latest[agent] = holding[target] = Step(agent, target, passage.event, before)
             steps.append(latest[agent])
         latest[agent].parts.append(passage)
-    _count_new_words(steps)
+    _count_new_words(steps, transcript.size)
     return steps
 
 
-def _count_new_words(steps: list[Step]) -> None:
+def _count_new_words(steps: list[Step], size: Callable[[set[int]], int]) -> None:
     said, alone = set[int](), dict[int, str | None]()
-    previous, growing = defaultdict[str, set[int]](set), dict[str, bool]()
+    previous, growing = dict[str, tuple[set[int], int]](), dict[str, bool]()
     headers = {
-        agent: in_nearly_all([step.parts[0].shingles for step in own])
+        agent: in_nearly_all([step.parts[0].fragments for step in own])
         for agent, own in _by_agent(steps).items()
     }
     for step in steps:
-        words = set[int]().union(*(part.distinct() for part in step.parts))
-        old, fresh, last = words & said, words - said, previous[step.agent]
-        own = {one for one in old if alone[one] == step.agent}
-        alone |= dict.fromkeys(old - own) | dict.fromkeys(fresh, step.agent)
-        # A draft that keeps adding to its last version is progress, however long it is.
-        grew = len(words & last) >= _KEEPS * len(last) and len(words) > len(last) + WIDTH
-        own, growing[step.agent] = set() if grew and growing.get(step.agent) else own, grew
-        step.words, step.fresh, step.again = len(words), len(fresh), len(own)
-        step.repeats_content = _is_little(len(fresh), len(own - headers[step.agent]))
-        said |= fresh
-        previous[step.agent] = words
+        agent, words = step.agent, {one for part in step.parts for one in part.fragments}
+        step.words = step.fresh = size(words)
+        grew = agent not in previous and step.words > WIDTH
+        if old := words & said:
+            own = {one for one in old if alone[one] == agent}
+            alone |= dict.fromkeys(old - own)
+            if agent in previous:
+                # A draft that keeps adding to its last version is progress, however long it is.
+                last, length = previous[agent]
+                grew = size(words & last) >= _KEEPS * length and step.words > length + WIDTH
+            own = set() if grew and growing.get(agent) else own
+            step.fresh, step.again = step.words - size(old), size(own)
+            step.repeats_content = _is_little(step.fresh, size(own - headers[agent]))
+        alone |= dict.fromkeys(words - old, agent)
+        said |= words
+        previous[agent], growing[agent] = (words, step.words), grew
 
 
 def _by_agent(steps: list[Step]) -> dict[str, list[Step]]:
@@ -106,6 +111,8 @@ def stalls(steps: list[Step], choices: Counter[str]) -> Iterator[list[list[Step]
     later steps add. So steady revisions of a draft are no stall.
     """
     for own in _by_agent(steps).values():
+        if sum(_is_little(step.fresh, step.again) for step in own) < LEAST_LAPS:
+            continue
         usual = median([step.fresh for step in own[1:] if not step.repeats_content] or [0])
         stale = defaultdict[frozenset[str], list[tuple[int, list[Step]]]](list)
         for at, step in enumerate(own):

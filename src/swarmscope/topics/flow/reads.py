@@ -12,7 +12,7 @@ BY_WORDS = "Matching is by runs of four words, so it misses a paraphrase."
 _LEAST_TRACED, _ENOUGH_SEEN, _MOST_LISTED = 5, 8, 200
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class TracedReply:
     """A reply with `size` shingles that no other agent could have had from elsewhere.
 
@@ -23,8 +23,8 @@ class TracedReply:
     passage: Passage
     at: int
     size: int
-    shown: Counter[str | None] = field(default_factory=Counter)
-    used: Counter[str | None] = field(default_factory=Counter)
+    shown: dict[str | None, int] = field(default_factory=lambda: defaultdict(int))
+    used: dict[str | None, int] = field(default_factory=lambda: defaultdict(int))
 
     @property
     def readers(self) -> list[str]:
@@ -32,7 +32,8 @@ class TracedReply:
 
     @property
     def reached_anyone(self) -> bool:
-        return any(map(self._suffices, (self.shown + self.used).values()))
+        counts = (self.shown.get(one, 0) + self.used.get(one, 0) for one in self.shown | self.used)
+        return any(map(self._suffices, counts))
 
     def _suffices(self, count: int) -> bool:
         """A few shingles are enough, since a framework may pass on only the start of a text."""
@@ -43,24 +44,24 @@ def trace(transcript: Transcript) -> list[TracedReply]:
     """The run's replies that are long and distinctive enough to trace, with where they went."""
     traced, origin = [], dict[int, TracedReply]()
     had, known = defaultdict[str | None, set[int]](set), set[int]()
-    private = defaultdict[str | None, set[int]](set)
-    for at, passage in enumerate(transcript.passages):
-        agent, words = passage.agent, transcript.own_words(passage)
+    private, sizes = defaultdict[str | None, set[int]](set), transcript.sizes
+    for at, (passage, words) in enumerate(transcript.own_words()):
+        agent, role = passage.agent, passage.role
         new = words - had[agent]
         had[agent] |= new
-        found = Counter(map(origin.__getitem__, origin.keys() & new))
-        for reply, count in found.items() if passage.role not in ("task", "result") else ():
-            if reply.passage.agent != agent:
-                (reply.shown if passage.role == "prompt" else reply.used)[agent] += count
-        if passage.role in ("reply", "request", "result"):
+        for fragment in origin.keys() & new:
+            reply = origin[fragment]
+            if role not in ("task", "result") and reply.passage.agent != agent:
+                (reply.shown if role == "prompt" else reply.used)[agent] += sizes[fragment]
+            if role in ("prompt", "task"):
+                # Once another agent has seen these words, a later copy cannot be told apart.
+                private[reply.passage.agent].discard(fragment)
+        if role in ("reply", "request", "result"):
             private[agent] |= words - known
-        if passage.role == "reply" and len(own := words & private[agent]) >= _LEAST_TRACED:
-            traced.append(reply := TracedReply(passage, at, len(own)))
+        own = words & private[agent] if role == "reply" else None
+        if own and (size := transcript.size(own)) >= _LEAST_TRACED:
+            traced.append(reply := TracedReply(passage, at, size))
             origin |= dict.fromkeys(own, reply)
-        if passage.role in ("prompt", "task"):
-            # Once another agent has seen them, a later copy of these words cannot be told apart.
-            for shingle in origin.keys() & new:
-                private[origin[shingle].passage.agent].discard(shingle)
         known |= words
     return traced
 
@@ -71,6 +72,7 @@ def traced_replies(analysis: Analysis) -> dict[int, list[TracedReply]]:
     return {one.run: trace(one) for one in transcripts(analysis) if one.of_role("prompt")}
 
 
+@shared
 def read_rows(analysis: Analysis) -> list[Row]:
     """For each pair of agents, how many of the source's replies the target read."""
     replies = (reply for run in traced_replies(analysis).values() for reply in run)

@@ -1,9 +1,8 @@
 """Messages that tell their recipient what it has already been told."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,12 +10,12 @@ from scipy.special import bdtr, bdtrc
 
 from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, Topic, shared
 from swarmscope.analysis.needs import Need
-from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.analysis.run_arrays import RunArrays, integers
 from swarmscope.document import ALPHA, Cited, Exhibit, Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Ints
-from swarmscope.stats.text import corpus_of, max_cosines, workspace
-from swarmscope.topics.flow.boilerplate import is_an_acknowledgement, without
-from swarmscope.topics.flow.transcripts import transcripts
+from swarmscope.stats.kernels import compiled_after
+from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
+from swarmscope.topics.flow.boilerplate import telling
 from swarmscope.topics.traffic.graph import LEAST_MESSAGES, named
 
 ALIKE, WINDOW, TOLERATED = 0.9, 20, 0.05
@@ -47,7 +46,7 @@ def compared_messages(analysis: Analysis) -> pl.DataFrame:
         cells = part.log.runs.select("run", "cell")
         texts = _with_text(part).join(cells, on="run", maintain_order="left")
         for (cell,), every in texts.group_by("cell", maintain_order=True):
-            sent = _telling(every, analysis)
+            sent = telling(every, analysis)
             place = _originals(sent, max(0, _MOST_COMPARED - compared[cell]))
             compared[cell] += len(sent)
             original = sent["event"].gather(place)
@@ -57,37 +56,38 @@ def compared_messages(analysis: Analysis) -> pl.DataFrame:
     return pl.concat([_COMPARED.to_frame(), *pieces])
 
 
-def _telling(sent: pl.DataFrame, analysis: Analysis) -> pl.DataFrame:
-    """Without bare acknowledgements and, in an audit, without boilerplate."""
-    if not analysis.is_study:
-        common = {one.run: (one.common, one.task) for one in transcripts(analysis)}
-        runs = sent["run"].to_list()
-        left = without(sent["content"], runs, [common.get(run, ()) for run in runs])
-        sent = sent.with_columns(content=left)
-    return sent.filter(~is_an_acknowledgement(sent["content"]))
-
-
 def _originals(sent: pl.DataFrame, compared: int) -> Ints:
     """The place of the message that each one repeats, or its own place if it is new."""
     audience = pl.when(pl.col("label").ne_missing("broadcast")).then("target")
     sent = sent.select("run", "content", audience=audience)
     first = pl.int_range(pl.len()).alias("place")
     places = sent.with_columns(first).select(pl.first("place").over("run", "audience", "content"))
-    original: Ints = places.to_series().to_numpy(writable=True)
+    original: Ints = places.to_series().cast(pl.Int64).to_numpy(writable=True)
     corpus = corpus_of(sent["content"][:compared].str.head(_CHARACTERS_COMPARED))
-    space = workspace(corpus, WINDOW + 1)
-    recent = defaultdict[Any, deque[int]](lambda: deque(maxlen=WINDOW))
-    for at, key in enumerate(sent[:compared].select("run", "audience").rows()):
-        if (earlier := recent[key]) and original[at] == at:
-            likeness = partial(_likeness, corpus, space, at)
-            if likeness(*earlier) >= ALIKE:
-                original[at] = max(earlier, key=likeness)
-        earlier.append(at)
+    # Messages to one audience lie together, and `since` is where they begin.
+    heard = sent[:compared].with_columns(first).sort("run", "audience", maintain_order=True)
+    since = heard.with_columns(first).select(pl.first("place").over("run", "audience"))
+    order, space = integers(heard, "place"), workspace(corpus, WINDOW + 1)
+    _find_alike(corpus, order, integers(since, "place"), space, original)
     return original
 
 
-def _likeness(corpus: Any, space: Any, at: int, *earlier: int) -> float:
-    return float(max_cosines(corpus, np.array(earlier), np.array([at]), 0, space)[0])
+def _terms_compared(corpus: Corpus, order: Ints, since: Ints, *_: object) -> int:
+    earlier = np.minimum(np.arange(len(order)) - since, WINDOW)
+    return int(np.diff(corpus.start)[order] @ (earlier + 1))
+
+
+@compiled_after(200_000, _terms_compared)
+def _find_alike(corpus: Corpus, order: Ints, since: Ints, space: Workspace, original: Ints) -> None:
+    for at in range(len(order)):
+        message, earlier = order[at : at + 1], order[max(since[at], at - WINDOW) : at]
+        is_new = len(earlier) and original[order[at]] == order[at]
+        if is_new and max_cosines(corpus, earlier, message, 0, space)[0] >= ALIKE:
+            most = -1.0
+            for other in range(len(earlier)):
+                likeness = max_cosines(corpus, earlier[other : other + 1], message, 0, space)[0]
+                if likeness > most:
+                    most, original[order[at]] = likeness, earlier[other]
 
 
 def _shown(repeats: pl.DataFrame) -> Iterator[Exhibit]:

@@ -16,7 +16,7 @@ from swarmscope.document import Exhibit, Finding, Metric, phrases, verdict_of
 from swarmscope.stats.arrays import Floats, Ints
 from swarmscope.stats.intervals import POSITIVE, Extent
 from swarmscope.topics.rosters.followers import first_solves, hub_credit
-from swarmscope.topics.traffic.null_input import traffic_by_run
+from swarmscope.topics.traffic.null_input import TrafficByRun
 
 GOODS = ("messages", "hub_epochs", "followers", "solves")
 ADVANTAGE_OF_INTEREST, HOMOPHILY_OF_INTEREST = 0.25, 0.05
@@ -34,7 +34,7 @@ def _measure(part: RunArrays) -> Values:
     messages = ByRun(part, part.chosen, "epoch", "agent", "target")
     follows = ByRun(part, part.of_kind("follow"), "target")
     solves = ByRun(part, first_solves(part), "agent")
-    key, of_run = part.keys("types"), traffic_by_run(part)
+    key, by_run = part.keys("types"), TrafficByRun(part)
 
     def measure(row: int) -> Values:
         names, kind = np.unique(types[row].to_numpy(), return_inverse=True)
@@ -60,9 +60,9 @@ def _measure(part: RunArrays) -> Values:
         values: Values = {name: found[0] for name, found in statistics.items()}
         for name, found in statistics.items() if part.draws else []:
             values |= beside_null(name, found[0], found[1:])
-        if part.draws and (traffic := of_run(row)) and traffic.redrawable:
+        if part.draws and (traffic := by_run.of(np.array([row]))).redrawable:
             own = kind[traffic.history.sender]
-            replied = [_homophily(own, kind[targets]) for targets, _ in traffic.redrawn(part.draws)]
+            replied = [_homophily(own, kind[one.targets]) for one in traffic.redrawn(part.draws)]
             values["homophily_replies"] = np.concatenate(replied)
         return values
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from swarmscope.analysis.run_arrays import ByRun, RunArrays
 from swarmscope.log import NOTHING, Origin
-from swarmscope.stats.arrays import Bools, Floats, Ints, compiled
+from swarmscope.stats.arrays import Bools, Floats, Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.choice import Choices
 
 MESSAGE, FOLLOW, SEED = range(3)

@@ -9,50 +9,53 @@ from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
 from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import Metric
 from swarmscope.stats import concentration as amounts
-from swarmscope.stats.arrays import tally
-from swarmscope.stats.graphs import cut_share
+from swarmscope.stats.arrays import Floats, Ints, tally
+from swarmscope.stats.graphs import cut_shares
 from swarmscope.stats.intervals import Extent
 
 
 def _effort(part: RunArrays) -> Values:
     efforts = ByRun(part, part.effort, "agent", "weight")
 
-    def measure(row: int) -> Values:
-        agent, weight = efforts[row]
-        effort = np.bincount(agent, weight, part.agents[row])
+    def measure(rows: Ints) -> Values:
+        (run, agent, weight), agents = efforts.of(rows), int(part.agents[rows[0]])
+        effort = np.bincount(run * agents + agent, weight, len(rows) * agents).reshape(-1, agents)
         return {
-            "top10_share": float(amounts.top_percent_share(effort, 10)),
-            "top10_share_active": float(amounts.top_percent_share(effort, 10, active_only=True)),
+            "top10_share": amounts.top_percent_share(effort, 10),
+            "top10_share_active": amounts.top_percent_share(effort, 10, active_only=True),
         }
 
-    return part.each(measure)
+    return part.together(part.batches(part.agents, part.agents), measure)
 
 
 def _attention(part: RunArrays) -> Values:
     """The busiest agent is the one that most traffic touches. Losing another may cut more pairs."""
     traffic = ByRun(part, part.chosen, "epoch", "agent", "target", "weight")
 
-    def measure(row: int) -> Values:
-        (epoch, sender, target, weight), agents = traffic[row], int(part.agents[row])
-        if not len(target):
-            return {}
-        by_epoch = tally(epoch, target, agents, weight)
-        received = by_epoch.sum(axis=0)
-        touching = received + np.bincount(sender, weight, agents)
-        effective = amounts.effective_number(by_epoch).mean()
+    def measure(rows: Ints) -> Values:
+        (run, epoch, sender, target, weight), agents = traffic.of(rows), int(part.agents[rows[0]])
+        periods, period = np.unique(run * (epoch.max() + 1) + epoch, return_inverse=True)
+        by_epoch, run_of = tally(period, target, agents, weight), periods // (epoch.max() + 1)
+
+        def mean(of_epochs: Floats) -> Floats:
+            return np.bincount(run_of, of_epochs) / np.bincount(run_of)
+
+        received, messages = tally(run, target, agents, weight), np.bincount(run, weight)
+        touching = received + tally(run, sender, agents, weight)
+        effective = mean(amounts.effective_number(by_epoch))
         return {
-            "hub": received.argmax(),
-            "hub_share": received.max() / weight.sum(),
+            "hub": received.argmax(axis=1),
+            "hub_share": received.max(axis=1) / messages,
             "effective_agents": effective,
             "effective_share": effective / agents,
-            "top10_received": amounts.top_percent_share(by_epoch, 10).mean(),
-            "top10_received_active": amounts.top_percent_share(by_epoch, 10, True).mean(),
+            "top10_received": mean(amounts.top_percent_share(by_epoch, 10)),
+            "top10_received_active": mean(amounts.top_percent_share(by_epoch, 10, True)),
             "lorenz_received": amounts.lorenz(received),
-            "hub_traffic_share": touching.max() / weight.sum(),
-            "hub_cut_share": cut_share(sender, target, agents, int(touching.argmax())),
+            "hub_traffic_share": touching.max(axis=1) / messages,
+            "hub_cut_share": cut_shares(run, sender, target, agents, touching.argmax(axis=1)),
         }
 
-    return part.each(measure)
+    return part.together(part.batches(part.epochs * part.agents, part.agents), measure)
 
 
 _OF_EFFORT = (

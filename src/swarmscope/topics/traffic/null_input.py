@@ -1,28 +1,28 @@
-"""One run's messages, in the form that the null models redraw."""
+"""Runs' messages, in the form that the null models redraw."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from swarmscope.analysis.run_arrays import ByRun, RunArrays
+from swarmscope.analysis.run_arrays import NUMBERS_AT_ONCE, ByRun, RunArrays
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import OFFERED
 from swarmscope.stats import reply_null
 from swarmscope.stats.arrays import Ints, Keys, offsets
 from swarmscope.stats.random import keys
-from swarmscope.stats.reply_null import History
-
-_NUMBERS_AT_ONCE = 4_000_000
-Drawn = tuple[Ints, Ints]
-"""Recipients, a row for each history, and whether each message is a reply."""
+from swarmscope.stats.reply_null import Drawn, History
 
 
 @dataclass(frozen=True)
 class Traffic:
-    """Epoch k holds the messages `period[k]:period[k + 1]`. Traffic is not `redrawable` where the
-    topology changes from round to round, or where it is a walk."""
+    """Some runs with equally many agents and epochs, and a random `key` for each.
+
+    Period k holds the messages `period[k]:period[k + 1]`, and is one epoch of one run. Traffic is
+    not `redrawable` where the topology changes from round to round, or where it is a walk.
+    """
 
     history: History
     target: Ints
@@ -30,19 +30,19 @@ class Traffic:
     key: Keys
     redrawable: bool = True
 
+    @cached_property
     def observed(self) -> Drawn:
         return reply_null.classify(self.history, self.target)
 
     def redrawn(self, draws: int, replies: bool = True) -> Iterator[Drawn]:
         """Draws of the reply null, or without `replies` of the uniform null, a few at a time."""
-        stream, probability = keys("reply" if replies else "uniform", under=self.key), 0.0
+        stream = keys("reply" if replies else "uniform", under=self.key)
+        probability = np.zeros(len(stream))
         if replies:
-            rate = float(reply_null.reply_rate(self.observed()[1], self.history.weight)[0])
-            probability = reply_null.matching_probability(
-                self.history, rate, keys("fit", under=stream)
-            )
+            rate, fit = self.observed.reply_rate[0], keys("fit", under=stream)
+            probability = reply_null.matching_probability(self.history, rate, draws, fit)
         size = max(len(self.target), len(self.period) * self.history.agents)
-        step = max(1, _NUMBERS_AT_ONCE // size)
+        step = max(1, NUMBERS_AT_ONCE // size)
         for first in range(0, draws, step):
             yield reply_null.simulate(self.history, probability, min(step, draws - first), stream)
 
@@ -54,28 +54,33 @@ def walks(runs: pl.DataFrame) -> pl.Series:
     return runs["walk"].fill_null(False)
 
 
-def traffic_by_run(part: RunArrays) -> Callable[[int], Traffic | None]:
-    """A function from a run's position to the messages whose recipients its agents chose."""
-    dated = pl.col("round").is_not_null().all().over("run")
-    chosen = part.chosen.with_columns(round=pl.when(dated).then("round"))
-    messages = ByRun(part, chosen, "epoch", "round", "agent", "target", "weight")
-    edges = ByRun(part, part.log.table("edges"), "round", "source", "target")
-    offered = part.log.table("shown").filter(pl.col("items").list.len() > 0, kind=OFFERED)
-    offers, key = (
-        ByRun(part, offered.explode("items"), "round", "agent", "items"),
-        part.keys("null"),
-    )
-    walking = walks(part.log.runs)
+class TrafficByRun:
+    """The messages of a part whose recipients the agents chose."""
 
-    def of_run(row: int) -> Traffic | None:
-        columns, (opened, *ends) = messages[row], edges[row]
-        if not len(columns[0]):
-            return None
-        fixed = bool((opened == NOTHING).all()) and not walking[row]
-        own = key[row : row + 1]
-        return traffic_of(int(part.agents[row]), columns, ends, own, fixed, offers[row])
+    def __init__(self, part: RunArrays) -> None:
+        dated = pl.col("round").is_not_null().all().over("run")
+        chosen = part.chosen.with_columns(round=pl.when(dated).then("round"))
+        edges = part.log.table("edges")
+        offered = part.log.table("shown").filter(pl.col("items").list.len() > 0, kind=OFFERED)
+        self._messages = ByRun(part, chosen, "epoch", "round", "agent", "target", "weight")
+        self._edges = ByRun(part, edges, "source", "target")
+        self._offers = ByRun(part, offered.explode("items"), "round", "agent", "items")
+        changing = part.total(part.rows(edges.drop_nulls("round"))) > 0
+        self._fixed = ~changing & ~walks(part.log.runs).to_numpy()
+        self._part, self._key = part, part.keys("null")
 
-    return of_run
+    def batches(self) -> list[Ints]:
+        """The positions of the runs with any traffic, in groups that can be redrawn together."""
+        part, sizes = self._part, self._messages.sizes
+        work = np.maximum(sizes, part.epochs * part.agents) * max(1, part.draws) * (sizes > 0)
+        work += self._edges.sizes * (sizes > 0)
+        return part.batches(work, part.agents, part.epochs, self._edges.sizes > 0, self._fixed)
+
+    def of(self, rows: Ints) -> Traffic:
+        """The traffic of one such group."""
+        agents, fixed = int(self._part.agents[rows[0]]), bool(self._fixed[rows[0]])
+        messages, edges, offers = (by.of(rows) for by in (self._messages, self._edges, self._offers))
+        return traffic_of(agents, messages, edges, self._key[rows], fixed, offers)
 
 
 def traffic_of(
@@ -86,31 +91,35 @@ def traffic_of(
     redrawable: bool = True,
     offers: Sequence[Ints] = (),
 ) -> Traffic:
-    """From a run's epochs, rounds, senders, recipients and weights, and its edges' two ends.
+    """Each table starts with a column that numbers the runs from 0. `messages` goes on with the
+    epoch, round, sender, recipient and weight, and `edges` with the two ends.
 
     `offers` has the round, the agent and the option, for turns with fewer options than edges.
     """
-    epoch, round, sender, target, weight = messages
-    in_rounds = round[0] != NOTHING
+    run, epoch, round, sender, target, weight = messages
     # Without rounds, a burst of messages along one edge is one choice.
-    changed = np.diff(sender * agents + target, prepend=-1) != 0
-    when: Ints = round * agents + sender if in_rounds else np.cumsum(changed)
-    order = np.lexsort((when, epoch))
-    epoch, round, sender, target, when = (c[order] for c in (epoch, round, sender, target, when))
-    _, first, same = np.unique(when * agents + target, return_index=True, return_inverse=True)
-    turn = np.append(np.flatnonzero(np.diff(when, prepend=-1)), len(when))
-    pairs, offer, lists = edges[0] * agents + edges[1], sender[turn[:-1]], agents
-    if len(pairs) and in_rounds and offers and len(offers[0]):
+    bursts = np.cumsum(np.diff(sender * agents + target, prepend=-1) != 0)
+    when = np.where(round == NOTHING, bursts, round * agents + sender)
+    order = np.lexsort((when, epoch, run))
+    run, epoch, round, sender, target, weight, when = (c[order] for c in (*messages, when))
+    opens = (np.diff(when, prepend=-1) != 0) | (np.diff(run, prepend=-1) != 0)
+    turn, turn_of = np.append(np.flatnonzero(opens), len(opens)), np.cumsum(opens) - 1
+    _, first, same = np.unique(turn_of * agents + target, return_index=True, return_inverse=True)
+    pairs = (edges[0] * agents + edges[1]) * agents + edges[2]
+    offer, lists = (run * agents + sender)[opens], len(key) * agents
+    if len(pairs) and offers and len(offers[0]):
         # A turn with options of its own gets a list of its own, after the agents' lists.
-        offered_when = offers[0] * agents + offers[1]
-        special = np.unique(offered_when)
-        is_special = np.isin(when[turn[:-1]], special)
-        offer = np.where(is_special, agents + np.searchsorted(special, when[turn[:-1]]), offer)
-        options = (agents + np.searchsorted(special, offered_when)) * agents + offers[2]
-        pairs, lists = np.append(pairs, options), agents + len(special)
-    taken = np.repeat(offer, np.diff(turn)) * agents + target
+        offered = (offers[1] * len(key) + offers[0]) * agents + offers[2]
+        special, own = np.unique(offered, return_inverse=True)
+        turns = ((round * len(key) + run) * agents + sender)[opens]
+        offer = np.where(np.isin(turns, special), lists + np.searchsorted(special, turns), offer)
+        pairs, lists = np.append(pairs, (lists + own) * agents + offers[3]), lists + len(special)
+    taken = offer[turn_of] * agents + target
     source, allowed = np.divmod(np.union1d(pairs, taken) if len(pairs) else pairs, agents)
     indices = (sender, turn, first[same], offsets(source, lists), allowed, offer)
     sender, turn, repeats, start, allowed, offer = (index.astype(np.uint32) for index in indices)
-    history = History(agents, sender, round, turn, repeats, start, allowed, weight[order], offer)
-    return Traffic(history, target, offsets(epoch - epoch[0], 0), key, redrawable)
+    turns_of = offsets(run[opens], len(key)).astype(np.uint32)
+    history = History(agents, sender, round, turn, repeats, start, allowed, weight, offer, turns_of)
+    epoch -= epoch[turn[turns_of[:-1]]][run]
+    period = offsets(run * (int(epoch.max()) + 1) + epoch, 0)
+    return Traffic(history, target, period, key, redrawable)

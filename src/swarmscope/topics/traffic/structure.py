@@ -9,14 +9,14 @@ from swarmscope.analysis.needs import CHOSEN_TRAFFIC, TRAFFIC
 from swarmscope.analysis.run_arrays import RunArrays, Values, beside_null
 from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import Metric, Note, phrases
-from swarmscope.stats.arrays import Floats, known_mean, ratio
+from swarmscope.stats.arrays import Floats, Ints, known_mean, ratio
 from swarmscope.stats.concentration import gini, top_share
 from swarmscope.stats.graphs import persistence, received
 from swarmscope.stats.intervals import UNIT, Extent
 from swarmscope.stats.louvain import modularities
 from swarmscope.stats.random import keys
-from swarmscope.stats.reply_null import REPLY, reply_rate
-from swarmscope.topics.traffic.null_input import Drawn, Traffic, traffic_by_run
+from swarmscope.stats.reply_null import REPLY, Drawn
+from swarmscope.topics.traffic.null_input import Traffic, TrafficByRun
 
 _DRAWS, _MESSAGES_DRAWN = (199, 99, 39, 19), 4_000_000
 
@@ -34,46 +34,47 @@ def _measure(part: RunArrays) -> Values:
     topology changes from round to round. A row counts as `weight` messages, and the null moves
     them together, as it does any messages of one turn that had the same recipient.
     """
-    of_run = traffic_by_run(part)
+    by_run = TrafficByRun(part)
 
-    def measure(row: int) -> Values:
-        if not (traffic := of_run(row)):
-            return {}
-        observed = _statistics(traffic, [traffic.observed()])
-        values: Values = {name: found[0] for name, found in observed.items()}
+    def measure(rows: Ints) -> Values:
+        traffic = by_run.of(rows)
+        values: Values = {
+            name: found[:, 0] for name, found in _statistics(traffic, [traffic.observed]).items()
+        }
         if not (part.draws and traffic.redrawable):
             return values
         null = _statistics(traffic, traffic.redrawn(part.draws))
         for name, draws in null.items():
-            values |= beside_null(name, observed[name][0], draws)
+            values |= beside_null(name, values[name], draws)
         uniform = _statistics(traffic, traffic.redrawn(part.draws, replies=False), groups=False)
         values["top_share_uniform"] = uniform["top_share"]
-        return values | beside_null("hub_guard", observed["unprompted"][0], null["unprompted"])
+        return values | beside_null("hub_guard", values["unprompted"], null["unprompted"])
 
-    return part.each(measure)
+    return part.together(by_run.batches(), measure)
 
 
 def _statistics(
     traffic: Traffic, histories: Iterable[Drawn], groups: bool = True
 ) -> dict[str, Floats]:
-    """The statistics of each history. `unprompted` is the most non-replies that one agent
-    received, as a share of all messages."""
+    """`[run, history]` for each statistic, or without `groups` for the top share alone.
+    `unprompted` is the most non-replies that one agent received, as a share of all messages."""
     agents, sender, period = traffic.history.agents, traffic.history.sender, traffic.period
     weight, stream, pieces = traffic.history.weight, keys("search", under=traffic.key), []
-    for targets, kinds in histories:
-        counts = received(targets, np.ones(targets.shape, np.bool_), weight, period, agents)
-        unprompted = received(targets, kinds != REPLY, weight, period, agents).max(axis=-1)
-        by_epoch = {
-            "top_share": top_share(counts),
-            "gini": gini(counts),
-            "unprompted": ratio(unprompted, counts.sum(axis=-1)),
-        }
+    for drawn in histories:
+        targets, shape = drawn.targets, (len(drawn.targets), len(stream), -1)
+        counts = received(targets, weight, period, agents)
+        by_epoch = {"top_share": top_share(counts)}
         if groups:
-            by_epoch["modularity"] = modularities(sender, targets, weight, period, agents, stream)
-            by_epoch["pair_persistence"] = persistence(sender, targets, period, agents)
-        means = {name: known_mean(values) for name, values in by_epoch.items()}
-        pieces.append(means | {"reply_rate": reply_rate(kinds, weight)})
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+            unprompted = received(targets, weight * (drawn.kinds != REPLY), period, agents)
+            by_epoch |= {
+                "gini": gini(counts),
+                "unprompted": ratio(unprompted.max(axis=-1), counts.sum(axis=-1)),
+                "modularity": modularities(sender, targets, weight, period, agents, stream),
+                "pair_persistence": persistence(sender, targets, period, agents, len(stream)),
+            }
+        means = {name: known_mean(values.reshape(shape)) for name, values in by_epoch.items()}
+        pieces.append(means | {"reply_rate": drawn.reply_rate})
+    return {name: np.concatenate([piece[name] for piece in pieces]).T for name in pieces[0]}
 
 
 def _note(analysis: Analysis) -> Iterator[Note]:

@@ -7,7 +7,8 @@ import numpy as np
 from swarmscope.engine.topologies import Network
 from swarmscope.log import NOTHING
 from swarmscope.models.messages import CHARACTERS_A_TOKEN
-from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.arrays import Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below, shuffle
 
 _HEADING_CHARACTERS = 40

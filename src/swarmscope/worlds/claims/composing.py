@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.arrays import Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below, next_uniform, shuffle
 from swarmscope.worlds.claims import kinds
 from swarmscope.worlds.claims.board import Board

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmscope.errors import InputError
-from swarmscope.stats.arrays import Bools, Ints, compiled
+from swarmscope.stats.arrays import Bools, Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.bits import ones
 from swarmscope.stats.random import keys
 from swarmscope.worlds.hidden_code.clues import DIGITS, Clue, true_clues

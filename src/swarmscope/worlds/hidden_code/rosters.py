@@ -4,7 +4,8 @@ import numpy as np
 
 from swarmscope.engine.topologies import Network
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Ints, Keys, compiled
+from swarmscope.stats.arrays import Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_below
 
 

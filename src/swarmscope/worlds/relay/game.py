@@ -8,7 +8,8 @@ from swarmscope.engine.contracts import Actions, Batch, Game, Turns
 from swarmscope.engine.topologies import Topology
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Origin, Recorder
-from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.arrays import Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import uniform
 from swarmscope.worlds.relay.scenario_arrays import ScenarioArrays
 from swarmscope.worlds.relay.settings import RelaySettings

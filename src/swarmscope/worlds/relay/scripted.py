@@ -7,7 +7,8 @@ import numpy as np
 
 from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.arrays import Ints
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.text import Corpus, Workspace, max_cosines, workspace
 from swarmscope.worlds.relay.views import RelayViews
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmscope.log import NOTHING
-from swarmscope.stats.arrays import Floats, Ints, Keys, compiled
+from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_pair
 
 

@@ -6,7 +6,8 @@ job, or a machine's earliest start, remaining work and shortest tail.
 
 import numpy as np
 
-from swarmscope.stats.arrays import Ints, compiled
+from swarmscope.stats.arrays import Ints
+from swarmscope.stats.kernels import compiled
 
 _NEVER = 2**62
 

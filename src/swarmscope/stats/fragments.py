@@ -1,0 +1,80 @@
+"""Which texts of a run have which shingles in common.
+
+A fragment is all the shingles of a run that occur in the same texts, equally often in each. A
+quoted paragraph is one fragment. Comparing texts by their few fragments, each with its size, gives
+the same counts as comparing their many shingles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from swarmscope.stats.arrays import Bools, Ints, Ragged, offsets
+from swarmscope.stats.random import keys
+
+
+class Fragments(NamedTuple):
+    """`of_text` lists each text's fragments, as often as it has them. Fragment f has `size[f]`
+    shingles, which are all `common` or all not."""
+
+    of_text: Ragged
+    size: Ints
+    common: Bools
+
+
+def fragments_of(shingles: Ragged, run: Ints, common: Ints) -> Fragments:
+    """`run` has the run of each text, and a run's texts lie together."""
+    shingle, holders = _occurrences(shingles, run)
+    is_common = is_among(shingle, common >> _spare_bits(run))
+    # Sums of random numbers are equal only where the same numbers were added.
+    marks = keys(np.arange(len(run)))[holders.values]
+    signature = np.add.reduceat(marks, holders.start[:-1]) + is_common
+    alike = pl.DataFrame({"signature": signature}).with_row_index()
+    alike = alike.group_by("signature").agg(pl.min("index"), pl.len()).sort("index")
+    example = alike["index"].to_numpy()
+    holding = holders.take(example)
+    order = np.argsort(holding.values, kind="stable")
+    of_text = Ragged(holding.owner[order], offsets(holding.values, len(run)))
+    return Fragments(of_text, alike["len"].to_numpy(), is_common[example])
+
+
+def in_enough_texts(shingles: Ragged, run: Ints, least: Ints) -> Bools:
+    """For each of the shingles, whether `least[r]` or more of the texts of its run r have it."""
+    shingle, holders = _occurrences(shingles, run)
+    is_another = np.diff(holders.values, prepend=-1) != 0
+    is_another[holders.start[:-1]] = True
+    its_run = run[holders.values[holders.start[:-1]]]
+    enough = holders.count(is_another) >= least[its_run]
+    if not enough.any():
+        return np.zeros(len(shingles.values), np.bool_)
+    every = within(run[shingles.owner], shingles.values >> _spare_bits(run))
+    return is_among(every, within(its_run[enough], shingle[enough]))
+
+
+def within(run: Ints, shingle: Ints) -> Ints:
+    """One hash for a shingle and its run."""
+    return np.asarray(shingle + run * 0x2545F4914F6CDD1D)
+
+
+def is_among(hashes: Ints, known: Ints) -> Bools:
+    """As `np.isin`, which sorts both and is several times slower."""
+    if not len(known):
+        return np.zeros(len(hashes), np.bool_)
+    return pl.Series(hashes).is_in(pl.Series(known).implode()).to_numpy()
+
+
+def _spare_bits(run: Ints) -> int:
+    """A shingle's lowest bits give way to the number of its text, so that one sort orders both."""
+    return len(run).bit_length()
+
+
+def _occurrences(shingles: Ragged, run: Ints) -> tuple[Ints, Ragged]:
+    """Each run's distinct shingles without their spare bits, and the texts in which each occurs."""
+    bits = _spare_bits(run)
+    packed = np.sort(shingles.values & -1 << bits | shingles.owner)
+    shingle, text = packed >> bits, packed & (1 << bits) - 1
+    its_run, opens = run[text], np.ones(len(text) + 1, np.bool_)
+    opens[1:-1] = (shingle[1:] != shingle[:-1]) | (its_run[1:] != its_run[:-1])
+    start = np.flatnonzero(opens)
+    return shingle[start[:-1]], Ragged(text, start)

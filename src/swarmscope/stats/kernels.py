@@ -1,0 +1,68 @@
+"""Decorators for the loops that do not vectorise, which Numba compiles.
+
+Loading Numba takes most of a second, and compiling a loop takes longer. A small log needs neither,
+so the loops that every audit uses run as plain Python until they have had enough work.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_in_python = ContextVar("in_python", default=False)
+
+
+class Kernel:
+    """A function whose first `patience` steps are interpreted. `steps` counts those of a call."""
+
+    def __init__(
+        self, function: Callable[..., Any], steps: Callable[..., int], patience: int
+    ) -> None:
+        self._function, self._steps, self._patience = function, steps, patience
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if _in_python.get():
+            return self._function(*arguments)
+        if self._patience > 0:
+            self._patience -= self._steps(*arguments)
+        return (self.interpreted if self._patience > 0 else self.machine_code)(*arguments)
+
+    def interpreted(self, *arguments: Any) -> Any:
+        """The kernels that it calls are interpreted too."""
+        outside = _in_python.set(True)
+        try:
+            # As in machine code, a hash may overflow, and 0 / 0 is NaN.
+            with np.errstate(all="ignore"):
+                return self._function(*arguments)
+        finally:
+            _in_python.reset(outside)
+
+    @cached_property
+    def machine_code(self) -> Any:
+        """Compiled on its first call, and cached wherever a folder is writable."""
+        import numba
+
+        try:
+            return numba.njit(cache=True, nogil=True, error_model="numpy")(self._function)
+        except RuntimeError:
+            return numba.njit(nogil=True, error_model="numpy")(self._function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How Numba sees this kernel when another one calls it."""
+        return self.machine_code._numba_type_
+
+
+def compiled(function: Function) -> Function:
+    """Always run as machine code."""
+    return cast(Function, Kernel(function, lambda *_: 0, 0))
+
+
+def compiled_after(patience: int, steps: Callable[..., int]) -> Callable[[Function], Function]:
+    """Run as Python until the calls add up to `patience` steps, which should take about a third of
+    a second. Both ways must give the same result: tests/stats/test_kernels.py compares them."""
+    return lambda function: cast(Function, Kernel(function, steps, patience))
