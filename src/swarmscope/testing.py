@@ -27,11 +27,32 @@ __all__ = ["assert_gate", "check_world"]
 
 
 def assert_gate(source: Any, *rules: str, **options: Any) -> None:
-    """Raise AssertionError, with the evidence, if a rule of `--fail-on` fails.
+    """Fail a test if a system breaks a rule, or is worse than its baseline.
 
-    `source` is a log's path, a Monitor, or a result. `options` are those of `audit`, of which a
-    result takes `baseline`, `pair_by` and `margin`. A rule that the log cannot measure raises
-    InputError.
+    Parameters
+    ----------
+    source : path, Monitor or result
+        A log to audit, or a result that has already been measured.
+    *rules : str
+        Each is a finding's id, or a limit such as "top_share>0.4", as for `--fail-on`.
+    **options
+        Arguments of `audit`. With a result, only `baseline`, `pair_by` and `margin`.
+
+    Raises
+    ------
+    AssertionError
+        If the gate fails. The message gives the evidence.
+    InputError
+        If there is neither a rule nor a baseline, if the log cannot measure a rule, or if the study
+        is paused.
+
+    Notes
+    -----
+    A finding that is inconclusive passes, so a very small log passes most rules on findings.
+
+    Examples
+    --------
+    >>> assert_gate("traces/", "delegation_loop", "tokens_per_run>20000")
     """
     __tracebackhide__ = True
     if not (rules or options.get("baseline")):
@@ -62,10 +83,33 @@ def check_world(
     policy: Any = "scripted",
     runs: int = 4,
 ) -> None:
-    """Raise AssertionError unless the world is deterministic, batch-invariant and replayable.
+    """Check that a world of your own gives the same log each time that it is played.
 
-    `world` and `policy` are a class and a function, or their names as a study gives them.
+    The runs are played twice, then one at a time, and then from the study as it would be stored.
+
+    Parameters
+    ----------
+    world : class or str
+        A subclass of `PlainWorld`, or its name as a study gives it, such as "naming:NamingGame".
+    settings : mapping, optional
+        The world's settings.
+    policy : function or str
+        The agent that plays, or its name. By default, the world's `scripted` method.
+    runs : int
+        How many runs to compare.
+
+    Raises
+    ------
+    AssertionError
+        If two logs differ. The message gives the likely cause and the first difference.
+
+    Notes
+    -----
     No model is called: a judge answers None to every question.
+
+    Examples
+    --------
+    >>> check_world(Gossip, settings={"agents": 6})
     """
     content = {"world": world, "runs": runs, "settings": settings or {}}
     study = validated(Study, to_jsonable(content | {"population": [{"policy": policy}]}))

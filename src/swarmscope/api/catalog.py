@@ -38,7 +38,18 @@ class Catalog:
 
 
 def list() -> Catalog:
-    """The bundled studies, worlds, topologies, metrics and log formats."""
+    """List the bundled studies, worlds, topologies, metrics and log formats.
+
+    Returns
+    -------
+    Catalog
+        It has the Polars frames `studies`, `worlds`, `topologies`, `metrics` and `formats`, each
+        with a `name` and a `description` in every row.
+
+    Examples
+    --------
+    >>> swarmscope.list().studies["name"].to_list()
+    """
     worlds = {}
     for name, world in WORLDS.items():
         settings = ", ".join([*world.settings_type.model_fields, *world.weights_type.model_fields])
@@ -56,11 +67,32 @@ def list() -> Catalog:
 
 
 def init(name: str, *, out: str | os.PathLike[str] | None = None) -> Path | ExampleTeam:
-    """Write a commented copy of a bundled study into the folder or .toml file `out`.
+    """Write a copy of a bundled study, prompt, rubric or program, for you to edit.
 
-    The name "team" writes a small program to probe, with its tasks and a scripted model. A
-    built-in world's name with ".jinja", such as "relay.jinja", writes the template of its prompts.
-    "team-failures" writes the bundled rubric for `report`'s judge.
+    Parameters
+    ----------
+    name : str
+        A bundled study, such as "density". "team" writes a small program to probe, with its tasks
+        and a scripted model. A built-in world's name with ".jinja", such as "relay.jinja", writes
+        the template of its prompts. "team-failures" writes the bundled rubric for `report`'s judge.
+    out : path, optional
+        The folder to write to, by default the current one. Except for "team", it may be a file's
+        name instead.
+
+    Returns
+    -------
+    Path or ExampleTeam
+        The file that was written. For "team", an object with the folder as its `path`, and the
+        `command` that probes the team.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, or a file already exists. Nothing is overwritten.
+
+    Examples
+    --------
+    >>> swarmscope.run(swarmscope.init("density"), runs=5)
     """
     if name == "team":
         return write_team(Path(out or "."))

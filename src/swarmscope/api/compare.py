@@ -50,20 +50,54 @@ def compare(
     Parameters
     ----------
     old, new : path, result or Monitor
-        A log, a folder of logs, or the result folder of an audit or a study.
+        A log, a folder of logs, or the result folder of an audit, a study or a probe.
     pair_by : str, optional
         An attribute of the runs, such as their task. Runs are then compared within each value.
     margin : float, str, list of str or mapping, optional
-        The change that is too small to count, such as 0.05 or {"tokens_per_run": "25%"}. By
-        default it is 2 points for a rate, and 10% for tokens, dollars, messages and time.
+        The change that is too small to count, such as 0.05 or {"tokens_per_run": "25%"}. By default
+        it is 2 points for a rate, and 10% for tokens, dollars, messages and time.
+    format : str or function, optional
+        A format's name, or your own importer. By default it is told from each file's content.
+    columns : str, optional
+        Which columns of an edge table have which role, such as "source=Caller,target=3". By default
+        they are found by their usual names.
+    dates : {"day-first", "month-first"}, optional
+        How to read an edge table's dates, where they could be either.
+    skip_bad : bool
+        Warn of a file that cannot be read, and go on without it.
+    topology : path, NetworkX graph or pairs of names, optional
+        The edges that the system was configured with, so that unused ones can be found.
+    expect_hub : str or list of str, optional
+        Agents that are hubs by design, such as a supervisor. They are not reported as hubs.
+    expect_cycle : str or list of str, optional
+        Agents that go round in a cycle by design, such as "writer,critic". That cycle is a loop
+        only if its text shows no progress.
     outcome : str, path or a pair of them, optional
-        As in `audit`, for both logs or for each. So are the other arguments.
+        The attribute, score, column or table that says how each run turned out, as in `audit`. Give
+        one for both logs, or one for each.
+    nulls : int, optional
+        How many draws of the null model estimate what chance would give. The default is that of
+        `run` for a study, and else that of `audit`. 0 skips them.
+    out : path, optional
+        The result folder, by default under results/.
+    report : bool
+        Whether to write report.html and its figures.
 
     Returns
     -------
-    CompareResult, which is also written to `out`. A change for the worse raises nothing: read its
-    `gate.passed` and `differences`. Runs are taken to be independent, and a test needs about four
-    on each side. Two logs that share no agent raise InputError.
+    CompareResult
+        It is also written to `out`. A change for the worse raises nothing: read its `gate.passed`
+        and `differences`.
+
+    Raises
+    ------
+    InputError
+        If the two logs share no agent, or are results of different commands.
+
+    Notes
+    -----
+    Runs are taken to be independent, and a test needs about four on each side. It shows that the
+    two samples differ, and not why.
 
     Examples
     --------

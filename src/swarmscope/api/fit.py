@@ -22,9 +22,49 @@ def fit(
     seed: int = 1,
     out: str | os.PathLike[str] | None = None,
 ) -> FitResult:
-    """Fit four models to the tail of a file's counts, or of numbers given directly.
+    """Test whether counts have a heavy tail.
 
-    With `run_column`, intervals resample whole runs. With `out`, a report and a CCDF are written.
+    A power law, a truncated power law, a log-normal and an exponential are fitted to the values
+    from `xmin` up, and compared. The method is that of Clauset, Shalizi and Newman (2009).
+
+    Parameters
+    ----------
+    counts : path or iterable of numbers
+        Whole numbers from 0. A file has one on each line, or is a table.
+    column : str, optional
+        The table's column of counts.
+    run_column : str, optional
+        The table's column of runs. Intervals then resample whole runs, instead of single values.
+    xmin : int, optional
+        The smallest value that belongs to the tail. By default, the one at which the power law fits
+        best.
+    bootstrap : int
+        The number of resamples for the intervals. 0 skips them.
+    gof : int
+        The number of simulated samples for the goodness-of-fit test. 0 skips it.
+    seed : int
+        The seed of the resampling.
+    out : path, optional
+        A folder for a report that draws the tail and the fits. By default nothing is written.
+
+    Returns
+    -------
+    FitResult
+        With the verdict `heavy_tail`, the exponent `alpha` and the `best` model.
+
+    Raises
+    ------
+    InputError
+        If a value is not a whole number from 0, or the tail has under two distinct values.
+
+    Notes
+    -----
+    With under 50 values in the tail, or under 10 distinct ones, `heavy_tail` is None. The
+    comparisons and the goodness-of-fit test take values as independent, even if runs are known.
+
+    Examples
+    --------
+    >>> swarmscope.fit("sizes.csv", column="size", run_column="run").heavy_tail
     """
     whole_numbers(0, 1_000_000, bootstrap=bootstrap, gof=gof)
     whole_numbers(1, 10**15, xmin=xmin)

@@ -42,11 +42,67 @@ def fork(
     report: bool = True,
     progress: bool = True,
 ) -> RunResult:
-    """Replay a result folder's runs up to `round`, which counts from 0, and go on with a change.
+    """Replay a study's runs up to a round, and go on from there with a change.
 
-    The result is a study with the further factor `fork`, and resumes and replays like any other.
-    With `remove="hub"`, a third arm loses a random other agent, and the hub is judged against it.
-    The original is only read. This imports the code that its study names.
+    Each run is compared with its unchanged self, which shows what the change caused.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder of a complete study. It is only read.
+    round : int
+        The first round that differs, counted from 0.
+    set : mapping, optional
+        Settings that change from that round on, such as {"popularity": "hidden"}.
+    remove : str or list of str, optional
+        Agents to take out: a name, "random", or "hub" for each run's most addressed or cited agent.
+        With "hub", each run is also played without a random other agent, and the loss of the hub is
+        judged against that.
+    out : path, optional
+        The result folder, by default beside the original.
+    base_url : str, optional
+        The address of a compatible server, in place of the provider's.
+    budget : float, optional
+        A cap in dollars, over all resumes. Only the changed rounds are paid for.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
+    concurrency : int
+        The most model calls to have in flight at once.
+    jobs : int
+        The number of processes that play scripted runs.
+    cluster : str, optional
+        The address of a Dask scheduler, whose workers then play the runs.
+    nulls : int, optional
+        How many draws of the null model estimate what chance would give. The default is 1,000, and
+        fewer for a large log. 0 skips them.
+    include : list of int, optional
+        The numbers of runs to put in the report whole, beyond its limit on size.
+    redact : bool
+        Leave message text out of the report, the summaries and any exports. The log and the journal
+        still hold it.
+    report : bool
+        Whether to write report.html and its figures.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    RunResult
+        A study with the further factor `fork`, which resumes and replays like any other.
+
+    Raises
+    ------
+    InputError
+        If the folder holds an audit, a paused study or another fork.
+
+    Notes
+    -----
+    This imports the code that the study names. Metrics are of whole runs, so a late fork dilutes
+    its effect.
+
+    Examples
+    --------
+    >>> swarmscope.fork("results/pilot", round=10, remove="hub").findings
     """
     whole_numbers(0, 10**9, round=round)
     resources = Resources(concurrency, jobs, None, progress, cluster)

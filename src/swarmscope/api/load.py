@@ -29,7 +29,17 @@ def load(folder: str | os.PathLike[str]) -> Loaded:
 
     Returns
     -------
-    The kind of result that the command returned, with the findings and numbers that it stored.
+    Result
+        The kind of result that the command returned, with the findings and numbers that it stored.
+
+    Raises
+    ------
+    InputError
+        If the folder has no summary.json, or that is damaged.
+
+    Notes
+    -----
+    To measure the log again by today's rules, use `report`.
 
     Examples
     --------

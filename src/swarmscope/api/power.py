@@ -36,9 +36,55 @@ def power(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> PowerResult:
-    """Simulate the study with its scripted agents, or with the `twin` in that file or folder.
+    """Find by simulation how many runs a study needs in each cell, and what they would cost.
 
-    `model` only sets the prices, and no model is called. With `out`, a report is written.
+    Power is the chance that the study supports a hypothesis, if the true change is that
+    hypothesis's `effect`. Scripted agents play, and no model is called.
+
+    Parameters
+    ----------
+    study : path, name or mapping
+        A study with at least one hypothesis, as in `run`.
+    target : float
+        The power to reach, from 0.1 to below 1.
+    twin : path, optional
+        A twin.toml that `twin` wrote, or its folder. Those agents then play.
+    set : mapping, optional
+        Settings to change, as in `run`.
+    model : str, optional
+        The model at whose prices the cost is given.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
+    simulations : int, optional
+        The runs to simulate in each cell, at least 20. The default is from 30 to 10,000, and is
+        smaller for longer runs.
+    seed : int, optional
+        The seed of the simulation, in place of the study's.
+    jobs : int
+        The number of processes that play scripted runs.
+    out : path, optional
+        A folder for a report. By default nothing is written.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    PowerResult
+        With `runs_needed`, and the power at each size as `curves`.
+
+    Raises
+    ------
+    InputError
+        If the study has no hypothesis that scripted agents can test.
+
+    Notes
+    -----
+    Real agents may vary more than scripted ones, and then need more runs. A twin of a pilot study
+    is a better guide.
+
+    Examples
+    --------
+    >>> swarmscope.power("density", model="openai/gpt-4o-mini").runs_needed
     """
     whole_numbers(1, 4096, jobs=jobs)
     whole_numbers(20, 1_000_000, simulations=simulations)

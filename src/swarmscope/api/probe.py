@@ -57,6 +57,9 @@ def probe(  # type: ignore[misc]
 ) -> ProbeResult | ProgramEstimate:
     """Find by experiment what each agent and edge of a program adds, and if its routing is fair.
 
+    The program first answers every task unchanged. It then answers them again with one change at a
+    time, such as an agent muted or a list of tools shuffled.
+
     Parameters
     ----------
     command : str or list of str
@@ -64,20 +67,85 @@ def probe(  # type: ignore[misc]
         last line of output is the answer.
     tasks : path
         JSON Lines or a table, with a `question` and perhaps an `answer` in each row.
-    function, python : str, optional
-        In place of a command: `module:name`, which is called with the question in that interpreter.
+    function : str, optional
+        In place of a command, a "module:name" that takes the question and returns the answer.
+    python : path, optional
+        The interpreter that calls `function`. It does not need swarmscope.
     scorer : str or function, optional
-        `scorer(task, answer)` gives a number, where higher is better and a failed run gets 0.
+        `scorer(task, answer)` gives a number, where higher is better and a failed run gets 0. By
+        default, the answer is compared with the task's.
+    runs : int
+        How often to repeat each task.
     only : str or list of str, optional
-        Some of "agents", "order", "edges", "errors", "solo" and "prune".
-    margin : float
-        The smallest loss of success that matters. The rest are `swarmscope probe`'s flags.
+        The parts to play, of "agents", "order", "edges", "errors", "solo" and "prune". By default,
+        all.
+    margin : float or str
+        The smallest loss of success that matters, such as 0.1 or "10%".
+    options : mapping, optional
+        Your own settings, which reach the program as JSON in SWARMSCOPE_OPTIONS.
+    agents : mapping or list of str, optional
+        Names for the agents, each with a regular expression to look for in the system prompt, such
+        as {"critic": "You review"}. By default, names are taken from the prompts.
+    ignore : str or list of str, optional
+        Regular expressions for parts of a request that vary, such as a timestamp. A stored reply is
+        reused even if those parts differ.
+    timeout : float, optional
+        The seconds after which a run is stopped and scores 0. The default is 600.
+    max_calls : int, optional
+        A run that makes more model calls is stopped and scores 0. The default is 1,000, and in a
+        changed run ten times the longest unchanged run, but at least 120.
+    max_tokens : int, optional
+        Under a budget, the output limit given to a request that has none and would otherwise
+        reserve too much. The default is 4,096.
+    stand_in : str or function, optional
+        A function, or its "module:name", that answers each request in place of the model.
+    base_url : str, optional
+        The address of a compatible server, in place of the provider's.
+    api_key_env : str, optional
+        The environment variable that holds the server's key, if it is not the usual one.
+    budget : float, optional
+        A cap in dollars, over all resumes. The probe pauses when the next call might not fit.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
+    concurrency : int
+        The most runs to play, and model calls to have in flight, at once.
+    seed : int
+        The seed of the shuffles and of the altered values.
+    out : path, optional
+        The result folder, by default under results/. With the folder of an earlier call, the probe
+        resumes.
+    reuse : path, optional
+        An earlier result folder, which is only read. Its replies are used wherever they fit, and
+        are not paid for again.
+    repair : bool
+        Go on past damaged or lost lines of the journal of replies, by making those calls again.
+    fail_on : str or list of str, optional
+        Rules for the result's `gate`: a finding's id, or a limit such as "success<0.8".
+    baseline : path, optional
+        An earlier probe's folder. The gate fails if the unchanged program now does worse.
+    include : list of int, optional
+        The numbers of runs to put in the report whole, beyond its limit on size.
+    redact : bool
+        Leave message text out of the report, the summaries and any exports. The log and the journal
+        still hold it.
+    dry_run : bool
+        Only say what would be run. The program is not started, so its cost is not known.
+    report : bool
+        Whether to write report.html and its figures.
+    progress : bool
+        Whether to show progress on standard error.
 
     Returns
     -------
-    ProbeResult, which is also written to `out`. With the same `out`, a probe resumes. One that
-    pauses raises nothing: its `status` is "paused". The program runs for real, tools included,
-    hundreds of times, and must take its model's address from the environment.
+    ProbeResult
+        It is also written to `out`. A probe that pauses raises nothing: its `status` is "paused".
+        With `dry_run`, the plan is returned instead, with its `tasks` and `runs`.
+
+    Notes
+    -----
+    The program runs for real, tools included, hundreds of times. It must take its model's address
+    from the environment. At the default margin, it takes at least 35 tasks to call an agent
+    dispensable, and 43 to confirm a pruned team.
 
     Examples
     --------

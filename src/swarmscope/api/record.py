@@ -66,17 +66,68 @@ def record(
     ----------
     command : str or list of str
         It reads our standard input, and must take its model's address from the environment.
-    agents : mapping, optional
-        A regular expression for each agent's name, which is looked for in its system prompt.
+    agents : mapping or list of str, optional
+        Names for the agents, each with a regular expression to look for in the system prompt, such
+        as {"critic": "You review"}. By default, names are taken from the prompts.
+    ignore : str or list of str, optional
+        Regular expressions for parts of a request that vary, such as a timestamp. A stored reply is
+        reused even if those parts differ.
+    timeout : float, optional
+        The seconds after which the program is stopped. By default there is no limit.
+    max_tokens : int
+        Under a budget, the output limit given to a request that has none and would otherwise
+        reserve too much.
+    stand_in : str or function, optional
+        A function, or its "module:name", that answers each request in place of the model.
+    base_url : str, optional
+        The address of a compatible server, in place of the provider's.
+    api_key_env : str, optional
+        The environment variable that holds the server's key, if it is not the usual one.
+    budget : float, optional
+        A cap in dollars on the program's model calls.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
+    concurrency : int
+        The most model calls to have in flight at once.
+    expect_hub : str or list of str, optional
+        Agents that are hubs by design, such as a supervisor. They are not reported as hubs.
+    expect_cycle : str or list of str, optional
+        Agents that go round in a cycle by design, such as "writer,critic". That cycle is a loop
+        only if its text shows no progress.
+    nulls : int, optional
+        How many draws of the null model estimate what chance would give. The default is 199, and
+        fewer for a large log. 0 skips them.
+    fail_on : str or list of str, optional
+        Rules for the result's `gate`: a finding's id, or a limit such as "top_share>0.4". A program
+        that crashes fails any gate.
+    baseline : path, optional
+        An earlier result folder. The gate fails if the new result is worse.
+    export : str or list of str, optional
+        Any of "csv", "parquet" and "graphml", in which to write the agents, edges and events.
+    redact : bool
+        Leave message text out of the report, the summaries and any exports. The log and the journal
+        still hold it.
     out : path, optional
-        With the folder of an earlier call, the program gets the replies that are journaled there.
+        The result folder, by default a new one under results/. With the folder of an earlier call,
+        the program gets the replies that are stored there, at no cost.
+    report : bool
+        Whether to write report.html and its figures.
     stdout : file, optional
-        Where the program's output goes. The other arguments are `swarmscope record`'s flags.
+        Where the program's output goes. By default, to our standard output.
 
     Returns
     -------
-    AuditResult, whose `exit_code` is the program's. A program that makes no call through the
-    gateway raises InputError. One run shows association only: for causes, use `probe`.
+    AuditResult
+        It is also written to `out`. Its `exit_code` is the program's.
+
+    Raises
+    ------
+    InputError
+        If none of the program's model calls reached swarmscope.
+
+    Notes
+    -----
+    One run is too little for most verdicts, and shows association only. For causes, use `probe`.
 
     Examples
     --------

@@ -45,10 +45,31 @@ class ReplayResult:
 
 
 def replay(folder: str | os.PathLike[str], *, progress: bool = True) -> ReplayResult:
-    """Play a result folder's study again from its journal, and compare that with its log.
+    """Play a study again on the model replies that it stored, and compare that with its log.
 
-    It writes nothing. It does import the worlds, agents and metrics that the study names. A
-    study of a program runs that program again for real, tools included, on the journal's replies.
+    No model is called, and nothing is written.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder of a study or a probe.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    ReplayResult
+        Its `status` is "identical" or "differs". It also has the `runs` and `calls` that were
+        checked, and up to ten `differences` in words.
+
+    Notes
+    -----
+    This imports the worlds, agents and metrics that the study names. A study of a program runs that
+    program again for real, tools included. So replay only folders that you trust.
+
+    Examples
+    --------
+    >>> assert swarmscope.replay("results/pilot").status == "identical"
     """
     log = Log.open(Path(folder))
     assert log.folder

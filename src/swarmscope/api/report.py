@@ -60,30 +60,60 @@ def report(  # type: ignore[misc]
 ) -> Reported | Estimate:
     """Measure a result folder's log again, and write the report there or in `out`.
 
-    It imports no code and calls no model, other than `metric` and `judge`. What those measure is
-    kept beside the log, and is in every later report. A gate's outcome stays as it was. To read a
-    result without measuring it again, use `load`.
-
     Parameters
     ----------
-    folder, *others : path
-        With `others`, pool the studies' runs into a new log in `out`. They may differ in their
-        seeds, their runs and their factors' levels. A replicate that two of them share counts once.
+    folder : path
+        The result folder of a study, an audit or a probe.
+    *others : path
+        More studies, whose runs are pooled with the first one's into a new log in `out`. They may
+        differ in their seeds, their runs and their factors' levels. A replicate that two of them
+        share counts once.
+    out : path, optional
+        The folder to write to, by default `folder` itself. Pooling needs a new one.
+    nulls : int, optional
+        How many draws of the null model estimate what chance would give. The default is that of
+        `run` for a study, and else that of `audit`. 0 skips them.
+    include : list of int, optional
+        The numbers of runs to put in the report whole, beyond its limit on size.
+    redact : bool
+        Leave message text out of the report, the summaries and any exports. The log and the journal
+        still hold it.
     metric : function, "module:function" or a list of those, optional
         From one run's Log to a number or None, as in a study's `metrics`.
     judge : path, name or mapping, optional
         A rubric, such as "team-failures", whose questions `model` answers of each run or message.
     labels : path, optional
         A table of your own labels, against which the judge's are checked.
+    model : str, optional
+        The model that judges, such as "openai/gpt-4o-mini".
+    base_url : str, optional
+        The address of a compatible server, in place of the provider's.
+    budget : float, optional
+        A cap in dollars on what all the judges of this folder cost together.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
     set : mapping, optional
         The model's options, such as `temperature`.
-    budget : float, optional
-        A cap in dollars on all that judges of this folder cost. The rest is as in `run`.
+    concurrency : int
+        The most model calls to have in flight at once.
+    repair : bool
+        Go on past damaged or lost lines of the journal of replies, by making those calls again.
+    dry_run : bool
+        Only estimate the judge's calls and cost. Nothing is spent or written.
+    progress : bool
+        Whether to show progress on standard error.
 
     Returns
     -------
-    The kind of result that the folder holds, or with `dry_run` an estimate of the judge's cost. A
-    judge that pauses raises nothing: `to_dict()["judging"]["status"]` is "paused".
+    RunResult, ProbeResult or AuditResult
+        The kind of result that the folder holds, or with `dry_run` an estimate as in `run`. A judge
+        that pauses raises nothing: `to_dict()["judging"]["status"]` is "paused".
+
+    Notes
+    -----
+    It imports no code and calls no model, other than `metric` and `judge`. What those measure is
+    kept beside the log, and is in every later report. A gate's outcome stays as it was. To read a
+    result without measuring it again, use `load`.
 
     Examples
     --------

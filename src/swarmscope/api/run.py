@@ -75,30 +75,91 @@ def run(  # type: ignore[misc]
     report: bool = True,
     progress: bool = True,
 ) -> RunResult | ProbeResult | Estimate | ProgramEstimate:
-    """Run a study file, a bundled study, or a mapping with a study file's keys.
+    """Play a study, measure it, and write its report.
+
+    A study names a world, fixes some settings and varies others. Each combination of the varied
+    settings is a cell, and is played `runs` times.
 
     Parameters
     ----------
     study : path, name or mapping
-        A result folder stands for the study that it stores, and is then the default `out`.
+        A study file, a bundled study, or a mapping with a study file's keys. A result folder stands
+        for the study that it stores, and is then the default `out`.
     out : path, optional
-        The result folder. With the folder of an earlier call, the study resumes.
+        The result folder, by default under results/. With the folder of an earlier call, the study
+        resumes.
     reuse : path, optional
-        An earlier result folder, which is only read. Runs that both studies share are not paid for.
+        An earlier result folder, which is only read. Its replies are used wherever they fit, and
+        are not paid for again.
     repair : bool
-        Go on past damaged or lost lines of the journal, by making those calls again.
+        Go on past damaged or lost lines of the journal of replies, by making those calls again.
+    seed : int, optional
+        The seed of every random draw, in place of the study's.
+    runs : int, optional
+        The number of runs in each cell, in place of the study's.
     set : mapping, optional
-        Settings to change. A list of values makes its key a factor.
+        Settings to change. A list of values makes its key a factor, which varies between cells.
     model : str or list of str, optional
-        Such as "openai/gpt-4o-mini". Several models make a mixed population.
+        The model that plays, such as "openai/gpt-4o-mini". Several models make a mixed population.
+    base_url : str, optional
+        The address of a compatible server, in place of the provider's.
     budget : float, optional
-        A cap in dollars, over all resumes. The other arguments are `swarmscope run`'s flags.
+        A cap in dollars, over all resumes. The study pauses when the next call might not fit.
+    price : (float, float), optional
+        Dollars per million input and output tokens. By default, the model's list price.
+    concurrency : int
+        The most model calls to have in flight at once.
+    jobs : int
+        The number of processes that play scripted runs.
+    cluster : str, optional
+        The address of a Dask scheduler, whose workers then play the runs.
+    batch_size : int, optional
+        How many scripted runs to play at once. It changes no result.
+    nulls : int, optional
+        How many draws of the null model estimate what chance would give. The default is 1,000, and
+        fewer for a large log. 0 skips them.
+    xmin : int, optional
+        The smallest value that belongs to a tail, in fits of cascade sizes. By default it is
+        estimated.
+    fail_on : str or list of str, optional
+        Rules for the result's `gate`: a finding's id, or a limit such as "top_share>0.4".
+    baseline : path, optional
+        An earlier result folder. The gate fails if the new result is worse.
+    pair_by : str, optional
+        An attribute of the runs, such as "replicate". A run is then compared only with the
+        baseline's runs that have the same value.
+    margin : float, str, list of str or mapping, optional
+        The change from the baseline that is too small to count, as in `compare`.
+    include : list of int, optional
+        The numbers of runs to put in the report whole, beyond its limit on size.
+    redact : bool
+        Leave message text out of the report, the summaries and any exports. The log and the journal
+        still hold it.
+    dry_run : bool
+        Only estimate the calls, tokens and cost. Nothing is spent or written.
+    report : bool
+        Whether to write report.html and its figures.
+    progress : bool
+        Whether to show progress on standard error.
 
     Returns
     -------
-    RunResult, or with `dry_run` an estimate of the cost. A study that pauses raises nothing: the
-    result's `status` is "paused". Bad input raises InputError. A journal whose requests no longer
-    match the study's raises Diverged.
+    RunResult
+        It is also written to `out`. With `dry_run`, an estimate is returned instead, with `calls`,
+        `cost_usd`, `cost_usd_at_most` and `sample_prompt`.
+
+    Raises
+    ------
+    InputError
+        If the study or an argument is wrong, or `out` belongs to another study.
+    Diverged
+        If a resumed study's requests no longer match those in its journal.
+
+    Notes
+    -----
+    A study that pauses raises nothing: the result's `status` is "paused". Nor does a gate that
+    fails: read `gate.passed`. Scripted agents follow a planted rule, and are not evidence about
+    language models.
 
     Examples
     --------

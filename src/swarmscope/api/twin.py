@@ -33,7 +33,40 @@ def twin(
 ) -> TwinResult:
     """Fit scripted agents to a study's log, and check them against runs that they did not see.
 
-    Their study is written as `twin.toml` in `out`, which defaults to a folder beside the original.
+    The fitted agents, called a twin, can then play sizes that would cost too much on a model.
+
+    Parameters
+    ----------
+    folder : path
+        The result folder of a study of the world "hidden_code" or "claims".
+    out : path, optional
+        The folder for the report and for twin.toml, which is the same study played by the twin. By
+        default it is beside the original.
+    jobs : int
+        The number of processes that play scripted runs.
+    report : bool
+        Whether to write report.html and its figures.
+    progress : bool
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    TwinResult
+        With the fitted `weights`, and the path of twin.toml as `study`.
+
+    Raises
+    ------
+    InputError
+        If the folder holds an audit, a fork or another world, or too few choices to fit.
+
+    Notes
+    -----
+    A twin copies who talks to whom, and not how well a model reasons. Whatever it gives is an
+    extrapolation.
+
+    Examples
+    --------
+    >>> swarmscope.run(swarmscope.twin("results/pilot").study, set={"agents": 200})
     """
     whole_numbers(1, 4096, jobs=jobs)
     whole = Log.open(Path(folder))

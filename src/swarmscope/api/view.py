@@ -26,11 +26,12 @@ def view(folder: str | os.PathLike[str], *, port: int = 0) -> Viewer:
     folder : path
         The `out` folder of a study, an audit, a recording or a probe.
     port : int
-        By default, any free one.
+        The port on 127.0.0.1. By default, any free one.
 
     Returns
     -------
-    A running server, with its address as `url`. It stops at `close()`, or when Python ends.
+    Viewer
+        A running server, with its address as `url`. It stops at `close()`, or when Python ends.
 
     Examples
     --------

@@ -26,11 +26,40 @@ _FIRST_CHECK, _FAULTS_LOGGED, _RUNS_STEERED = 32, 10, 1_000
 
 
 class Monitor:
-    """Takes events as they happen, from any thread, and keeps the last `window`.
+    """An audit of a system while it runs. It takes events as they happen, from any thread.
 
-    Once made, it raises nothing: a fault is counted in `faults` and logged. `on_finding` is called
-    once for each finding that becomes present, from a thread that checks each time the events have
-    doubled. `dti` gives the constants with which each run is followed.
+    Parameters
+    ----------
+    on_finding : function, optional
+        Called with each finding that becomes present, once. It is called from a thread that checks
+        each time the events have doubled.
+    dti : DTI, optional
+        The constants with which each run is followed, so that `due` can ask for a merge.
+    expect_hub : str or list of str, optional
+        Agents that are hubs by design, such as a supervisor. They are not reported as hubs.
+    expect_cycle : str or list of str, optional
+        Agents that go round in a cycle by design, such as "writer,critic". That cycle is a loop
+        only if its text shows no progress.
+    topology : path, NetworkX graph or pairs of names, optional
+        The edges that the system was configured with, so that unused ones can be found.
+    window : int
+        How many of the latest events to keep.
+
+    Attributes
+    ----------
+    faults : int
+        The number of errors that the monitor has caught. The first ten are also logged.
+
+    Notes
+    -----
+    Once made, a monitor raises nothing, so it cannot stop the system that it watches. Repeated
+    checks raise more false alarms than one audit does.
+
+    Examples
+    --------
+    >>> monitor = swarmscope.Monitor(on_finding=print, expect_hub="lead")
+    >>> monitor.record("lead", "coder", text="Fix the parser.", run="ticket-1")
+    >>> swarmscope.audit(monitor).report
     """
 
     def __init__(
@@ -57,9 +86,22 @@ class Monitor:
         self._lock, self._checking = threading.RLock(), threading.Lock()
 
     def record(self, source: object = None, target: object = None, **fields: Any) -> Cascade | None:
-        """Take in an event. `fields` are an importer's: `text`, `kind`, `run`, `id`, `parents`…
+        """Take in an event.
 
-        With `dti`, an event with an `id` gives its cascade if that is now due for a merge.
+        Parameters
+        ----------
+        source : str, optional
+            The agent that acted.
+        target : str, optional
+            The recipient, if the event is a message.
+        **fields
+            Any other keys of an importer's events, such as `text`, `kind`, `run`, `id` and
+            `parents`.
+
+        Returns
+        -------
+        Cascade or None
+            With `dti`, the cascade of an event with an `id`, if that is now due for a merge.
         """
         with self._contained(), self._lock:
             row = self._row(source, target, fields)
@@ -69,21 +111,42 @@ class Monitor:
         return None
 
     def integrated(self, source: object = None, **fields: Any) -> None:
-        """Take in the merge of a due cascade's heads, which are its `parents`."""
+        """Take in the merge of a cascade that was due.
+
+        Parameters
+        ----------
+        source : str, optional
+            The agent that merged it.
+        **fields
+            As in `record`. Give the merge an `id`, and the cascade's `heads` as its `parents`.
+        """
         with self._contained(), self._lock:
             self._add(row := self._row(source, None, fields | {"kind": "merge"}))
             if self._dti:
                 self._trigger(row.run).integrated(row.id, row.parents, row.source)
 
     def due(self, run: Hashable = None) -> list[Cascade]:
-        """The run's cascades that are due for a merge now."""
+        """Return the cascades that are due for a merge now.
+
+        Parameters
+        ----------
+        run : hashable, optional
+            The `run` that was given to `record`, if any was.
+
+        Returns
+        -------
+        list of Cascade
+            It is always empty without `dti`.
+        """
         with self._contained(), self._lock:
             return self._triggers[run].due() if run in self._triggers else []
         return []
 
     def findings(self) -> list[Finding]:
-        """What `audit` would find in the events so far. It takes as long, so keep it off hot
-        paths."""
+        """Return what `audit` would find in the events so far.
+
+        It takes as long as an audit's analysis, so do not call it for each event.
+        """
         with self._contained():
             self._feed(reading := Reading())
             if not self._seen:
@@ -97,7 +160,14 @@ class Monitor:
         return []
 
     def span_processor(self) -> Any:
-        """For `TracerProvider.add_span_processor`. It needs the opentelemetry-sdk package."""
+        """Return an OpenTelemetry span processor that feeds this monitor.
+
+        It needs the opentelemetry-sdk package.
+
+        Examples
+        --------
+        >>> tracer_provider.add_span_processor(monitor.span_processor())
+        """
         from swarmscope.live.processor import MonitorProcessor
 
         return MonitorProcessor(self._take_span)

@@ -15,7 +15,29 @@ Tables = Mapping[str, pl.DataFrame]
 
 
 class Log:
-    """A manifest and its tables. A log on disk reads a table when it is first asked for."""
+    """The runs, agents and events of a study or an audit, as Polars frames.
+
+    Get one from `Log.open`, or as a result's `log`. A log on disk reads each table when it is first
+    asked for.
+
+    Parameters
+    ----------
+    manifest : Manifest
+        What the log is of, and which files hold it.
+    tables : mapping, optional
+        The tables of a log in memory, by name.
+    folder : Path, optional
+        The folder of a log on disk.
+
+    Notes
+    -----
+    A table is read whole. Go through a large log with `parts`.
+
+    Examples
+    --------
+    >>> log = swarmscope.Log.open("results/pilot")
+    >>> log.with_text().select("run", "agent", "target", "content")
+    """
 
     def __init__(
         self, manifest: Manifest, tables: Tables | None = None, folder: Path | None = None
@@ -26,7 +48,23 @@ class Log:
 
     @classmethod
     def open(cls, path: str | Path) -> "Log":
-        """Open a result folder, or the `log` folder in it."""
+        """Open a log on disk.
+
+        Parameters
+        ----------
+        path : path
+            A result folder, or the `log` folder in it.
+
+        Returns
+        -------
+        Log
+            None of its tables has been read yet.
+
+        Raises
+        ------
+        InputError
+            If there is no log, or it is damaged, or a newer swarmscope is needed to read it.
+        """
         folder = _log_folder(Path(path))
         file = folder / "manifest.json"
         if not file.is_file():
@@ -49,18 +87,27 @@ class Log:
 
     @property
     def runs(self) -> pl.DataFrame:
+        """The table with a row for each run."""
         return self.table("runs")
 
     @property
     def agents(self) -> pl.DataFrame:
+        """The table with a row for each agent of each run."""
         return self.table("agents")
 
     @property
     def events(self) -> pl.DataFrame:
+        """The table with a row for each event, such as a message or a claim."""
         return self.table("events")
 
     def table(self, name: str) -> pl.DataFrame:
-        """A whole table, sorted by run."""
+        """Return a whole table, sorted by run.
+
+        Parameters
+        ----------
+        name : str
+            A table of the log format, such as "events" or "calls".
+        """
         if name not in TABLES:
             raise InputError(f"A log has no table '{name}'. {suggest(name, TABLES)}")
         if name not in self._tables:
@@ -78,7 +125,13 @@ class Log:
         )
 
     def with_text(self, name: str = "events") -> pl.DataFrame:
-        """A table with the words of its `text` column beside it, as `content`."""
+        """Return a table with its words in the further column `content`.
+
+        Parameters
+        ----------
+        name : str
+            A table with a `text` column, which holds only the id of each text.
+        """
         table, texts = self.table(name), self.table("texts")
         return table.join(texts, on="text", how="left", maintain_order="left")
 
@@ -90,7 +143,13 @@ class Log:
             yield self._of([part])
 
     def select(self, runs: Sequence[int]) -> "Log":
-        """These runs alone, in memory."""
+        """Return a log of some runs alone, in memory.
+
+        Parameters
+        ----------
+        runs : list of int
+            The numbers of one or more runs.
+        """
         first, last = min(runs), max(runs)
         near = [p for p in self.manifest.parts if p.first_run <= last and first <= p.last_run]
         source = self._of(near) if self.folder else self

@@ -42,12 +42,30 @@ class Calls:
 
 
 class RunResult(LogResult):
-    """A measured study. Its tables are Polars frames.
+    """A measured study, as `run`, `fork`, `report` and `load` return it.
 
-    Beside `findings`, `warnings`, `report`, `gate`, `out` and `log`, it has a `status`
-    ("complete" or "paused"), any `pause_reason`, the number of complete `runs` and their `turns`,
-    the whole study's `cost_usd` (None if a price is unknown), and this command's `calls`.
-    `possibly_billed_usd` is the most that calls which left no reply can have cost besides.
+    Its tables are Polars frames. It also has the `findings`, `warnings`, `report` and `gate` of
+    every result.
+
+    Attributes
+    ----------
+    status : str
+        "complete" or "paused".
+    pause_reason : str
+        Why the study paused, if it did.
+    runs, turns : int
+        The number of complete runs, and of their turns.
+    cost_usd : float or None
+        What the whole study has cost. None if a price is unknown.
+    possibly_billed_usd : float or None
+        The most that calls which left no reply can have cost besides.
+    calls : Calls
+        This command's model calls: those made `live`, those `replayed` from the journal, and the
+        `invalid` turns whose reply could not be read.
+    out : Path
+        The result folder.
+    log : Log
+        Every event of every complete run.
 
     Examples
     --------

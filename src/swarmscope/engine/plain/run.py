@@ -65,7 +65,13 @@ class Run:
         return self._shared.wants_judge and self._shared.services.has_judge
 
     def neighbours(self, agent: int) -> list[int]:
-        """Return the agents that `agent` may write to in this round."""
+        """Return the agents that an agent may write to in this round.
+
+        Parameters
+        ----------
+        agent : int
+            The sender.
+        """
         neighbours: list[int] = self._shared.network.targets(self._row, agent).tolist()
         return neighbours
 
@@ -166,8 +172,14 @@ class Run:
     def measure(self, name: str, value: float | None) -> None:
         """Log a number for this round. The report draws it by round, with a curve for each cell.
 
-        The run's last value is also a metric, unless `score` gives one of the same name. If a
-        name is measured twice in a round, the second value counts. None and NaN mean no value.
+        Parameters
+        ----------
+        name : str
+            A word such as "agreement". The run's last value is also a metric of that name, unless
+            `score` gives one.
+        value : float or None
+            None and NaN mean no value. If a name is measured twice in a round, the second value
+            counts.
         """
         if not isinstance(name, str) or not name.isidentifier():
             raise ValueError(

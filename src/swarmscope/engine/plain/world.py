@@ -24,11 +24,23 @@ class PlainWorld(TopologySettings):
     a seeded random order. Add `scripted` for a default agent, or `prompt` and `Action` for models.
     Add `end_round(self, state, run)` for what happens once all of a round's actions are applied.
 
+    Every world has the settings below, and each annotated field of a subclass is one more. A study
+    gives their values, and creates the world.
+
     Parameters
     ----------
-    agents, rounds, topology, density, team_size, degree
-        The settings of every world. Each annotated field of a subclass is one more setting. A
-        study gives their values, and creates the world.
+    agents : int, default 8
+        The number of agents in a run.
+    rounds : int, default 10
+        The number of rounds in a run.
+    topology : str or mapping, default "complete"
+        Who may write to whom: a topology's name, a file of edges, or "module:function".
+    density : float, default 0.5
+        The share of all possible edges that the topology "erdos_renyi" has.
+    team_size : int, optional
+        The size of a team in "hierarchical" and "modular". By default, √agents rounded up.
+    degree : int, optional
+        Each agent's neighbours in "sparse_mesh". The default is 4.
 
     Examples
     --------
@@ -56,31 +68,89 @@ class PlainWorld(TopologySettings):
     rounds: int = Field(10, ge=1, le=1_000_000)
 
     def start(self, run: Run) -> Any:
-        """Return the state of a new run."""
+        """Return the state of a new run: any object, which the other methods get as `state`.
+
+        Parameters
+        ----------
+        run : Run
+            The run in progress.
+        """
         raise NotImplementedError("a world needs start(run)")
 
     def actors(self, state: Any, run: Run) -> Iterable[int]:
-        """Return the agents who act in this round. By default, all do."""
+        """Return the agents who act in this round. By default, all do.
+
+        Parameters
+        ----------
+        state : any
+            What `start` returned for this run.
+        run : Run
+            The run in progress.
+        """
         return range(run.agents)
 
     def view(self, state: Any, agent: int, run: Run) -> Any:
-        """Return what the agent sees. Every agent answers before any action is applied."""
+        """Return what an agent sees. Every agent answers before any action is applied.
+
+        Parameters
+        ----------
+        state : any
+            What `start` returned for this run.
+        agent : int
+            The agent that is about to choose.
+        run : Run
+            The run in progress.
+        """
         raise NotImplementedError("a world needs view(state, agent, run)")
 
     def apply(self, state: Any, agent: int, action: Any, run: Run) -> None:
-        """Change the state and call `run.record`. To refuse, raise IllegalAction before either."""
+        """Carry out an action: change the state, and log it with `run.record`.
+
+        To refuse the action, raise IllegalAction before doing either.
+
+        Parameters
+        ----------
+        state : any
+            What `start` returned for this run.
+        agent : int
+            The agent that chose the action.
+        action : any
+            What a scripted agent returned, or a model's reply as an instance of `Action`.
+        run : Run
+            The run in progress.
+        """
         raise NotImplementedError("a world needs apply(state, agent, action, run)")
 
     def score(self, state: Any) -> Mapping[str, float | None]:
-        """Return the finished run's metrics, by name."""
+        """Return the finished run's metrics, by name.
+
+        Parameters
+        ----------
+        state : any
+            What `start` returned for this run.
+        """
         return {}
 
     def scripted(self, view: Any, rng: random.Random) -> Any:
-        """Return the default agent's action, or None to pass."""
+        """Return the default agent's action, or None to pass.
+
+        Parameters
+        ----------
+        view : any
+            What `view` returned for this agent.
+        rng : random.Random
+            The seeded generator to draw from.
+        """
         raise NotImplementedError("write scripted(view, rng), or name a policy in the population")
 
     def prompt(self, view: Any) -> str:
-        """Return the view as text, for model agents."""
+        """Return the view as text, for model agents.
+
+        Parameters
+        ----------
+        view : any
+            What `view` returned for this agent.
+        """
         raise NotImplementedError("model agents need prompt(view)")
 
 
