@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_PROGRAMS := tests/frameworks/unmodified
 
-.PHONY: demo test lint test-model test-frameworks test-install test-faults test-programs test-pages test-simulations calibrate bench
+.PHONY: demo test lint docs test-docs test-model test-frameworks test-install test-faults test-programs test-pages test-simulations calibrate bench
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
@@ -16,6 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site, in site/. A broken link, or a page that the navigation lacks, fails it.
+docs: .venv-docs/installed
+	.venv-docs/bin/mkdocs build --strict
+
+# The site, and the commands of the tutorials, the README and the gating recipe, as they are written.
+test-docs: .venv/installed-dev docs
+	$(BIN)/pytest -m tutorials -n auto --maxprocesses 4
 
 # A small real model plays through llama-server on loopback. Needs micromamba or llama-server.
 test-model: .venv/installed-dev
