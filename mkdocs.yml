@@ -7,6 +7,7 @@ theme:
   name: material
   font: false  # The theme would load its fonts from another host.
   features: [content.code.copy, navigation.footer, navigation.indexes, search.highlight]
+extra_css: [site.css]
 
 nav:
   - Home: index.md

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.tutorials
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
+TUTORIALS = {page.stem: page.read_text("utf-8") for page in ROOT.glob("docs/tutorials/*.md")}
 STEP = re.compile(
     r"(?P<skipped><!-- not run: [^\n]+ -->\n)?"
     r'^```(?P<language>\w+)(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```'
@@ -32,10 +33,11 @@ STEP = re.compile(
 )
 
 
-def shell(commands, **variables):
+def shell(commands, folder=None, **variables):
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     return subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", commands],
+        cwd=folder,
         # The terminal is so wide that no sentence is broken over lines.
         env=os.environ | {"PATH": path, "COLUMNS": "1000"} | variables,
         stdin=subprocess.DEVNULL,
@@ -87,13 +89,17 @@ def block(page, file):
     return next(step["code"] for step in steps if step["file"] == file)
 
 
-@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorials/*.md")), ids=lambda p: p.stem)
-def test_a_tutorial_gives_the_output_that_it_quotes(page):
-    assert follow(page.read_text("utf-8"))
+@pytest.mark.parametrize("name", sorted(TUTORIALS.keys() - {"program"}))
+def test_a_tutorial_gives_the_output_that_it_quotes(name):
+    assert follow(TUTORIALS[name])
 
 
-def test_the_readme_leads_to_a_probe():
-    assert follow(section(README, "I have a program"))
+def test_the_readme_and_the_tutorial_lead_to_the_same_probe():
+    """So it is played only once."""
+    commands, finding = STEP.finditer(section(README, "I have a program"))
+    for command in re.split(r"(?<!\\)\n", commands["code"].strip()):
+        assert f"```sh\n{command}\n```" in TUTORIALS["program"]
+    assert follow(TUTORIALS["program"] + finding["quotation"])
 
 
 def test_the_readme_leads_to_an_audit():
@@ -120,8 +126,9 @@ def play(steps, **programs):
             continue
         if step.get("uses", "").startswith("actions/upload-artifact"):
             Path(step["with"]["path"]).replace("artifact.html")
-        if "run" in step and (code := shell(step["run"], GITHUB_STEP_SUMMARY="job.md").returncode):
-            failed[step["name"]] = code
+        elif "run" in step:
+            done = shell(step["run"], step.get("working-directory"), GITHUB_STEP_SUMMARY="job.md")
+            failed |= {step["name"]: done.returncode} if done.returncode else {}
     return failed
 
 

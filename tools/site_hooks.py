@@ -8,12 +8,15 @@ ROOT = Path(__file__).parents[1]
 
 
 def on_config(config):
-    """A folder in `nav` stands for all of its pages, with its index first."""
+    """A folder in `nav` stands for all of its pages, in the order of its index."""
     for section in config.nav:
         for title, target in section.items():
             if isinstance(target, str) and target.endswith("/"):
-                names = sorted(page.name for page in Path(config.docs_dir, target).glob("*.md"))
-                names.sort(key=lambda name: name != "index.md")
+                folder = Path(config.docs_dir, target)
+                index = (folder / "index.md").read_text("utf-8")
+                names = sorted(page.name for page in folder.glob("*.md"))
+                # The index has no link to itself, so it comes first.
+                names.sort(key=lambda name: index.find(f"({name})"))
                 section[title] = [target + name for name in names]
 
 
