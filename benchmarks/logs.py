@@ -36,7 +36,8 @@ def write_spans(path, megabytes):
             batch = {"resource": {"attributes": _attributes({"service.name": "team"})}}
             print(json.dumps({"resourceSpans": [batch | {"scopeSpans": [scope]}]}), file=file)
             if file.tell() >= megabytes * 10**6:
-                return path
+                break
+    return path
 
 
 def write_chats(folder, files):

@@ -35,16 +35,14 @@ def list_prices(model: str, calls: "NDArray[Any]") -> "NDArray[Any]":
     is_possible = calls[:, 2] + calls[:, 3] <= calls[:, 0]
     for index in np.unique(tier[is_possible]):
         own = calls[rows := is_possible & (tier == index)]
-        least, most = own[:, 0].min(), own[:, 0].max()
-        # Each of these calls differs from the first in one count alone.
-        probes = [most, 0, 0, 0] + np.diag(steps := np.array([least - most, 10**6, most, most]))
-        first, *others = (
-            list_price(model, **dict(zip(_KINDS, map(int, one), strict=True)))
-            for one in ([most, 0, 0, 0], *probes)
-        )
-        known = np.array([first, *others], np.float64)
-        rates = (known[1:] - known[0]) / np.where(steps, steps, 1)
-        prices[rows] = (known[0] + (own - [most, 0, 0, 0]) @ rates).round(12)
+        least, most = int(own[:, 0].min()), int(own[:, 0].max())
+        base, steps = np.array([most, 0, 0, 0]), np.array([least - most, 10**6, most, most])
+        # Each of the other calls differs from the first in one count alone.
+        asked = np.vstack([base, base + np.diag(steps)]).tolist()
+        listed = [list_price(model, None, **dict(zip(_KINDS, one, strict=True))) for one in asked]
+        first, *others = np.array(listed, np.float64)
+        rates = (others - first) / np.where(steps, steps, 1)
+        prices[rows] = (first + (own - base) @ rates).round(12)
     return prices
 
 

@@ -13,6 +13,7 @@ from swarmscope.analysis.run_arrays import RunArrays, first_replicates, parts_of
 from swarmscope.analysis.run_metrics import Measure, RunMetrics
 from swarmscope.analysis.tasks import Tasks
 from swarmscope.document import Block, Evidence, Exhibit, Finding, Metric, Severity, Verdict
+from swarmscope.io.progress import counted
 from swarmscope.log import Log
 
 Value = TypeVar("Value")
@@ -215,7 +216,10 @@ class Analysis:
         return (RunArrays(piece, 0) for piece in parts_of(self.log, kept))
 
     def blocks(self) -> Iterator[Block]:
-        return (block for topic in self.profile.topics for block in topic.report(self))
+        topics = counted(
+            self.profile.topics, "Writing the report", len(self.profile.topics), "topics"
+        )
+        return (block for topic in topics for block in topic.report(self))
 
 
 @dataclass(frozen=True, eq=False)

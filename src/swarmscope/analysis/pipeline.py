@@ -13,6 +13,8 @@ from swarmscope.analysis.run_metrics import Measure, RunMetrics, measure_runs
 from swarmscope.document import Finding, Row
 from swarmscope.document.headline import in_plain_words
 from swarmscope.document.rows import metric_row
+from swarmscope.io.progress import counted
+from swarmscope.io.spread import HERE, Spread
 from swarmscope.log import Log
 from swarmscope.stats.intervals import ANY, mean_interval
 
@@ -20,20 +22,21 @@ _NOTHING_TO_TEST = "The log has too little to test it on."
 _Answer = tuple[Detector, Scope, Judgement]
 
 
-def analyze(log: Log, profile: Profile, draws: int | None, also: Collection[str] = ()) -> Analysis:
+def analyze(
+    log: Log, profile: Profile, draws: int | None, also: Collection[str] = (), spread: Spread = HERE
+) -> Analysis:
     """`draws` overrides the profile's number of null draws. `also` names further metrics."""
     listed = _listed(log, profile)
     tested = [one for topic in profile.topics if topic.detectors for one in topic.measures]
     measures = [*_giving(profile, [*listed, *also]), *tested]
     needs = [*COMMON, *(n for one in profile.detectors for n in (*one.needs, *one.study_needs))]
-    runs = measure_runs(
-        log, measures, profile.draws(log, draws), listed, profile.catalog, profile.scores, needs
-    )
+    described = listed, profile.catalog, profile.scores, needs
+    runs = measure_runs(log, measures, profile.draws(log, draws), *described, spread)
     analysis = Analysis(log, profile, runs, draws)
     expected = {*profile.expected, *(n for one in _giving(profile, listed) for n in one.needs)}
     possible = expected | {need for need, counts in runs.met.items() if counts.total()}
     answers: list[_Answer] = []
-    for detector in profile.detectors:
+    for detector in counted(profile.detectors, "Testing", len(profile.detectors), "questions"):
         lacking = [need for need in detector.needs if need not in possible]
         if log.manifest.is_fork and not detector.in_forks:
             reason = "A forked run changes its rules midway, so no null model describes it."

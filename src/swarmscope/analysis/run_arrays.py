@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from swarmscope.io.progress import counted
 from swarmscope.log import NOTHING, TRAFFIC, Log, Origin
 from swarmscope.log.schema import NO_EFFORT
 from swarmscope.stats.arrays import Bools, Floats, Ints, Keys, known_mean, offsets, ranges
@@ -115,7 +116,8 @@ class RunArrays:
 
     def each(self, measure: Callable[[int], Mapping[str, Any]]) -> Values:
         """Measure the runs one by one. A name that a run leaves out has no value there."""
-        results = self._mapped(measure, range(len(self)))
+        measured = self._mapped(measure, range(len(self)))
+        results = list(counted(measured, "This part", len(self), "runs"))
         names = dict.fromkeys(name for result in results for name in result)
         return {name: _stacked([result.get(name) for result in results]) for name in names}
 
@@ -127,25 +129,31 @@ class RunArrays:
         runs = runs.with_row_index("row").filter(pl.col("work") > 0)
         runs = runs.with_columns(pl.col("work").cum_sum().over(labels) // (NUMBERS_AT_ONCE // 2))
         groups = runs.group_by("work", *labels, maintain_order=True).agg("row")["row"]
-        return [rows.to_numpy().astype(np.int64) for rows in groups]
+        # The largest come first, so that no kernel is interpreted just before it is compiled.
+        return sorted((rows.to_numpy().astype(np.int64) for rows in groups), key=len, reverse=True)
 
     def together(self, batches: Sequence[Ints], measure: Callable[[Ints], Values]) -> Values:
         """Measure the runs batch by batch, which is far quicker than `each` where runs are short.
         `measure` gives arrays with a row for each run of its batch."""
         values: Values = {}
-        for rows, found in zip(batches, self._mapped(measure, batches), strict=True):
+        measured, total = (
+            zip(batches, self._mapped(measure, batches), strict=True),
+            sum(map(len, batches)),
+        )
+        for rows, found in counted(measured, "This part", total, "runs", lambda pair: len(pair[0])):
             for name, array in found.items():
                 if name not in values:
                     values[name] = np.full((len(self), *array.shape[1:]), np.nan)
                 values[name][rows] = array
         return values
 
-    def _mapped(self, measure: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    def _mapped(self, measure: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Null draws are made in machine code, which threads can share out."""
         if not self.draws or len(items) < 2:
-            return [*map(measure, items)]
+            yield from map(measure, items)
+            return
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return [*pool.map(measure, items)]
+            yield from pool.map(measure, items)
 
 
 def first_replicates(log: Log, turns: int) -> int:

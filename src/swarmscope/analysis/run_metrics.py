@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,8 @@ import polars as pl
 from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays, Values, integers
 from swarmscope.document import Metric
+from swarmscope.io.progress import counted
+from swarmscope.io.spread import HERE, Spread
 from swarmscope.log import Log
 from swarmscope.stats.arrays import Floats, ratio
 from swarmscope.stats.intervals import Extent
@@ -88,6 +90,32 @@ class RunMetrics:
         return self.table.partition_by("cell", as_dict=True)
 
 
+class _Measured(NamedTuple):
+    """`met` has each need's rows by cell, and `computed` names the metrics that were measured."""
+
+    runs: pl.DataFrame
+    met: list[Any]
+    values: Values
+    scores: Values
+    computed: list[str]
+
+
+class _Measuring(NamedTuple):
+    """What is done to each part of a log, perhaps by a worker."""
+
+    measures: list[Measure]
+    needs: list[Need]
+    draws: int
+
+    def of(self, piece: Log) -> _Measured:
+        part, cell = RunArrays(piece, self.draws), integers(piece.runs, "cell")
+        met = {need: np.bincount(cell, need.count(part)) for need in self.needs}
+        possible = [one for one in self.measures if all(met[need].any() for need in one.needs)]
+        values = {name: value for one in possible for name, value in one.compute(part).items()}
+        computed = [metric.name for one in possible for metric in one.metrics]
+        return _Measured(piece.runs, [*met.values()], values, _scores(part), computed)
+
+
 def measure_runs(
     log: Log,
     measures: Sequence[Measure],
@@ -96,6 +124,7 @@ def measure_runs(
     catalog: Mapping[str, Metric] | None = None,
     world_scores: Collection[Metric] = (),
     needs: Sequence[Need] = (),
+    spread: Spread = HERE,
 ) -> RunMetrics:
     """`listed` metrics get a column even where no run has a value. The log's scores are the
     user's own metrics, except for the `world_scores`. `needs` are counted beside the measures'."""
@@ -105,28 +134,25 @@ def measure_runs(
     sums: dict[str, dict[int, Floats]] = defaultdict(dict)
     kept: dict[str, list[tuple[int, int, Any]]] = defaultdict(list)
     own, sizes = set[str](), defaultdict[str, dict[int, float]](dict)
-    for piece in log.parts():
-        part, cell = RunArrays(piece, draws), integers(piece.runs, "cell")
-        scores, columns = _scores(part), {key: integers(piece.runs, key) for key in _KEYS}
+    measuring = _Measuring([*dict.fromkeys(measures)], [*met], draws)
+    pieces = log.parts() if spread is HERE else (piece._in_memory() for piece in log.parts())
+    measured, total = spread(_Measuring.of, ((measuring, one) for one in pieces)), len(log.runs)
+    for found in counted(measured, "Measuring", total, "runs", lambda found: len(found.runs)):
+        values, scores, cell = found.values, found.scores, integers(found.runs, "cell")
+        columns = {key: integers(found.runs, key) for key in _KEYS}
         names += [name for name in scores if name not in names]
-        for size in (size for size in _SIZES if size in piece.runs):
-            for index, most in piece.runs.group_by("cell").agg(pl.max(size)).drop_nulls().rows():
+        computed += found.computed
+        for size in (size for size in _SIZES if size in found.runs):
+            for index, most in found.runs.group_by("cell").agg(pl.max(size)).drop_nulls().rows():
                 sizes[size][index] = max(most, sizes[size].get(index, 0))
-        counts = {need: np.bincount(cell, need.count(part)) for need in met}
-        for need, by_cell in counts.items():
-            met[need].update({at: int(by_cell[at]) for at in np.flatnonzero(by_cell).tolist()})
-        values: Values = {}
-        for measure in dict.fromkeys(measures):
-            if all(counts[need].any() for need in measure.needs):
-                values |= measure.compute(part)
-                computed += [metric.name for metric in measure.metrics]
+        for counts, by_cell in zip(met.values(), found.met, strict=True):
+            counts.update({at: int(by_cell[at]) for at in np.flatnonzero(by_cell).tolist()})
         own |= scores.keys() - {metric.name for metric in world_scores}
         values = {(_HIDDEN + name if name in own else name): v for name, v in values.items()}
         for name, value in (values | scores).items():
             if isinstance(value, list):
-                kept[name] += [
-                    x for x in zip(part.run, cell.tolist(), value, strict=True) if x[2] is not None
-                ]
+                entries = zip(columns["run"], cell.tolist(), value, strict=True)
+                kept[name] += [entry for entry in entries if entry[2] is not None]
             elif value.ndim == 1:
                 columns[name] = value
             else:
@@ -140,12 +166,12 @@ def measure_runs(
         for name, totals in sums.items()
     }
     samples: dict[str, dict[int, list[Any]]] = {name: {} for name in kept}
-    for name, entries in kept.items():
-        for _, index, sample in sorted(entries, key=lambda entry: entry[0]):
+    for name, unsorted in kept.items():
+        for _, index, sample in sorted(unsorted, key=lambda entry: entry[0]):
             samples[name].setdefault(index, []).append(sample)
     computed = list(dict.fromkeys(computed))
-    found = met, series, samples, draws, own, dict(sizes)
-    return RunMetrics(table, names, computed, catalog or {}, *found)
+    gathered = met, series, samples, draws, own, dict(sizes)
+    return RunMetrics(table, names, computed, catalog or {}, *gathered)
 
 
 def _names(measure: Measure) -> set[str]:

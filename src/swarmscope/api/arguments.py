@@ -11,6 +11,7 @@ from swarmscope.analysis.contracts import Analysis
 from swarmscope.analysis.pipeline import analyze
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder
+from swarmscope.io.spread import HERE, Spread
 from swarmscope.log import Log
 from swarmscope.results.ci_gate import Gate
 from swarmscope.results.gate.sides import Side
@@ -65,8 +66,8 @@ class Output:
         for run in self.include:
             whole_numbers(0, runs - 1, include=run)
 
-    def analyze(self, log: Log) -> Analysis:
-        return analyze(log, profile_with_additions(log), self.nulls, self.gate.metrics)
+    def analyze(self, log: Log, spread: Spread = HERE) -> Analysis:
+        return analyze(log, profile_with_additions(log), self.nulls, self.gate.metrics, spread)
 
     def judge(self, result: LogResult, analysis: Analysis) -> None:
         result.gate = self.gate.judge(Side(result.to_dict(), analysis))

@@ -11,8 +11,8 @@ from swarmscope.api.arguments import Output, publish_report
 from swarmscope.api.sources import Place, ReadingFlags, Sources
 from swarmscope.errors import InputError
 from swarmscope.folder import read_summary
-from swarmscope.importers.discovery import is_a_result
 from swarmscope.importers.contents import Importer
+from swarmscope.importers.discovery import is_a_result
 from swarmscope.live.monitor import Monitor
 from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter

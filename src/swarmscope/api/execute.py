@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
-from importlib.util import find_spec
 
-from swarmscope.api.arguments import Output, whole_numbers
-from swarmscope.errors import InputError, Paused
+from swarmscope.api.arguments import Output
+from swarmscope.api.resources import Resources
+from swarmscope.errors import Paused
 from swarmscope.folder import ResultFolder
 from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
@@ -15,35 +14,8 @@ from swarmscope.models.journal import Journal
 from swarmscope.results.run import Calls, RunResult, study_result
 from swarmscope.study.execution.progress import Meter
 from swarmscope.study.execution.schedule import Execution, pause_reason
-from swarmscope.study.execution.workers.local import Workers
 from swarmscope.study.plan import Plan
 from swarmscope.study.record import store_study
-
-
-@dataclass(frozen=True)
-class Resources:
-    concurrency: int = 8
-    jobs: int = 1
-    batch_size: int | None = None
-    progress: bool = True
-    cluster: str | None = None
-
-    def __post_init__(self) -> None:
-        whole_numbers(1, 4096, concurrency=self.concurrency, jobs=self.jobs)
-        whole_numbers(1, 1_000_000, batch_size=self.batch_size)
-        if self.cluster is not None and (not isinstance(self.cluster, str) or not self.cluster):
-            raise InputError("--cluster takes a scheduler's address, such as tcp://head:8786.")
-        if self.cluster and self.jobs > 1:
-            raise InputError("--cluster and --jobs both say where runs are played. Give one.")
-
-    def workers(self) -> Workers:
-        if not self.cluster:
-            return Workers(self.jobs)
-        if not find_spec("distributed"):
-            raise InputError("--cluster needs Dask: pip install 'swarmscope[cluster]'.")
-        from swarmscope.study.execution.workers.cluster import Cluster
-
-        return Cluster(self.cluster, self.concurrency)
 
 
 def execute(

@@ -7,6 +7,7 @@ from pathlib import Path
 from swarmscope.api.arguments import publish_report, whole_numbers
 from swarmscope.errors import InputError
 from swarmscope.importers.counts import read_counts, sample_of
+from swarmscope.io.progress import resamples
 from swarmscope.results.fit import FitResult, fit_result
 from swarmscope.stats.tails.fit import fit_tail
 
@@ -76,7 +77,7 @@ def fit(
     else:
         entries = ((place, str(count), "") for place, count in enumerate(counts, 1))
         source, sample = "the counts", sample_of(entries, "value")
-    found = fit_tail(sample, xmin, bootstrap, gof, seed)
+    found = fit_tail(sample, xmin, bootstrap, gof, seed, resamples)
     if found is None:
         where = f"from --xmin {xmin} up" if xmin else "above zero"
         raise InputError(f"{source}: a tail needs two distinct values {where}, but has fewer.")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from swarmscope.api.arguments import Output, whole_numbers
-from swarmscope.api.execute import Resources, execute
+from swarmscope.api.execute import execute
+from swarmscope.api.resources import Resources
 from swarmscope.document import phrases
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder

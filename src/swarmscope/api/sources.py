@@ -10,11 +10,12 @@ from typing import Any
 import polars as pl
 
 from swarmscope.errors import InputError, suggest
-from swarmscope.importers.outcomes import OutcomeTable
 from swarmscope.importers.contents import Importer
+from swarmscope.importers.outcomes import OutcomeTable
 from swarmscope.importers.reading import Reading, read_topology
 from swarmscope.importers.tables.edges import Hints
 from swarmscope.io.files import suffix_of
+from swarmscope.io.spread import HERE, Spread
 from swarmscope.live.monitor import Monitor
 from swarmscope.log import Log, Manifest
 from swarmscope.log.manifest import cycles_in
@@ -71,10 +72,10 @@ class Sources:
             "cycle": [*chain(*self.manifest.expected_cycles)],
         }
 
-    def read(self, writer: LogWriter) -> Log:
+    def read(self, writer: LogWriter, spread: Spread = HERE) -> Log:
         """The log, as the writer holds it before it commits."""
         manifest, table = self.manifest, self._table
-        for tables in self._reading.parts(self.files):
+        for tables in self._reading.parts(self.files, spread):
             writer.add(encode([table.joined(tables) if table else tables]))
         # A monitor's expected hub may not have spoken yet.
         if awaited := [name for monitor in self._monitors for name in monitor._hubs]:

@@ -1,7 +1,5 @@
 """The commands and their flags. Each flag goes to the Python argument of the same name."""
 
-import atexit
-import gc
 import io
 import sys
 from pathlib import Path
@@ -14,6 +12,7 @@ import swarmscope
 from swarmscope.cli import options
 from swarmscope.cli.options import valued
 from swarmscope.cli.outcome import conclude, serve
+from swarmscope.io.spread import collect_garbage_rarely
 
 app = typer.Typer(
     help="A test bench for the social dynamics of LLM multi-agent systems.",
@@ -180,6 +179,10 @@ def audit(
     by: Annotated[str, valued("A,B", "Run attributes that split every table.")] = "",
     xmin: options.Xmin = None,
     nulls: options.AuditNulls = None,
+    jobs: Annotated[int, valued("N", "Processes that read and measure; changes no result.")] = 1,
+    cluster: Annotated[
+        str | None, valued("ADDRESS", "A Dask scheduler whose workers read and measure.")
+    ] = None,
     out: options.Out = None,
     include: options.Include = None,
     redact: options.Redact = False,
@@ -358,9 +361,7 @@ def list_everything(as_json: options.Json = False) -> None:
 
 
 def main() -> None:
-    # Reading a log makes millions of objects and no cycles, so searching for those often is waste.
-    gc.set_threshold(200_000, 20, 20)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     app(prog_name="swarmscope")

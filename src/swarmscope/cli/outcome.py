@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from swarmscope.cli.values import arguments
 from swarmscope.errors import Diverged, InputError, Paused
+from swarmscope.io.progress import showing
 from swarmscope.io.secrets import mask_secrets, masked
 
 DONE, FAILED, BAD_INPUT, PAUSED = range(4)
@@ -29,7 +30,7 @@ def conclude(command: Callable[..., Any], flags: dict[str, Any], pausable: bool 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Whatever a user's own code prints must not end up in the JSON.
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), showing():
             result = command(*flags.get("paths", ()), **arguments(flags))
     except (InputError, Diverged, Paused) as error:
         code = {Diverged: FAILED, Paused: PAUSED}.get(type(error), BAD_INPUT)

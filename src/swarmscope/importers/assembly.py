@@ -9,7 +9,7 @@ from swarmscope.importers.rows import DETAILS
 from swarmscope.io.faults import Faults
 from swarmscope.log import Origin
 from swarmscope.log.pieces import in_pieces
-from swarmscope.log.recorder import identify
+from swarmscope.log.recorder import text_id
 from swarmscope.log.schema import NOTHING, SCORED_BY, TABLES
 from swarmscope.prices import list_prices
 
@@ -50,7 +50,8 @@ def assemble(
     contents = pl.concat([events["text"], passages["content"]])
     contents = contents.drop_nulls().unique(maintain_order=True)
     texts = pl.DataFrame(
-        {"text": [identify(text)[0] for text in contents], "content": contents}, TABLES["texts"]
+        {"text": [*map(text_id, contents.cast(pl.Binary).to_list())], "content": contents},
+        TABLES["texts"],
     )
     sizes = agents.group_by("run").len("agents")
     tables = {
@@ -154,7 +155,9 @@ def _calls(rows: pl.DataFrame) -> pl.DataFrame:
     arrivals = rows.filter(traffic).select("run", "event", agent="target", came="event")
     calls = calls.join_asof(arrivals, on="event", by=["run", "agent"], check_sortedness=False)
     prices = [pl.DataFrame(schema={"row": pl.UInt32, "cost_usd": pl.Float64})]
-    unpriced = calls.with_row_index("row").filter(pl.col("cost_usd").is_null(), pl.col("model") != "")
+    unpriced = calls.with_row_index("row").filter(
+        pl.col("cost_usd").is_null(), pl.col("model") != ""
+    )
     for (model,), own in unpriced.group_by("model"):
         counts = own.select(*_USAGE[1:3], *DETAILS[:2]).fill_null(0).to_numpy()
         listed = list_prices(str(model).rpartition("/")[2], counts)

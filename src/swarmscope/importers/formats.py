@@ -151,6 +151,8 @@ def format_of(top: list[Any], path: Path) -> Format | None:
     """The format of a file whose first JSON values are `top`."""
     if claude_teams.is_an_inbox(path, top):
         return CLAUDE_TEAMS
+    if top and all(map(messages.is_plain, top)):
+        return MESSAGES
     found = _first_fitting(_HARNESSES, top) or _first_fitting(FORMATS, top[:_RECORDS_TRIED_LOOSELY])
     return None if found is MESSAGES and lookalikes.only_resembles_a_chat(top) else found
 

@@ -36,6 +36,7 @@ from swarmscope.io.streams import head, text_lines
 from swarmscope.io.text import decode
 
 _PARQUET, _ZIP = b"PAR1", b"PK\x03\x04"
+_HEAD_BYTES = 2**16
 _WRONG_SHAPE = (TypeError, LookupError, AttributeError, ValueError, OverflowError, RecursionError)
 
 
@@ -44,7 +45,8 @@ class LogFile:
 
     def __init__(self, path: Path, format: Format | None, hints: Hints, faults: Faults) -> None:
         self.path, self._hints, self._faults = path, hints, faults
-        self._head = head(path, 2**16, Faults())
+        self._head = head(path, _HEAD_BYTES, in_head := Faults())
+        self._is_whole = len(self._head) < _HEAD_BYTES and not in_head.warnings()
         self._documents: Iterator[Any] | None = None
         self._is_binary = files.holds_spans(path, self._head)
         if self._is_binary:
@@ -113,14 +115,14 @@ class LogFile:
             )
         found = next((one for one in FORMATS if one.fits_text and one.fits_text(text)), None)
         if not found and _is_json(text) and not (given and given.fits_text):
-            return self._format_of_json(given)
+            return self._format_of_json(given, text if self._is_whole else None)
         if not given and not found and suffix_of(self.path) == ".eval":
             raise InputError(f"{self.path}: is in no known format: it is no zip archive.")
         self._is_binary = not looks_like_json(text)
         return given or found or EDGES
 
-    def _format_of_json(self, given: Format | None) -> Format:
-        values = documents(self.path, self._faults)
+    def _format_of_json(self, given: Format | None, text: str | None) -> Format:
+        values = documents(self.path, self._faults, text)
         top = list(islice(values, RECORDS_TRIED))
         self._documents = chain(top, values)
         with _naming_bad_records(self.path):

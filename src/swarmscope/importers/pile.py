@@ -1,6 +1,7 @@
 """The rows of many files, gathered until there are enough for a part of a log."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import polars as pl
 
@@ -39,7 +40,7 @@ class Pile:
             self._frames.append(rows)
         else:
             self._loose += rows
-            self._characters += sum(len(text) for row in rows for text in row.words)
+            self._characters += sum(map(len, chain.from_iterable([row.words for row in rows])))
         self._sources.append((storable(file), format, len(rows)))
         self._rows += len(rows)
 

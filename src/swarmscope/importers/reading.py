@@ -47,11 +47,14 @@ class Reading:
     def __post_init__(self) -> None:
         known, given = [format.name for format in FORMATS], self.format
         if isinstance(name := given, str) and name not in known:
-            if not plugins.is_plugin(name) or not callable(given := plugins.load(name, Path())):
+            given = plugins.load(name, Path()) if plugins.is_plugin(name) else None
+            if not callable(given):
                 hint = suggest(name, [*known, "module:function"])
                 raise InputError(f"unknown format '{name}'. {hint}")
-        named = (plugins.name_of(given), given) if callable(given) else (given, None)
-        self._reader = Reader(*named, self.hints)
+        if callable(given):
+            self._reader = Reader(plugins.name_of(given), given, self.hints)
+        else:
+            self._reader = Reader(given, None, self.hints)
         self.faults, self.rows, self.traces, self.runs = Faults(), Pile(), Traces(), 0
         self._bad, self._read_any = list[str](), False
         self._pieces: dict[str, list[Any]] = {}
@@ -78,7 +81,9 @@ class Reading:
         waiting = [path for path in files if owners[path]]
         for path in (path for path in waiting if owners[path] & self._formats):
             self.faults.add("Files that only accompany a log were not read as logs", path)
-        yield from self._read([path for path in waiting if not owners[path] & self._formats], spread)
+        yield from self._read(
+            [path for path in waiting if not owners[path] & self._formats], spread
+        )
         self._refuse_bad(len(files))
         for gathered in (self._join_pieces, self._join_spans):
             yield from self._flush()
@@ -98,7 +103,9 @@ class Reading:
             for contents in contents_of(list(some), self._reader, spread):
                 self._take(contents)
                 claimed = sum(len(tables.get("events", ())) for tables in self._claims)
-                if (self.rows.is_full or claimed >= ROWS_A_PART) and (self.skip_bad or not self._bad):
+                if (self.rows.is_full or claimed >= ROWS_A_PART) and (
+                    self.skip_bad or not self._bad
+                ):
                     yield from self._flush()
 
     def _take(self, contents: Contents) -> None:
@@ -147,7 +154,9 @@ class Reading:
         if claims:
             names = dict.fromkeys(name for tables in claims for name in tables)
             self._read_any |= "events" in names
-            yield {name: concatenate(name, [t[name] for t in claims if name in t]) for name in names}
+            yield {
+                name: concatenate(name, [t[name] for t in claims if name in t]) for name in names
+            }
         if rows:
             tables = assemble(rows.tidied(self.faults), self.runs, self.topology)
             self.runs, self._read_any = self.runs + len(tables["runs"]), True

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -97,5 +98,6 @@ class Resolver:
         return self._by_slug.get(slug(one.target), one.target if one.certain else None)
 
 
+@lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_") or name

@@ -1,6 +1,7 @@
 """The JSON values in a log: one value, a list, one on each line, or several in a row."""
 
 import ast
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -41,19 +42,27 @@ def json_lines(
     return _records(_filled(lines), parse, source, faults)
 
 
-def documents(path: Path, faults: Faults) -> Iterator[Any]:
-    """The file's JSON values. Except in JSON Lines, a list at the top level gives its items."""
-    if has_a_value_a_line(path):
+def documents(path: Path, faults: Faults, text: str | None = None) -> Iterator[Any]:
+    """The file's JSON values. Except in JSON Lines, a list at the top level gives its items.
+
+    `text` is the whole file, if it has been read already.
+    """
+
+    def lines() -> Iterable[str]:
+        return text_lines(path, faults) if text is None else io.StringIO(text, newline="")
+
+    if has_a_value_a_line(path, text):
         count = 0
-        for _, value in json_lines(text_lines(path, faults), _parse, path, faults):
+        for _, value in json_lines(lines(), _parse, path, faults):
             count += 1
             yield value
         if not count:
             # The only line is torn. Reading it strictly raises an error that names the cause.
-            next(json_lines(text_lines(path, faults), _parse, path, faults=None), None)
+            next(json_lines(lines(), _parse, path, faults=None), None)
         return
     try:
-        for value in _in_sequence(path, faults):
+        text = "".join(decode([whole(path, faults)], path)) if text is None else text
+        for value in _in_sequence(text, path, faults):
             yield from value if isinstance(value, list) else [value]
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}.") from None
@@ -110,14 +119,14 @@ def _records(
 
 
 def embedded(value: Any) -> Any:
-    """Parse a string that holds JSON, even if it was encoded twice. Other values pass through."""
-    for _ in range(2) if isinstance(value, str) else ():
-        if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
-            try:
-                value = _parse(value)
-            except (ValueError, RecursionError):
-                break
-    return value
+    """Parse a string that holds JSON, even if it was encoded again. Other values pass through."""
+    if not (isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"')):
+        return value
+    try:
+        parsed = _parse(value)
+    except (ValueError, RecursionError):
+        return value
+    return embedded(parsed) if isinstance(parsed, str) else parsed
 
 
 def field(value: Any, *path: str) -> Any:
@@ -153,8 +162,9 @@ def _is_cut_short(error: Exception) -> bool:
     return error.msg.startswith("Unterminated") or bool(_STUB.fullmatch(error.doc, error.pos))
 
 
-def has_a_value_a_line(path: Path) -> bool:
-    first, _, rest = text_head(path, 2**22).strip().replace("\r", "\n").partition("\n")
+def has_a_value_a_line(path: Path, text: str | None = None) -> bool:
+    start = text_head(path, 2**22) if text is None else text
+    first, _, rest = start.strip().replace("\r", "\n").partition("\n")
     if not rest:
         # The first line is the only one, or is very long, so only the file's name can tell.
         return suffix_of(path) in (".jsonl", ".ndjson") and first.startswith("{")
@@ -172,8 +182,8 @@ def _parse(line: str) -> Any:
         return json.loads(line)
 
 
-def _in_sequence(path: Path, faults: Faults) -> Iterator[Any]:
-    text = "".join(decode([whole(path, faults)], path)).replace("\r\n", "\n").replace("\r", "\n")
+def _in_sequence(text: str, path: Path, faults: Faults) -> Iterator[Any]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     decoder, end, count = json.JSONDecoder(strict=False), 0, 0
     while found := _NEXT.search(text, end):
         start = found.start()

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Item = TypeVar("Item")
 QUIET_SECONDS, LINE_SECONDS = 3.0, 5.0
@@ -65,6 +66,11 @@ def counted(
         stages.remove(stage)
 
 
+def resamples(count: int) -> Iterator[int]:
+    """Like `range`, for the statistics that cannot import this module."""
+    return counted(range(count), "Resampling", count, "samples")
+
+
 @contextmanager
 def showing(shown: bool = True) -> Iterator[None]:
     """One line that is redrawn in a terminal or a notebook, and elsewhere a line now and then."""
@@ -83,6 +89,8 @@ def showing(shown: bool = True) -> Iterator[None]:
 def _show(stages: list[_Stage], ended: threading.Event) -> None:
     if ended.wait(QUIET_SECONDS):
         return
+    from rich.console import Console
+
     console = Console(stderr=True, markup=False, highlight=False)
     if console.is_terminal or console.is_jupyter:
         _redraw(console, stages, ended)
@@ -96,7 +104,7 @@ def _show(stages: list[_Stage], ended: threading.Event) -> None:
         pause = max(LINE_SECONDS, longer) if status else _REDRAW_SECONDS
 
 
-def _redraw(console: Console, stages: list[_Stage], ended: threading.Event) -> None:
+def _redraw(console: "Console", stages: list[_Stage], ended: threading.Event) -> None:
     """The line is given up between stages, when a study's own bar may need it."""
     from rich.live import Live
     from rich.text import Text

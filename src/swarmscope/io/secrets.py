@@ -79,7 +79,9 @@ def _mask_keys(text: str) -> str:
     if _has_any(text, (*_STARTS, "xox")):
         text = _PREFIXED.sub(lambda key: key[0] if _is_words(key["rest"]) else _mark(key[0]), text)
     if _has_any(text.lower().replace("_", "").replace("-", ""), _IN_LABELS):
-        text = _LABELLED.sub(lambda m: m[0] if _is_words(m["key"]) else m[1] + _mark(m["key"]), text)
+        text = _LABELLED.sub(
+            lambda m: m[0] if _is_words(m["key"]) else m[1] + _mark(m["key"]), text
+        )
     return text
 
 

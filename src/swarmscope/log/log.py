@@ -142,6 +142,11 @@ class Log:
         for part in self.manifest.parts:
             yield self._of([part])
 
+    def _in_memory(self) -> "Log":
+        """All its tables, for a worker that may not see this disk."""
+        tables = {name: self.table(name) for name in TABLES}
+        return Log(self.manifest.model_copy(update={"parts": []}), tables)
+
     def select(self, runs: Sequence[int]) -> "Log":
         """Return a log of some runs alone, in memory.
 

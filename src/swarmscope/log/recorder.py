@@ -65,7 +65,11 @@ class Recorder:
 def identify(content: str) -> tuple[int, str]:
     # A model can emit half of a surrogate pair, which no UTF-8 file can hold.
     data = content.encode(errors="replace")
-    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1, data.decode()
+    return text_id(data), data.decode()
+
+
+def text_id(encoded: bytes) -> int:
+    return int.from_bytes(blake2b(encoded, digest_size=8).digest()) >> 1
 
 
 def _frame(table: str, chunks: list[Chunk]) -> pl.DataFrame:

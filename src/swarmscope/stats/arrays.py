@@ -35,9 +35,9 @@ class Ragged(NamedTuple):
         sizes = self.start[lists + 1] - self.start[lists]
         return Ragged.of(self.values[ranges(self.start[lists], sizes)], sizes)
 
-    def count(self, marked: Bools) -> Ints:
-        """How many values of each list are marked."""
-        return np.diff(np.searchsorted(np.flatnonzero(marked), self.start))
+    def marked(self, marks: Bools) -> Ints:
+        """How many values of each list have a mark."""
+        return np.diff(np.searchsorted(np.flatnonzero(marks), self.start))
 
     def totals(self) -> Ints:
         return np.diff(np.append(0, np.cumsum(self.values))[self.start])

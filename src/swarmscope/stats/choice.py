@@ -7,8 +7,8 @@ import numpy as np
 import scipy  # Loads scipy.special on first use, which workers that only play never reach.
 
 from swarmscope.stats.arrays import Bools, Floats, Ints
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
+from swarmscope.stats.kernels import compiled
 
 _RIDGE, _WIDEST_ERROR, _REFITTED_RUNS = 1e-6, 20.0, 10
 

@@ -45,7 +45,7 @@ def in_enough_texts(shingles: Ragged, run: Ints, least: Ints) -> Bools:
     is_another = np.diff(holders.values, prepend=-1) != 0
     is_another[holders.start[:-1]] = True
     its_run = run[holders.values[holders.start[:-1]]]
-    enough = holders.count(is_another) >= least[its_run]
+    enough = holders.marked(is_another) >= least[its_run]
     if not enough.any():
         return np.zeros(len(shingles.values), np.bool_)
     every = within(run[shingles.owner], shingles.values >> _spare_bits(run))

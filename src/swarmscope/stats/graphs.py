@@ -7,8 +7,8 @@ is the messages `period[k]:period[k + 1]`.
 import numpy as np
 
 from swarmscope.stats.arrays import Bools, Floats, Ints, offsets, ratio
-from swarmscope.stats.kernels import compiled, compiled_after
 from swarmscope.stats.bits import bit_rows, has, ones, put
+from swarmscope.stats.kernels import compiled, compiled_after
 
 
 def received(targets: Ints, weight: Ints, period: Ints, agents: int) -> Ints:
@@ -90,7 +90,8 @@ def _connect(
             for first in range(0, len(origins), 62):
                 head = tail = 0
                 for bit in range(min(62, len(origins) - first)):
-                    if (origin := origins[first + bit]) != lost:
+                    origin = origins[first + bit]
+                    if origin != lost:
                         reached[origin], queue[tail], queued[origin] = 1 << bit, origin, True
                         tail += 1
                 joined[without, run] -= tail
@@ -104,9 +105,10 @@ def _connect(
                             if not queued[onward]:
                                 queue[tail % agents], queued[onward] = onward, True
                                 tail += 1
-                for node in range(agents):
-                    joined[without, run] += ones(reached[node]) if node != lost else 0
-                    reached[node] = 0
+                for agent in range(agents):
+                    if agent != lost:
+                        joined[without, run] += ones(reached[agent])
+                    reached[agent] = 0
 
 
 @compiled_after(40_000, lambda traffic, *_: len(traffic) ** 3)

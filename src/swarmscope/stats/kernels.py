@@ -4,6 +4,7 @@ Loading Numba takes most of a second, and compiling a loop takes longer. A small
 so the loops that every audit uses run as plain Python until they have had enough work.
 """
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property, update_wrapper
@@ -28,7 +29,8 @@ class Kernel:
         if _in_python.get():
             return self._function(*arguments)
         if self._patience > 0:
-            self._patience -= self._steps(*arguments)
+            # Once Numba is loaded, what is left to save is a compilation that is probably cached.
+            self._patience -= self._steps(*arguments) * (20 if "numba" in sys.modules else 1)
         return (self.interpreted if self._patience > 0 else self.machine_code)(*arguments)
 
     def interpreted(self, *arguments: Any) -> Any:
@@ -65,4 +67,8 @@ def compiled(function: Function) -> Function:
 def compiled_after(patience: int, steps: Callable[..., int]) -> Callable[[Function], Function]:
     """Run as Python until the calls add up to `patience` steps, which should take about a third of
     a second. Both ways must give the same result: tests/stats/test_kernels.py compares them."""
-    return lambda function: cast(Function, Kernel(function, steps, patience))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, Kernel(function, steps, patience))
+
+    return decorate

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmscope.stats.arrays import Floats, Ints, Keys, ratio
-from swarmscope.stats.kernels import compiled_after
 from swarmscope.stats.bits import ones
+from swarmscope.stats.kernels import compiled_after
 from swarmscope.stats.random import next_pair
 
 UNASKED, ELSEWHERE, REPLY = 0, 1, 2
@@ -41,7 +41,7 @@ class History(NamedTuple):
     @property
     def sizes(self) -> Ints:
         """The number of messages in each run."""
-        return np.diff(self.turn[self.run].astype(np.int64))
+        return np.diff(self.turn[self.run]).astype(np.int64)
 
 
 class Drawn(NamedTuple):

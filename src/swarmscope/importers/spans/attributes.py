@@ -1,6 +1,7 @@
 """The ways in which exporters encode a span's attributes."""
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 from swarmscope.io.json import embedded, first_of
@@ -8,17 +9,45 @@ from swarmscope.io.json import embedded, first_of
 Fields = dict[str, Any]
 
 
+class Names:
+    """The names of a span's attributes. Spans of one kind have the same names, and share one of
+    these, so that they are searched only once."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.all = names
+        self.starting, self.holding = cache(self._starting), cache(self._holding)
+
+    def _starting(self, prefixes: str | tuple[str, ...]) -> list[str]:
+        return [name for name in self.all if name.startswith(prefixes)]
+
+    def _holding(self, names: tuple[str, ...]) -> list[str]:
+        """Those of these that the span has, whole or flattened."""
+        return [name for name in names if name in self.all or self.starting(f"{name}.")]
+
+
+_shared_names = lru_cache(maxsize=1024)(Names)
+
+
+def names_of(attributes: Fields) -> Names:
+    return _shared_names(tuple(attributes))
+
+
 def mapping(attributes: Any) -> Fields:
     """From an object, or from a list of keys and values that may be wrapped by type."""
+    if not attributes:
+        return {}
     if not isinstance(attributes := embedded(attributes), list):
         return dict(attributes) if isinstance(attributes, dict) else {}
-    pairs = (one for one in attributes if isinstance(one, dict) and "key" in one)
-    return {one["key"]: decoded(one.get("value")) for one in pairs}
+    return {
+        one["key"]: decoded(one.get("value"))
+        for one in attributes
+        if isinstance(one, dict) and "key" in one
+    }
 
 
 def objects(value: Any) -> list[Fields]:
     """The objects in a list. A table may hold the list as JSON text."""
-    items = embedded(value)
+    items = value and embedded(value)
     return [one for one in items if isinstance(one, dict)] if isinstance(items, list) else []
 
 
@@ -26,6 +55,8 @@ def decoded(value: Any) -> Any:
     """A value without OTLP's wrapper, such as `{"stringValue": "a"}`. Others pass through."""
     if not isinstance(value, dict) or len(value) > 1:
         return value
+    if "stringValue" in value:
+        return value["stringValue"]
     kind, inner = next(iter(value.items()), ("Value", None))
     if not kind.endswith(("Value", "_value")):
         return value
@@ -45,12 +76,11 @@ def dotted(attributes: Fields, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
-def nested(attributes: Fields, name: str) -> Any:
+def nested(attributes: Fields, name: str, names: Names | None = None) -> Any:
     """The attribute `name`, put together from `name.0.role` and the like if it was flattened."""
     tree: Fields = {}
-    prefix = f"{name}."
-    for key in [key for key in attributes if key.startswith(prefix)]:
-        *path, last = key[len(prefix) :].split(".")
+    for key in (names or names_of(attributes)).starting(f"{name}."):
+        *path, last = key[len(name) + 1 :].split(".")
         branch = tree
         for step in path:
             if not isinstance(branch.get(step), dict):

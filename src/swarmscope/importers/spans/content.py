@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from swarmscope.importers.spans import state
-from swarmscope.importers.spans.attributes import Fields, nested, objects
+from swarmscope.importers.spans.attributes import Fields, Names, names_of, nested, objects
 from swarmscope.importers.spans.messages import (
     ToolRequest,
     Utterance,
@@ -19,10 +19,18 @@ from swarmscope.io.json import embedded, field, first_of
 
 _INPUTS = ("input.value", "traceloop.entity.input", "vendor.input", "user_prompt")
 _OUTPUTS = ("output.value", "traceloop.entity.output", "vendor.output", "gen_ai.output")
-_PROMPTS = ["gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages"]
-_PROMPTS += ["gcp.vertex.agent.llm_request", "llm.prompts"]
-_REPLIES = ["gen_ai.output.messages", "llm.output_messages", "gen_ai.completion"]
-_REPLIES += ["gcp.vertex.agent.llm_response", "ai.response.text", "ai.response.toolCalls"]
+_PROMPTS = (
+    *("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages"),
+    *("gcp.vertex.agent.llm_request", "llm.prompts"),
+)
+_REPLIES = (
+    *("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion"),
+    *("gcp.vertex.agent.llm_response", "ai.response.text", "ai.response.toolCalls"),
+)
+_TO_A_MODEL = (*_PROMPTS, "events.input", *_INPUTS)
+_FROM_A_MODEL = (*_REPLIES, "events.output", *_OUTPUTS)
+_WHOLE_CHATS = ("pydantic_ai.all_messages", "all_messages_events")
+_OF_WORK = (*_TO_A_MODEL, *_FROM_A_MODEL, *_WHOLE_CHATS, "events", "final_result", "crew_tasks")
 _ARGUMENTS = ["gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args"]
 _ARGUMENTS += ["tool_arguments", "ai.toolCall.args", "gen_ai.tool.arguments", "gen_ai.tool.input"]
 _RESULTS = ["gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response"]
@@ -36,6 +44,7 @@ _WITHHELD: tuple[str, ...] = (
     "<not specified>",
 )
 _WITHHELD += ("{}", "null", "None")
+_NO_VALUE: tuple[Any, ...] = (None, "", {}, [], *_WITHHELD)
 
 
 class Words(NamedTuple):
@@ -56,19 +65,29 @@ class Words(NamedTuple):
         return Words._make(own or theirs for own, theirs in zip(self, other, strict=True))
 
 
+NO_WORDS = Words()
+
+
+def has_words(raw: RawSpan, names: Names) -> bool:
+    """Whether `of_work` could find any."""
+    return bool(raw.events or names.holding(_OF_WORK))
+
+
 def of_model(raw: RawSpan) -> tuple[Words, list[ToolRequest]]:
     """A model call's words, and its requests with their arguments as they were logged."""
-    given = _stated(raw)
-    prompt = _messages(given, (*_PROMPTS, "events.input", *_INPUTS), "")
-    if not any(one.role == "system" for one in prompt[:1]):
-        prompt = utterances(given.get("gen_ai.system_instructions"), "system") + prompt
-    reply = _messages(given, (*_REPLIES, "events.output", *_OUTPUTS), "assistant")
-    reply = [one for one in reply if one.role != "tool"]
-    requests = [request for one in reply for request in one.requests]
-    texts = [one.text for one in reply if one.text]
-    said = texts[0] if len(texts) == 1 else "\n".join(texts) or None
-    asked = next((one.text for one in reversed(prompt) if one.role == "user"), None)
-    spelled = tuple((one.tool, spelled_out(one.arguments)) for one in requests)
+    names = names_of(given := _stated(raw))
+    prompt = _messages(given, names, _TO_A_MODEL, "")
+    if "gen_ai.system_instructions" in given and not (prompt and prompt[0].role == "system"):
+        prompt = utterances(given["gen_ai.system_instructions"], "system") + prompt
+    requests, texts, asked = list[ToolRequest](), [], None
+    for role, text, own in _messages(given, names, _FROM_A_MODEL, "assistant"):
+        if role != "tool":
+            requests += own
+            texts += [text] if text else []
+    for role, text, _ in prompt:
+        asked = text if role == "user" else asked
+    said = "\n".join(texts) or None
+    spelled = tuple([(one.tool, spelled_out(one.arguments)) for one in requests])
     return Words(_texts(prompt), asked, said, said, spelled), requests
 
 
@@ -85,7 +104,7 @@ def of_tool(raw: RawSpan, tool: str) -> tuple[Words, Any]:
         )
     result = _value(given, *_RESULTS, *_OUTPUTS)
     if result is None:
-        logged = _messages(given, ("events.output", _REPLIES[0]), "tool")
+        logged = _messages(given, names_of(given), ("events.output", _REPLIES[0]), "tool")
         result = "\n".join(one.text for one in logged)
     requests = () if arguments is None else ((tool, spelled_out(arguments)),)
     return Words(
@@ -103,7 +122,7 @@ def of_work(raw: RawSpan, is_a_node: bool) -> Words:
         before = [field(task, "description") for task in tasks]
     seen, returned = state.pieces(before, is_a_node), state.pieces(after, is_a_node)
     if not seen:
-        seen = utterances(_value(given, "pydantic_ai.all_messages", "all_messages_events"))
+        seen = utterances(_value(given, *_WHOLE_CHATS))
         seen = seen[: max((at + 1 for at, one in enumerate(seen) if one.role == "user"), default=0)]
     asked, said = state.instruction(before, seen), state.added(seen, returned)
     return Words(_texts(seen), asked, said, state.answer(after, returned))
@@ -122,26 +141,31 @@ def of_delivery(raw: RawSpan) -> tuple[Words, str | None]:
 
 def _texts(messages: Iterable[Utterance]) -> tuple[str, ...]:
     texts = []
-    for one in messages:
-        texts += [one.text, *(spelled_out(request.arguments) for request in one.requests)]
-    return tuple(filter(None, texts))
+    for _, text, requests in messages:
+        if text:
+            texts.append(text)
+        for request in requests:
+            texts.append(spelled_out(request.arguments))
+    return tuple(texts)
 
 
 def _value(given: Fields, *keys: str) -> Any:
-    values = (given.get(key) for key in keys)
-    return next((one for one in values if one not in (None, "", {}, [], *_WITHHELD)), None)
+    for key in keys:
+        if key in given and given[key] not in _NO_VALUE:
+            return given[key]
+    return None
 
 
-def _first(given: Fields, *names: str) -> Any:
-    return next(filter(None, (nested(given, name) for name in names)), None)
+def _first(given: Fields, *keys: str) -> Any:
+    return next(filter(None, (nested(given, key) for key in names_of(given).holding(keys))), None)
 
 
-def _messages(given: Fields, names: Iterable[str], role: str) -> list[Utterance]:
-    """The messages under the first of these names that has any."""
-    for name in names:
-        if (value := nested(given, name)) and value not in _WITHHELD:
+def _messages(given: Fields, names: Names, keys: tuple[str, ...], role: str) -> list[Utterance]:
+    """The messages under the first of these keys that has any."""
+    for key in names.holding(keys):
+        if (value := nested(given, key, names)) and value not in _WITHHELD:
             found = utterances(value, role)
-            if not found and role and name == "vendor.output" and _is_structured(value):
+            if not found and role and key == "vendor.output" and _is_structured(value):
                 found = [Utterance(role, plain(value))]
             if found := [one for one in found if one.text not in _WITHHELD or one.requests]:
                 return found
@@ -157,6 +181,8 @@ def _is_structured(output: Any) -> bool:
 def _stated(raw: RawSpan) -> Fields:
     """The attributes, with those of the events. Older conventions have an event for a message."""
     given, inputs, outputs = raw.attributes, [], []
+    if not raw.events and "events" not in given:
+        return given
     events = list(raw.events)
     events += [(str(one.get("event.name")), one) for one in objects(given.get("events"))]
     for name, stated in events:

@@ -4,10 +4,12 @@ import re
 import sys
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from swarmscope.importers.rows import count
 from swarmscope.importers.spans import content
-from swarmscope.importers.spans.attributes import Fields, nested
-from swarmscope.importers.spans.content import Words
+from swarmscope.importers.spans.attributes import Fields, Names, names_of, nested
+from swarmscope.importers.spans.content import NO_WORDS, Words
 from swarmscope.importers.spans.descriptions import Description, described
 from swarmscope.importers.spans.shapes import RawSpan
 from swarmscope.importers.spans.usage import DELIVERY, SpanUsage, is_own, response_id, usage_of
@@ -24,8 +26,11 @@ _SESSIONS = (
 _HANDOFF_PREFIXES = ("entity.1.", "", "gen_ai.handoff.", "gen_ai.agent.handoff.")
 _SENDERS = [f"{prefix}from_agent" for prefix in _HANDOFF_PREFIXES]
 _TARGETS = ["gen_ai.transfer.target.name", *(f"{prefix}to_agent" for prefix in _HANDOFF_PREFIXES)]
-_KINDS = ["openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "span.type"]
-_KINDS += ["vendor.type", "llm.request.type", "gen_ai.span.kind"]
+_HANDING_OFF = (*_SENDERS, *_TARGETS, "gen_ai.transfer.mode")
+_KINDS = (
+    *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "span.type"),
+    *("vendor.type", "llm.request.type", "gen_ai.span.kind"),
+)
 _MODEL_KINDS = {"llm", "chat", "chat_model", "generation", "generate_content", "call_llm"}
 _MODEL_KINDS |= {"completion", "text_completion", "inference", "llm_request"}
 _MODEL_MARKS = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name", "ai.model.id")
@@ -44,7 +49,7 @@ PREBUILT = re.compile(
 SpanKind = Literal["model", "tool", "other", "note"]
 
 
-class Span(NamedTuple):
+class Span(msgspec.Struct, gc=False):
     """What an audit needs of a span.
 
     `agent` is the agent that it names, `step` is set if it is a LangGraph node's span, and `sender`
@@ -91,93 +96,133 @@ class Span(NamedTuple):
     """What it was read from, if the rest of it is in another record."""
 
 
+class _Part(NamedTuple):
+    """The part that a span plays. Its fields are those of `Span`."""
+
+    name: str
+    kind: SpanKind
+    agent: str | None
+    titled: bool
+    owner: str | None
+    step: int | None
+    sender: str | None
+    transfer: Transfer | None
+    maker: str
+    is_plumbing: bool
+    """Whether it is a step inside a node. Each logs the whole state again, and is slow to read."""
+    may_be_root: bool
+
+
 def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
     """`wanted` names attributes that describe the run, whichever span has them."""
-    given: Fields = {"metadata": {}} | raw.attributes
-    raw = raw._replace(attributes=given)
-    metadata: Fields = given["metadata"]
-    node, step = metadata.get("langgraph_node"), None
-    agent, titled = _agent(raw)
-    kind = _kind(raw, agent is not None and not titled)
-    names = raw.name, given.get("traceloop.entity.name")
-    if node and node in names and not str(node).startswith("__") and kind == "other":
-        agent, titled, step = node, False, count(metadata.get("langgraph_step")) or 0
-    elif titled and (node or "langgraph_step" in metadata or kind != "other"):
-        # LangChain's tracers call any step an agent that has the word in its name.
-        agent = None
-    tool, words, passed, requests = None, Words(), _handoff(raw), list[Transfer | None]()
-    owner = given.get("gen_ai.agent.name") if kind != "other" else None
-    # The steps inside a node each log the whole state again, and it is slow to read.
-    is_plumbing = node and raw.parent and not agent and metadata.get("lc_agent_name") not in names
-    if kind == "tool":
+    given, names = raw.attributes, names_of(raw.attributes)
+    metadata, part = given["metadata"], _part(raw, names)
+    tool, words, passed, owner = None, NO_WORDS, part.transfer, part.owner
+    requests: tuple[Transfer, ...] = ()
+    if part.kind == "tool":
         words, arguments = content.of_tool(raw, tool := _tool_name(raw))
         # Claude Code logs no arguments, but has the sub-agent's type among the attributes.
         passed = _by_tool(
             tool, given if arguments is None and "subagent_type" in given else arguments, passed
         )
-    elif kind == "model" or (kind == "note" and raw.events):
+    elif part.kind == "model" or (part.kind == "note" and raw.events):
         words, asked = content.of_model(raw)
-        requests = [_by_tool(*request, None) for request in asked]
+        requests = tuple(filter(None, [_by_tool(*request, None) for request in asked]))
     elif raw.name.startswith(DELIVERY):
-        words, owner = content.of_delivery(raw)
-    elif not is_plumbing:
-        words = content.of_work(raw, step is not None)
+        words, author = content.of_delivery(raw)
+        owner = _name(author)
+    elif not part.is_plumbing and content.has_words(raw, names):
+        words = content.of_work(raw, part.step is not None)
     session = first_of(given, *_SESSIONS)
-    session = session or first_of(metadata, "thread_id", "session_id", "conversation_id")
-    usage, missing = usage_of(raw, kind == "model")
-    # LangSmith gives each run the sum of all the calls below it.
-    is_a_sum = any("run_type" in place for place in raw.around)
+    if metadata and not session:
+        session = first_of(metadata, "thread_id", "session_id", "conversation_id")
+    usage, missing = usage_of(raw, names, part.kind == "model")
     return Span(
         start=raw.start,
         end=raw.end,
         trace=sys.intern(raw.trace),
         id=raw.id,
         parent=raw.parent,
-        name=sys.intern(str(given.get("traceloop.entity.name") or raw.name)),
-        kind=kind,
+        name=part.name,
+        kind=part.kind,
         links=raw.links,
         session=_name(session),
-        agent=_name(agent),
-        titled=titled,
-        owner=_name(owner),
-        members=_members(given),
-        step=step,
-        triggers="" if step is None else str(metadata.get("langgraph_triggers") or ""),
-        sender=_name(first_of(given, *_SENDERS)),
+        agent=part.agent,
+        titled=part.titled,
+        owner=owner,
+        members=_members(given, names),
+        step=part.step,
+        triggers="" if part.step is None else str(metadata.get("langgraph_triggers") or ""),
+        sender=part.sender,
         tool=tool,
         transfer=passed,
-        requests=tuple(filter(None, requests)),
+        requests=requests,
         usage=usage,
-        scope="own" if is_own(given) else "all" if is_a_sum else None,
+        scope=_scope(raw) if usage else None,
         hides_usage=bool(passed and field(given, "output.value", "totalTokens")),
         missing=missing,
         response=response_id(given),
-        maker=sys.intern(f"{given.get('vendor.scope')} {raw.name.partition(' ')[0]}"),
+        maker=part.maker,
         words=words,
-        description=described(raw, wanted, not raw.parent or not (node or kind != "other")),
+        description=described(raw, names, wanted, part.may_be_root),
         half=(raw, wanted) if raw.form in ("post", "patch") else None,
     )
+
+
+def _part(raw: RawSpan, names: Names) -> _Part:
+    given, metadata = raw.attributes, raw.attributes["metadata"]
+    node, step = metadata.get("langgraph_node"), None
+    agent, titled = _agent(raw, names)
+    kind = _kind(raw, names, agent is not None and not titled)
+    titles = raw.name, given.get("traceloop.entity.name")
+    if node and node in titles and not str(node).startswith("__") and kind == "other":
+        agent, titled, step = node, False, count(metadata.get("langgraph_step")) or 0
+    elif titled and (node or "langgraph_step" in metadata or kind != "other"):
+        # LangChain's tracers call any step an agent that has the word in its name.
+        agent = None
+    is_inside = node and raw.parent and not agent and metadata.get("lc_agent_name") not in titles
+    hands_off = names.holding(_HANDING_OFF) or raw.name.startswith("handoff to ")
+    return _Part(
+        sys.intern(str(titles[1] or raw.name)),
+        kind,
+        _name(agent),
+        titled,
+        _name(given.get("gen_ai.agent.name")) if kind != "other" else None,
+        step,
+        _name(first_of(given, *_SENDERS)) if hands_off else None,
+        _handoff(raw) if hands_off else None,
+        sys.intern(f"{given.get('vendor.scope')} {raw.name.partition(' ')[0]}"),
+        bool(is_inside),
+        not raw.parent or not (node or kind != "other"),
+    )
+
+
+def _scope(raw: RawSpan) -> Literal["own", "all", None]:
+    if is_own(raw.attributes):
+        return "own"
+    # LangSmith gives each run the sum of all the calls below it.
+    return "all" if any("run_type" in place for place in raw.around) else None
 
 
 def _name(given: Any) -> str | None:
     return sys.intern(str(given)) if given is not None and str(given).strip() else None
 
 
-def _kind(raw: RawSpan, is_an_agent: bool) -> SpanKind:
+def _kind(raw: RawSpan, names: Names, is_an_agent: bool) -> SpanKind:
     if raw.form == "note":
         return "note"
     if is_an_agent:
         return "other"
     given = raw.attributes
-    kinds = {str(given[key]).lower() for key in _KINDS if given.get(key)}
+    kinds = {str(given[key]).lower() for key in names.holding(_KINDS) if given.get(key)}
     if raw.name.startswith("handoff to "):
         return "other"
-    if raw.name.startswith("execute_tool ") or any("tool" in kind for kind in kinds):
+    if raw.name.startswith("execute_tool ") or "tool" in " ".join(kinds):
         # Claude Code has further spans for the phases of one call.
         return "other" if raw.name.startswith("claude_code.tool.") else "tool"
     if kinds & {"agent", "invoke_agent", "create_agent", "embedding", "embeddings"}:
         return "other"
-    if any(kind.partition(".")[0] in _MODEL_KINDS for kind in kinds):
+    if kinds & _MODEL_KINDS or any(kind.partition(".")[0] in _MODEL_KINDS for kind in kinds):
         return "model"
     if kinds - {"span", "unknown"}:
         return "other"
@@ -187,7 +232,7 @@ def _kind(raw: RawSpan, is_an_agent: bool) -> SpanKind:
     return "model" if is_a_call else "other"
 
 
-def _agent(raw: RawSpan) -> tuple[Any, bool]:
+def _agent(raw: RawSpan, names: Names) -> tuple[Any, bool]:
     """The agent that a span names, and whether that is only the span's own name."""
     given = raw.attributes
     if given.get("span.type") == "agentic.invocation":
@@ -201,7 +246,7 @@ def _agent(raw: RawSpan) -> tuple[Any, bool]:
     if invoked or "AGENT" in (given.get("openinference.span.kind"), given.get("gen_ai.span.kind")):
         titled = _TITLED.fullmatch(raw.name)
         # Agno's `graph.node.id` is a random number.
-        is_agno = any(key.startswith("agno") for key in given)
+        is_agno = names.starting("agno")
         name = first_of(given, "gen_ai.agent.name", "agent.name", "graph.node.name")
         name = name or (titled and (titled[1] or titled[2]))
         if is_agno:
@@ -226,14 +271,15 @@ def _agent(raw: RawSpan) -> tuple[Any, bool]:
     return None, False
 
 
-def _members(given: Fields) -> tuple[str, ...]:
+def _members(given: Fields, known: Names) -> tuple[str, ...]:
     """The agents that a span creates, or lists as its team."""
     created = given.get("gen_ai.operation.name") == "create_agent"
+    if not (created or known.starting(_ROSTERS) or "gen_ai.workflow.nodes" in given):
+        return ()
     names = [given.get("gen_ai.agent.name")] if created else []
-    if any(key.startswith(_ROSTERS) for key in given):
-        for listed in (embedded(nested(given, key)) for key in _ROSTERS):
-            for one in listed if isinstance(listed, list) else []:
-                names.append(one if isinstance(one, str) else first_of(one, "role", "name"))
+    for listed in (embedded(nested(given, key)) for key in known.holding(_ROSTERS)):
+        for one in listed if isinstance(listed, list) else []:
+            names.append(one if isinstance(one, str) else first_of(one, "role", "name"))
     nodes = embedded(given.get("gen_ai.workflow.nodes"))
     names += [n for n in nodes if not PREBUILT.fullmatch(str(n))] if isinstance(nodes, list) else []
     return tuple(name.strip() for name in map(_name, names) if name and name[:2] != "__")

@@ -24,6 +24,8 @@ _RESULTS = ("tool_call_response", "tool_result", "function_call_output", "tool-r
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 _TEXTS = (None, "text", "input_text", "output_text")
 _ENVELOPED = ("inputs", "outputs", "output", "input_str")
+_SPEAKING = ("user", "assistant", "system")
+_OF_A_TEXT = {"role", "name", "content", "parts", "finish_reason"}
 _HIDDEN = ("reasoning", "thinking", "redacted_thinking")
 
 
@@ -43,10 +45,15 @@ class Utterance(NamedTuple):
 def utterances(value: Any, role: str = "") -> list[Utterance]:
     """The messages in a request, a response or a list. Empty if it holds none of a known shape."""
     parsed = embedded(value)
-    if isinstance(parsed, list | tuple):
+    if isinstance(parsed, (list, tuple)):
         if len(parsed) == 2 and isinstance(parsed[0], str) and parsed[0] in _ROLES:
             return list(_split(_ROLES[parsed[0]], parsed[1]))
-        found = [one for item in parsed for one in utterances(item, role)]
+        found = []
+        for item in parsed:
+            if simple := _of_one_text(item):
+                found.append(simple)
+            else:
+                found += utterances(item, role)
     else:
         found = list(_of_object(parsed, role)) if isinstance(parsed, dict) else []
     if not found and isinstance(value, str) and value.strip() and not _is_blank(parsed):
@@ -124,6 +131,21 @@ def _is_packaged(value: Any) -> bool:
 
 def _is_a_result(part: Fields) -> bool:
     return part.get("type") in _RESULTS or bool(first_of(part, *_RESULT_KEYS))
+
+
+def _of_one_text(message: Any) -> Utterance | None:
+    """What `_of_object` gives for the usual message, which is a role and a text and no more."""
+    if isinstance(message, dict) and len(message) == 1:
+        message = message.get("message")
+    if not (isinstance(message, dict) and message.keys() <= _OF_A_TEXT):
+        return None
+    text = message.get("content") or message.get("parts")
+    if isinstance(text, list) and len(text) == 1 and isinstance(part := text[0], dict):
+        is_text = len(part) == 2 and part.get("type") == "text"
+        text = is_text and (part.get("text") or part.get("content"))
+    if isinstance(text, str) and text and text[:2] != "[{" and message.get("role") in _SPEAKING:
+        return Utterance(sys.intern(message["role"]), sys.intern(text))
+    return None
 
 
 def _of_object(value: Fields, role: str) -> Iterator[Utterance]:

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+import msgspec
 
 from swarmscope.importers.spans import vendors
 from swarmscope.importers.spans.attributes import Fields, decoded, mapping, objects
@@ -28,6 +30,14 @@ _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time", "end_ti
 _MOMENTS = ("timestamp", "timeUnixNano", "time_unix_nano", "observedTimeUnixNano")
 _NAMES = ("name", "operationName", "span_name")
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
+_OTLP_NEEDS = {"traceId", "spanId", "name", "startTimeUnixNano", "endTimeUnixNano"}
+_OTLP_HAS = _OTLP_NEEDS | {"parentSpanId", "traceState", "flags", "kind", "status", "attributes"}
+_OTLP_HAS |= {
+    "events",
+    "links",
+    *(f"dropped{what}Count" for what in ("Attributes", "Events", "Links")),
+}
+_HEX = re.compile("0*[1-9a-f][0-9a-f]*")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Form = Literal["span", "post", "patch", "note"]
@@ -35,7 +45,7 @@ Form = Literal["span", "post", "patch", "note"]
 span, but may say something of one or of a trace: a log record, a score or a trace's own record."""
 
 
-class RawSpan(NamedTuple):
+class RawSpan(msgspec.Struct, gc=False):
     """Ids are in hex, and times in nanoseconds. `links` holds the traces that it links to.
 
     `around` has the other places where a user may have put a value: the record itself, its
@@ -62,11 +72,16 @@ def has_spans(document: Any) -> bool:
 
 def spans_in(document: Any) -> Iterator[RawSpan]:
     for form, record, inherited in _records(document, {}):
-        yield _note(record, inherited) if form == "note" else _span(form, record, inherited)
+        if form == "otlp":
+            yield _otlp_span(record, inherited)
+        else:
+            yield _note(record, inherited) if form == "note" else _span(form, record, inherited)
 
 
 def identifier(value: Any, digits: int) -> str:
     """An id as hex digits, from hex, base64 or an integer. Zero gives "", and others are kept."""
+    if isinstance(value, str) and len(value) == digits and _HEX.fullmatch(value):
+        return value
     text = f"{value:x}" if isinstance(value, int) else str(value or "")
     if text.endswith("=") and len(text) == 4 * -(-digits // 6):
         with suppress(binascii.Error):
@@ -78,6 +93,8 @@ def identifier(value: Any, digits: int) -> str:
 
 def nanoseconds(value: Any) -> int:
     """A time since 1970, from ISO text (UTC by default) or a number whose size tells its unit."""
+    if isinstance(value, str) and value.isdecimal() and (whole := int(value)) >= 10**17:
+        return whole
     if isinstance(value, datetime):
         value = value.isoformat()
     if isinstance(value, list):
@@ -90,6 +107,33 @@ def nanoseconds(value: Any) -> int:
     number = number if isinstance(number, float) else int(number)
     scale = next((10**9 // unit for unit in (1, 10**3, 10**6) if number < 10**11 * unit), 1)
     return int(number * scale)
+
+
+def _is_otlp(record: Any) -> bool:
+    """Whether it is a span with OTLP's fields and no others, as most large exports have."""
+    is_one = isinstance(record, dict) and _OTLP_NEEDS <= record.keys() <= _OTLP_HAS
+    return is_one and bool(record["spanId"] and record["traceId"])
+
+
+def _otlp_span(record: Fields, inherited: Fields) -> RawSpan:
+    """What `_span` gives, without looking for every other layout's names."""
+    if record.get("links") or inherited.get("parent"):
+        return _span("span", record, inherited)
+    events = tuple(map(_event, objects(record["events"]))) if record.get("events") else ()
+    attributes = vendors.of_otlp(record, events, inherited)
+    start, parent = nanoseconds(record["startTimeUnixNano"]), record.get("parentSpanId")
+    more = mapping(attributes["metadata"].get("resourceAttributes"))
+    return RawSpan(
+        trace=identifier(record["traceId"], 32),
+        id=identifier(record["spanId"], 16),
+        parent=identifier(parent, 16) if parent else "",
+        name=str(record["name"] or ""),
+        start=start,
+        end=nanoseconds(record["endTimeUnixNano"]) or start,
+        attributes=attributes,
+        events=events,
+        around=(inherited.get("resource", {}), more, record),
+    )
 
 
 def _span(form: Form, record: Fields, inherited: Fields) -> RawSpan:
@@ -135,7 +179,7 @@ def _note(record: Fields, inherited: Fields) -> RawSpan:
         name="",
         start=(moment := nanoseconds(first_of(record, *_MOMENTS))),
         end=moment,
-        attributes=attributes,
+        attributes={"metadata": {}} | attributes,
         events=() if attributes else (_event(record),),
         around=(inherited.get("resource", {}), record),
         form="note",
@@ -151,11 +195,17 @@ def _event(event: Fields) -> tuple[str, Fields]:
     return str(name), stated | mapping(decoded(event.get("body")))
 
 
-def _records(value: Any, inherited: Fields) -> Iterator[tuple[Form, Fields, Fields]]:
+def _records(
+    value: Any, inherited: Fields
+) -> Iterator[tuple[Form | Literal["otlp"], Fields, Fields]]:
     """Each record, with the trace, parent, resource and scope given by the objects around it."""
     if isinstance(value, list):
+        are_spans = inherited.get("under") == "spans"
         for item in value:
-            yield from _records(item, inherited)
+            if are_spans and _is_otlp(item):
+                yield "otlp", item, inherited
+            else:
+                yield from _records(item, inherited)
     elif not isinstance(value, dict):
         return
     elif inherited.get("under") in _LOGS or _is_a_log_record(value):

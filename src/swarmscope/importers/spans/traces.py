@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import astuple, replace
+
 from swarmscope.importers import asides
 from swarmscope.importers.rows import Row, trimmed
 from swarmscope.importers.spans.calls import mark_copies
@@ -92,7 +94,7 @@ class Traces:
                     "Logs, metrics and scores that add nothing to a span were skipped", WHERE
                 )
         for key, words in logged.items():
-            spans[key] = spans[key]._replace(words=spans[key].words.filled(words))
+            spans[key] = replace(spans[key], words=spans[key].words.filled(words))
         return list(spans.values()), notes
 
 
@@ -104,7 +106,8 @@ def _completed(one: Span, other: Span) -> Span | None:
         (one.half[0], other.half[0]), key=lambda raw: (raw.form != "post", raw.end)
     )
     metadata = post.attributes["metadata"] | patch.attributes["metadata"]
-    whole = post._replace(
+    whole = replace(
+        post,
         end=max(post.end, patch.end),
         attributes=post.attributes | patch.attributes | {"metadata": metadata},
         around=(*patch.around, *post.around),
@@ -113,9 +116,15 @@ def _completed(one: Span, other: Span) -> Span | None:
 
 
 def _tidied(span: Span, faults: Faults) -> Span:
-    agent, sender = (name and trimmed(name, faults) for name in (span.agent, span.sender))
-    return span._replace(agent=agent, sender=sender)
+    agent, sender = span.agent, span.sender
+    agent, sender = agent and trimmed(agent, faults), sender and trimmed(sender, faults)
+    return (
+        span
+        if agent == span.agent and sender == span.sender
+        else replace(span, agent=agent, sender=sender)
+    )
 
 
 def _fullness(span: Span) -> tuple[int, int, str]:
-    return span.end, sum(map(bool, (*span._replace(missing=0), *span.words))), repr(span)
+    fields = (*astuple(replace(span, missing=0)), *span.words)
+    return span.end, sum(map(bool, fields)), repr(span)

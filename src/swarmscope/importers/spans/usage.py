@@ -1,9 +1,11 @@
 """The tokens and cost that one span reports, whichever way its source counts the cache."""
 
+import sys
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from swarmscope.importers.rows import amount, count, unreadable
-from swarmscope.importers.spans.attributes import Fields, dotted, mapping
+from swarmscope.importers.spans.attributes import Fields, Names, dotted, mapping
 from swarmscope.importers.spans.shapes import RawSpan
 from swarmscope.io.json import embedded, field, first_of
 
@@ -16,9 +18,13 @@ _READ += ["inputUsage", "prompt_token_count", "promptTokenCount"]
 _WRITTEN = ["output_tokens", "completion_tokens", "completion", "output", "outputTokens"]
 _WRITTEN += ["completionTokens", "outputUsage", "candidates_token_count", "candidatesTokenCount"]
 _TOTAL = ("total_tokens", "total", "totalTokens", "total_token_count", "totalTokenCount")
+_COUNTS = {*_READ, *_WRITTEN, *_TOTAL}
 _MODELS = ["gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "mlflow.llm.model"]
 _MODELS += ["vendor.model", "entity.2.name", "ai.model.id", "model", "model_name"]
 _COSTS = ("llm.cost.total", "gen_ai.usage.cost", "vendor.cost", "operation.cost")
+_SIDE_COSTS = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
+_ANY_COST = (*_COSTS, *_SIDE_COSTS)
+_ANY_USAGE = (*_PREFIXES, *_COSTS, "vendor.buckets", "vendor.usage")
 
 
 class SpanUsage(NamedTuple):
@@ -44,27 +50,36 @@ class SpanUsage(NamedTuple):
         return SpanUsage._make(theirs if own is None else own for own, theirs in pairs)
 
 
-def usage_of(raw: RawSpan, is_a_call: bool) -> tuple[SpanUsage | None, int]:
+def usage_of(raw: RawSpan, names: Names, is_a_call: bool) -> tuple[SpanUsage | None, int]:
     """A span's tokens and cost, and how many of them were logged as no number."""
     if raw.name.startswith(DELIVERY):
         return _passing(raw)
     given = raw.attributes
-    counts, apart = _counts(raw, is_a_call)
-    tokens = first_of(counts, *_READ), first_of(counts, *_WRITTEN)
-    sides = [given.get(f"gen_ai.usage.{side}_cost") for side in ("input", "output")]
-    cost = amount(total := first_of(given, *_COSTS))
-    if cost is None and not unreadable(*sides):
-        cost = sum(filter(None, map(amount, sides))) or None
-    missing = unreadable(*tokens, *sides, total)
+    if not (is_a_call or names.starting(_ANY_USAGE) or "usage_metadata" in given["metadata"]):
+        return None, 0
+    counts, apart = _counts(raw, names, is_a_call)
+    read, written = first_of(counts, *_READ), first_of(counts, *_WRITTEN)
+    sides = count(read), count(written)
+    cost, missing = _cost(given) if names.holding(_ANY_COST) else (None, 0)
+    missing += unreadable(read, written) if None in sides else 0
     if not counts and not cost:
         return None, missing
     model = first_of(given, *_MODELS) or given["metadata"].get("ls_model_name")
-    usage = SpanUsage(
-        model and str(model), count(tokens[0]), count(tokens[1]), cost, *_kinds(counts)
-    )
-    if not missing:
-        usage = _inclusive(usage, count(first_of(counts, *_TOTAL)), apart)
-    return usage if any(usage.sides) or cost else None, missing
+    kinds = () if counts.keys() <= _COUNTS else _kinds(counts)
+    usage = SpanUsage(model and sys.intern(str(model)), *sides, cost, *kinds)
+    total = count(first_of(counts, *_TOTAL))
+    if not missing and (kinds or total):
+        usage = _inclusive(usage, total, apart)
+    return usage if usage.input_tokens or usage.output_tokens or cost else None, missing
+
+
+def _cost(given: Fields) -> tuple[float | None, int]:
+    """The dollars, and how many amounts were logged as no number."""
+    sides = [*map(given.get, _SIDE_COSTS)]
+    cost = amount(total := first_of(given, *_COSTS))
+    if cost is None and not unreadable(*sides):
+        cost = sum(filter(None, map(amount, sides))) or None
+    return cost, unreadable(*sides, total)
 
 
 def is_own(given: Fields) -> bool:
@@ -77,12 +92,10 @@ def response_id(given: Fields) -> str | None:
     return str(stated) if stated else None
 
 
-def _counts(raw: RawSpan, is_a_call: bool) -> tuple[Fields, bool]:
+def _counts(raw: RawSpan, names: Names, is_a_call: bool) -> tuple[Fields, bool]:
     """The counts by their short names, and whether the input is known to leave out the cache."""
-    given, stated = raw.attributes, dict[str, Any]()
-    for key in [key for key in given if key.startswith(_PREFIXES) and "cost" not in key]:
-        prefix = next(prefix for prefix in _PREFIXES if key.startswith(prefix))
-        stated[key.removeprefix(prefix)] = given[key]
+    given = raw.attributes
+    stated = {short: given[key] for key, short in _shortened(names)}
     if _has_counts(stated):
         return stated, False
     if raw.name == "claude_code.llm_request":
@@ -98,8 +111,15 @@ def _counts(raw: RawSpan, is_a_call: bool) -> tuple[Fields, bool]:
     return {}, False
 
 
+@lru_cache(maxsize=1024)
+def _shortened(names: Names) -> list[tuple[str, str]]:
+    """The names of the counts, with and without their prefix."""
+    keys = (key for key in names.starting(_PREFIXES) if "cost" not in key)
+    return [(key, key.removeprefix(next(filter(key.startswith, _PREFIXES)))) for key in keys]
+
+
 def _has_counts(counts: Fields) -> bool:
-    return any(counts.get(key) not in (None, 0, "0", "") for key in (*_READ, *_WRITTEN, *_TOTAL))
+    return any(counts[key] not in (None, 0, "0", "") for key in counts if key in _COUNTS)
 
 
 def _in_response(given: Fields) -> list[Any]:

@@ -3,10 +3,10 @@
 It is added to the attributes, under names that start with "vendor.".
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from swarmscope.importers.spans.attributes import Fields, dotted, mapping, objects
+from swarmscope.importers.spans.attributes import Fields, dotted, mapping, names_of, objects
 from swarmscope.io.json import embedded, field, first_of
 
 _LANGFUSE = "langfuse.observation."
@@ -19,6 +19,8 @@ _METADATA = (
     "ai.telemetry.metadata.",
     "metadata.",
 )
+_OF_VENDORS = ("mlflow.", "langfuse.", "langsmith.span.", "otel.", "entity", "error")
+_OF_MONOCLE = ("metadata", "data.input", "data.output")
 _TYPES = ("mlflow.spanType", f"{_LANGFUSE}type", "langsmith.span.kind")
 _COSTS = ("totalCost", "calculatedTotalCost", "total_cost")
 _COUNTS = ["prompt_tokens", "promptTokens", "input_tokens", "inputUsage", "total_tokens"]
@@ -94,6 +96,22 @@ def attributes(record: Fields, events: Iterable[tuple[str, Fields]], inherited: 
     return found | {f"vendor.{key}": value for key, value in vendor.items() if value}
 
 
+def of_otlp(record: Fields, events: Sequence[tuple[str, Fields]], inherited: Fields) -> Fields:
+    """`attributes` for a record with OTLP's fields alone. Most have nothing of a vendor's."""
+    found = mapping(record.get("attributes"))
+    if names_of(found).starting(_OF_VENDORS) or any(name in _OF_MONOCLE for name, _ in events):
+        return attributes(record, events, inherited)
+    found["metadata"] = _metadata(found, {})
+    for key in ("session", "scope"):
+        if key in inherited:
+            found[f"vendor.{key}"] = inherited[key]
+    if scope := field(found, "metadata", "scope", "name"):
+        found["vendor.scope"] = scope
+    if _is_an_error(record.get("status")):
+        found["vendor.failed"] = True
+    return found
+
+
 def ancestors(record: Fields) -> list[str]:
     """The ids from a LangSmith run's root down to the run itself."""
     order = record.get("dotted_order")
@@ -134,18 +152,24 @@ def _stated(record: Fields) -> Fields:
     if "mlflow.spanType" in found:
         found = {key: embedded(value) for key, value in found.items()}
     # Phoenix flattens attributes into columns, and Langfuse keeps them in its metadata.
-    columns = (key for key in record if key.startswith("attributes.") and record[key] is not None)
-    found |= {key[11:]: record[key] for key in columns}
+    columns = names_of(record).starting("attributes.")
+    found |= {key[11:]: record[key] for key in columns if record[key] is not None}
     metadata = _pairs(record.get("metadata") or field(record, "extra", "metadata"))
     found |= mapping(metadata.get("attributes"))
-    metadata = mapping(first_of(found, "metadata", f"{_LANGFUSE}metadata")) | metadata
-    for key in [key for key in found if key.startswith(_METADATA)]:
-        prefix = next(prefix for prefix in _METADATA if key.startswith(prefix))
-        metadata[key.removeprefix(prefix)] = embedded(found[key])
+    metadata = _metadata(found, metadata)
     entities = found["entity"] if isinstance(found.get("entity"), list) else []
     for number, entity in enumerate(entities, 1):
         found |= {f"entity.{number}.{key}": value for key, value in entity.items()}
     return found | {"metadata": metadata}
+
+
+def _metadata(found: Fields, beside: Fields) -> Fields:
+    """What the attributes hold as metadata, with that which is `beside` them."""
+    metadata = mapping(first_of(found, "metadata", f"{_LANGFUSE}metadata")) | beside
+    for key in names_of(found).starting(_METADATA):
+        prefix = next(prefix for prefix in _METADATA if key.startswith(prefix))
+        metadata[key.removeprefix(prefix)] = embedded(found[key])
+    return metadata
 
 
 def _pairs(value: Any) -> Fields:
@@ -167,14 +191,18 @@ def _session(record: Fields) -> Any:
 
 
 def _failed(record: Fields, found: Fields) -> bool:
-    status = record.get("status")
     codes = (
-        first_of(status, "code", "status_code") if isinstance(status, dict) else status,
+        record.get("status"),
         first_of(record, "status_code", "statusCode", "level"),
         first_of(found, "otel.status_code", f"{_LANGFUSE}level"),
     )
-    stated = any(str(code).upper().endswith("ERROR") or code == 2 for code in codes)
+    stated = any(map(_is_an_error, codes))
     return stated or bool(record.get("error")) or found.get("error") in (True, "true")
+
+
+def _is_an_error(status: Any) -> bool:
+    code = first_of(status, "code", "status_code") if isinstance(status, dict) else status
+    return bool(code) and (code == 2 or str(code).upper().endswith("ERROR"))
 
 
 def _scores(record: Fields) -> list[tuple[str, Any]]:

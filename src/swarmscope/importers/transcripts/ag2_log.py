@@ -16,7 +16,9 @@ _TOKENS = re.compile(r"\b((?:prompt|completion|cached|reasoning)_tokens)=(\d+|[^
 
 
 def is_a_log(head: str) -> bool:
-    event = re.search(r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head)
+    event = '"json_state"' in head and re.search(
+        r'(?m)^\{"(source|client)_id": \d+, .*"json_state"', head
+    )
     return head.lstrip().startswith(_SESSION) or bool(event)
 
 

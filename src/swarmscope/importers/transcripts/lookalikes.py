@@ -36,4 +36,5 @@ def only_resembles_a_chat(documents: list[Any]) -> bool:
 
 
 def _any_has(records: list[Any], marks: tuple[set[str], ...]) -> bool:
-    return any(isinstance(one, dict) and one.keys() >= keys for one in records for keys in marks)
+    layouts = {frozenset(one) for one in records if isinstance(one, dict)}
+    return any(layout >= keys for layout in layouts for keys in marks)

@@ -36,6 +36,7 @@ _TEXTS = ("content", "text", "message", "parts")
 _RUNS = ("run", "run_id", "session_id", "conversation_id", "thread_id")
 _TASKS = ("instance_id", "question_ID", "sample_id", "task_id")
 _TOKENS = re.compile(r"(?i)((input|output|prompt|completion|total)_?)?tokens?(_?(count|in|out))?")
+_PLAIN = {"role", "content", "name"}
 _CLASSES = {"human": "human", "ai": "ai", "HumanMessage": "human", "AIMessage": "ai"}
 _ROLE = re.compile(r"(.*\S)\s+\((?:(?:->|→)\s*(.+)|[^()]*)\)", re.DOTALL)
 _NO_AGENT = {
@@ -49,6 +50,14 @@ def is_a_chat(document: Any) -> bool:
     first = _unwrapped(document if messages is None else next(iter(messages), None))
     worded = isinstance(first, dict) and first.keys() & {*_TEXTS, "tool_calls"}
     return bool(worded and first_of(first, *_SENDERS, "role", "type"))
+
+
+def is_plain(message: Any) -> bool:
+    """Whether it has a role, a text and perhaps a name, and so no tools or tokens to look for."""
+    if not (isinstance(message, dict) and message.keys() <= _PLAIN):
+        return False
+    role, text, name = message.get("role"), message.get("content"), message.get("name", "")
+    return role in ("user", "assistant") and isinstance(text, str) and isinstance(name, str)
 
 
 def messages_of(documents: Iterable[Any]) -> Iterator[Any]:
@@ -110,14 +119,14 @@ def _counted(chat: Iterable[Row], document: Any, path: Path, faults: Faults) -> 
 
 
 def _has_token_counts(value: Any, depth: int = 5) -> bool:
-    if isinstance(value, dict):
-        if any(
-            isinstance(n, int | dict) and n and _TOKENS.fullmatch(str(k)) for k, n in value.items()
-        ):
-            return True
-        value = list(value.values())
-    inner = value if depth and isinstance(value, list) else ()
-    return any(_has_token_counts(one, depth - 1) for one in inner)
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, inner in items:
+        if inner and not isinstance(inner, str):
+            if isinstance(inner, int | dict) and _TOKENS.fullmatch(str(key)):
+                return True
+            if depth and isinstance(inner, dict | list) and _has_token_counts(inner, depth - 1):
+                return True
+    return False
 
 
 def _description(document: Any) -> Iterator[Row]:
@@ -153,11 +162,14 @@ def _is_not_from_an_agent(message: dict[str, Any]) -> bool:
 
 
 def _chat(messages: list[Any], path: Path, faults: Faults) -> Iterator[Row]:
-    kept: list[tuple[Row | None, dict[str, Any]]] = []
+    kept: list[tuple[Any, Any]] = []
     for number, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             raise InputError(f"{path}: message {number} is not an object.")
-        if _is_not_from_an_agent(message := _unwrapped(message)):
+        if is_plain(message):
+            name = trimmed(message.get("name") or message["role"], faults)
+            kept.append((Row(name, text=message["content"] or None), None))
+        elif _is_not_from_an_agent(message := _unwrapped(message)):
             kept.append((None, message))
             if not results_in(message):
                 faults.add("System prompts, reasoning and stop signals were left out", path)
@@ -168,6 +180,9 @@ def _chat(messages: list[Any], path: Path, faults: Faults) -> Iterator[Row]:
     resolve = Resolver(str(row.source) for row, _ in kept if row)
     chat, tools = list[Row](), ToolTraffic()
     for row, message in kept:
+        if message is None:
+            chat.append(row)
+            continue
         if row:
             chat += _sent(row, message, resolve, path, faults)
         chat += tools.passages(row.source if row else None, message)

@@ -9,6 +9,7 @@ from swarmscope.importers.transcripts.content import as_text, name_in
 from swarmscope.importers.transfers import transfer
 from swarmscope.io.json import embedded, first_of
 
+_CALLING = ("tool_calls", "function_call", "parts")
 _RESULTS = {"tool", "function", "ToolMessage", "function_call_output"}
 
 
@@ -19,6 +20,8 @@ class ChatCall(NamedTuple):
 
 
 def calls_in(message: dict[str, Any]) -> Iterator[ChatCall]:
+    if isinstance(message.get("content"), str) and message.keys().isdisjoint(_CALLING):
+        return
     is_a_request = message.get("type") == "ToolCallRequestEvent"
     listed = [*(embedded(message.get("tool_calls")) or []), message.get("function_call")]
     calls: list[Any] = [call for call in listed if isinstance(call, dict)]

@@ -25,6 +25,8 @@ _NESTED = (
 def spent(usage: Any, model: Any = None, cost: Any = None) -> Row:
     """A usage row whose input includes the cache, and whose output includes reasoning."""
     row = Row(kind="usage", model=model if isinstance(model, str) else None)
+    if usage is None and cost is None:
+        return row
     row.charge(
         first_of(usage, "prompt_tokens", "input_tokens", "inputTokens"),
         first_of(usage, "completion_tokens", "output_tokens", "outputTokens"),

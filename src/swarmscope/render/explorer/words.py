@@ -114,9 +114,15 @@ class EntryWords:
             call = self._journal.look_up(CallKey(*(row[key] for key in _KEY)))
             if not call:
                 return {}
-            said = {"text": call[1].text, "prompt": _prompt(call[0]), "reasoning": call[1].reasoning}
+            said = {
+                "text": call[1].text,
+                "prompt": _prompt(call[0]),
+                "reasoning": call[1].reasoning,
+            }
             # A model can emit half of a surrogate pair, which a frame cannot hold.
-            return {key: (text or "").encode(errors="replace").decode() for key, text in said.items()}
+            return {
+                key: (text or "").encode(errors="replace").decode() for key, text in said.items()
+            }
         if row["pieces"]:
             key = "prompt" if row["kind"] == "prompt" else "text"
             return {key: "".join(texts.get(piece, "") for piece in row["pieces"])}

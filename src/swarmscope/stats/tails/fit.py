@@ -100,7 +100,12 @@ class TailFit:
 
 
 def fit_tail(
-    sample: Sample, xmin: int | None = None, bootstrap: int = 0, gof: int = 0, seed: int = 0
+    sample: Sample,
+    xmin: int | None = None,
+    bootstrap: int = 0,
+    gof: int = 0,
+    seed: int = 0,
+    repeat: resampling.Repeat = range,
 ) -> TailFit | None:
     """None where the tail would hold fewer than two distinct values."""
     whole, fixed = sample.histogram(), float(xmin or 0)
@@ -130,14 +135,14 @@ def fit_tail(
         if math.isnan(ratio):
             continue
         if first == TRUNCATED and second in nested:
-            null = [_gain(nested[second](), start, second) for _ in range(bootstrap)]
+            null = [_gain(nested[second](), start, second) for _ in repeat(bootstrap)]
             reached = sum(not gain < ratio - 1e-9 for gain in null)
             p = (reached + 1) / (bootstrap + 1) if null else math.nan
             comparisons.append(ModelComparison(first, second, ratio, p, "parametric bootstrap"))
         else:
             comparisons.append(ModelComparison(first, second, ratio, _vuong(gap, counts), "Vuong"))
     low, high, runs = resampling.alpha_interval(
-        sample.value, sample.count, sample.run, fixed, bootstrap, streams[2]
+        sample.value, sample.count, sample.run, fixed, bootstrap, streams[2], repeat
     )
     enough = size >= LEAST_POINTS and len(values) >= LEAST_VALUES
     (test,) = (c for c in comparisons if (c.first, c.second) == (PURE, EXPONENTIAL))
@@ -156,7 +161,7 @@ def fit_tail(
         low=low,
         high=high,
         runs=runs,
-        gof_p=resampling.fit_test(whole, fixed, gof, streams[3]),
+        gof_p=resampling.fit_test(whole, fixed, gof, streams[3], repeat),
         gof_draws=gof,
         truncated=truncated,
         lognormal=lognormal,

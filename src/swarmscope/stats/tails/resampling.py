@@ -1,6 +1,7 @@
 """Bootstrap intervals and the goodness-of-fit test. Each draw refits x_min unless it is fixed."""
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.random import Generator
@@ -10,11 +11,19 @@ from swarmscope.stats.intervals import UNKNOWN, Interval, t_interval
 from swarmscope.stats.tails.power_law import Histogram, Sampler, scan
 from swarmscope.stats.tails.truncated import Truncated, fit_truncated
 
+Repeat = Callable[[int], Iterable[int]]
+"""Like `range`. A caller may give one that shows progress."""
 _FOLDS = 10
 
 
 def alpha_interval(
-    value: Floats, count: Floats, run: Ints | None, fixed: float, draws: int, rng: Generator
+    value: Floats,
+    count: Floats,
+    run: Ints | None,
+    fixed: float,
+    draws: int,
+    rng: Generator,
+    repeat: Repeat = range,
 ) -> tuple[float, float, int]:
     """A 95% percentile interval, and the number of runs resampled (0, if single values were).
 
@@ -24,7 +33,7 @@ def alpha_interval(
     values, index = np.unique(value, return_inverse=True)
     _, member = np.unique(np.zeros(1) if run is None else run, return_inverse=True)
     runs, alphas, size = int(member.max()) + 1, [], count.sum()
-    for _ in range(draws):
+    for _ in repeat(draws):
         if runs > 1:
             weights = count * np.bincount(rng.integers(runs, size=runs), minlength=runs)[member]
         else:
@@ -74,7 +83,9 @@ def truncated_intervals(
     return of_alpha, of_rate
 
 
-def fit_test(histogram: Histogram, fixed: float, draws: int, rng: Generator) -> float:
+def fit_test(
+    histogram: Histogram, fixed: float, draws: int, rng: Generator, repeat: Repeat = range
+) -> float:
     """The goodness-of-fit p: the share of synthetic samples that fit no better than the data.
 
     Each resamples the data below x_min, and draws a tail from the fit. It assumes independence.
@@ -85,7 +96,7 @@ def fit_test(histogram: Histogram, fixed: float, draws: int, rng: Generator) -> 
     body, size = values < xmin, counts.sum()
     shares = np.append(counts[body], counts[~body].sum()) / size
     sampler, worse = Sampler(xmin, alpha, counts[~body].sum()), 0
-    for _ in range(draws):
+    for _ in repeat(draws):
         drawn = rng.multinomial(int(size), shares)
         tail, times = sampler.draw(drawn[-1], rng)
         seen = drawn[:-1] > 0

@@ -20,8 +20,8 @@ from swarmscope.analysis.run_arrays import integers
 from swarmscope.log import NOTHING, Origin
 from swarmscope.log.schema import CASCADE, CLAIMS
 from swarmscope.stats.arrays import Bools, Floats, Ints
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.choice import Choices, Weight, expected_picks, fit_logit, joined
+from swarmscope.stats.kernels import compiled
 from swarmscope.topics.cascades.graph import KINDS, EventGraph
 
 _GROUP, _CROWDED = 16, 3

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
+from swarmscope.io.progress import resamples
 from swarmscope.stats.intervals import Interval, t_interval
 from swarmscope.stats.tails.fit import Sample, TailFit, fit_tail
 from swarmscope.topics.cascades.samples import CascadeSamples
@@ -51,7 +52,7 @@ def observe(samples: CascadeSamples, name: str, xmin: int | None, draws: int) ->
         samples.with_replicates(own).select("value", "count", "replicate").to_numpy().T
     )
     totals = name, int(count.sum()), int(value @ count), int(value.max(initial=0))
-    fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws)
+    fit = fit_tail(Sample(1.0 * value, 1.0 * count, run), xmin, draws, draws, 0, resamples)
     if fit is None:
         positive = np.unique(value[value >= (xmin or 1)])
         why = "no value is large enough to be in a tail"

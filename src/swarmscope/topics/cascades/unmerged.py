@@ -9,8 +9,8 @@ from scipy.special import ndtr
 
 from swarmscope.analysis.null_test import NullTest
 from swarmscope.stats.arrays import Bools, Floats, Ints
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.intervals import Extent, t_interval
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.ranks import monte_carlo_p
 from swarmscope.topics.cascades import summary
 from swarmscope.topics.cascades.samples import CascadeSamples

@@ -37,7 +37,9 @@ def common_shingles(analysis: Analysis) -> Ints:
         return np.empty(0, np.int64)
     found = (_by_run(talk, np.isin(talk.run, runs))["shingle"] for talk in talks(analysis))
     counts = pl.concat(found).value_counts()
-    return integers(counts.filter(pl.col("count") >= max(_LEAST_RUNS, len(runs) // 2 + 1)), "shingle")
+    return integers(
+        counts.filter(pl.col("count") >= max(_LEAST_RUNS, len(runs) // 2 + 1)), "shingle"
+    )
 
 
 @shared
@@ -69,7 +71,7 @@ def telling(sent: pl.DataFrame, analysis: Analysis) -> pl.DataFrame:
             kept = ~gone[np.repeat(touched, words.sizes)]
             left = _only(sent["content"].filter(touched), kept)
             sent = sent.with_columns(sent["content"].clone().scatter(np.flatnonzero(touched), left))
-            words = Ragged.of(words.values[~gone], words.count(~gone))
+            words = Ragged.of(words.values[~gone], words.marked(~gone))
     return sent.filter(~_is_an_acknowledgement(words))
 
 
@@ -83,7 +85,7 @@ def _only(texts: pl.Series, kept: Bools) -> pl.Series:
 def _is_an_acknowledgement(words: Ragged) -> Bools:
     """Made only of words such as "OK" and "thanks", or under four words where most are long."""
     is_stock = is_among(words.values, hashed_words(pl.Series([ACKNOWLEDGING])).values)
-    sizes, stock = words.sizes, words.count(is_stock)
+    sizes, stock = words.sizes, words.marked(is_stock)
     wordy = 2 * (sizes >= _WORDY).sum() > len(sizes)
     return np.asarray((stock == sizes) | ((sizes < WIDTH) & wordy))
 
@@ -103,8 +105,8 @@ def _boilerplate(words: Ragged, sent: pl.DataFrame, analysis: Analysis) -> tuple
     least = np.where(texts < _LEAST_TEXTS, _LEAST_TEXTS, np.ceil(_NEARLY_ALL * texts))
     preamble = in_enough_texts(shingles, run - run[0], least.astype(np.int64))
     both = _covered(words, shingles, shared | preamble)
-    says_more = np.repeat(words.count(~both) >= WIDTH, words.sizes)
-    return words.count(both) > 0, np.where(says_more, both, _covered(words, shingles, shared))
+    says_more = np.repeat(words.marked(~both) >= WIDTH, words.sizes)
+    return words.marked(both) > 0, np.where(says_more, both, _covered(words, shingles, shared))
 
 
 def _covered(words: Ragged, shingles: Ragged, marked: Bools) -> Bools:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from swarmscope.analysis.contracts import Analysis, Topic, shared
 from swarmscope.document import Block, Row, Table
+from swarmscope.io.progress import counted
 from swarmscope.topics.flow.transcripts import Passage, Transcript, transcripts
 
 BY_WORDS = "Matching is by runs of four words, so it misses a paraphrase."
@@ -69,7 +70,8 @@ def trace(transcript: Transcript) -> list[TracedReply]:
 @shared
 def traced_replies(analysis: Analysis) -> dict[int, list[TracedReply]]:
     """By run, for the runs whose prompts are in the log."""
-    return {one.run: trace(one) for one in transcripts(analysis) if one.of_role("prompt")}
+    runs = [one for one in transcripts(analysis) if one.of_role("prompt")]
+    return {one.run: trace(one) for one in counted(runs, "Tracing reads", len(runs), "runs")}
 
 
 @shared

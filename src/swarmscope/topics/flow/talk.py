@@ -7,6 +7,7 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Analysis, shared
 from swarmscope.analysis.run_arrays import integers
+from swarmscope.io.progress import counted
 from swarmscope.log import Log
 from swarmscope.log.schema import TRAFFIC
 from swarmscope.stats.arrays import Bools, Ints, Ragged
@@ -56,7 +57,10 @@ class Talk:
 
 @shared
 def talks(analysis: Analysis) -> list[Talk]:
-    return [Talk(part.log) for part in analysis.sample(TURNS_READ)]
+    parts = counted(
+        analysis.sample(TURNS_READ), "Reading text", len(analysis.log.runs), "runs", len
+    )
+    return [Talk(part.log) for part in parts]
 
 
 def _said(log: Log) -> pl.DataFrame:

@@ -12,6 +12,7 @@ import polars as pl
 from swarmscope.analysis.contracts import Analysis, Scope, shared
 from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays
+from swarmscope.io.progress import counted
 from swarmscope.log.schema import Role
 from swarmscope.stats.arrays import Ints, Ragged
 from swarmscope.stats.fragments import fragments_of
@@ -81,8 +82,9 @@ def transcripts_of(scope: Scope) -> list[Transcript]:
 @shared
 def transcripts(analysis: Analysis) -> list[Transcript]:
     """Of the runs that have any text."""
-    common = common_shingles(analysis)
-    return [one for talk in talks(analysis) for one in _read(talk, common)]
+    common, parts = common_shingles(analysis), talks(analysis)
+    found = (one for talk in parts for one in _read(talk, common))
+    return list(counted(found, "Matching text", sum(len(talk.cells) for talk in parts), "runs"))
 
 
 def _read(talk: Talk, common: Ints) -> Iterator[Transcript]:

@@ -13,8 +13,8 @@ from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import Metric
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Bools, Floats, Ints, offsets, ratio
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.intervals import UNIT, Extent
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
 
 KEYWORD_PERCENT = 85

@@ -8,8 +8,8 @@ import polars as pl
 from swarmscope.analysis.run_arrays import ByRun, RunArrays
 from swarmscope.log import NOTHING, Origin
 from swarmscope.stats.arrays import Bools, Floats, Ints
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.choice import Choices
+from swarmscope.stats.kernels import compiled
 
 MESSAGE, FOLLOW, SEED = range(3)
 _KINDS = {"message": MESSAGE, "follow": FOLLOW, "fake_followers": SEED}

@@ -12,6 +12,7 @@ from swarmscope.analysis.needs import CHOSEN_TRAFFIC
 from swarmscope.analysis.null_test import NullTest, against_null
 from swarmscope.analysis.run_arrays import RunArrays, integers
 from swarmscope.document import ALPHA, Verdict
+from swarmscope.io.progress import counted
 from swarmscope.log import Log
 from swarmscope.stats.arrays import Bools, Floats, Ints, offsets
 from swarmscope.stats.partners.conversations import Exchanges, conversation_depth, distances
@@ -94,7 +95,8 @@ class PartnerChoices:
         listed = listed.join(self.members.rename({"name": "target"}), on=["team", "target"])
         source, target = self._places(pl.concat([taken, listed]).unique().sort("team", *ENDS))
         options = Options.along(source, target, self.messages.start, appeal.astype(np.float64))
-        return redraw(self.messages, self.opens, self.depth, options, draws, keys("partners"))
+        drawn = redraw(self.messages, self.opens, self.depth, options, draws, keys("partners"))
+        return counted(drawn, "Null model", draws, "draws", len)
 
     def _places(self, edges: pl.DataFrame) -> tuple[Ints, Ints]:
         numbered = self.members.with_row_index("place")

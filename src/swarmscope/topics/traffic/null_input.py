@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from swarmscope.analysis.run_arrays import NUMBERS_AT_ONCE, ByRun, RunArrays
+from swarmscope.io.progress import counted
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import OFFERED
 from swarmscope.stats import reply_null
-from swarmscope.stats.arrays import Ints, Keys, offsets
+from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import Drawn, History
 
@@ -37,14 +38,15 @@ class Traffic:
     def redrawn(self, draws: int, replies: bool = True) -> Iterator[Drawn]:
         """Draws of the reply null, or without `replies` of the uniform null, a few at a time."""
         stream = keys("reply" if replies else "uniform", under=self.key)
-        probability = np.zeros(len(stream))
+        probability: float | Floats = 0.0
         if replies:
             rate, fit = self.observed.reply_rate[0], keys("fit", under=stream)
             probability = reply_null.matching_probability(self.history, rate, draws, fit)
         size = max(len(self.target), len(self.period) * self.history.agents)
         step = max(1, NUMBERS_AT_ONCE // size)
-        for first in range(0, draws, step):
-            yield reply_null.simulate(self.history, probability, min(step, draws - first), stream)
+        counts = [min(step, draws - first) for first in range(0, draws, step)]
+        for count in counted(counts, "Null model", draws, "draws", int):
+            yield reply_null.simulate(self.history, probability, count, stream)
 
 
 def walks(runs: pl.DataFrame) -> pl.Series:
@@ -79,7 +81,9 @@ class TrafficByRun:
     def of(self, rows: Ints) -> Traffic:
         """The traffic of one such group."""
         agents, fixed = int(self._part.agents[rows[0]]), bool(self._fixed[rows[0]])
-        messages, edges, offers = (by.of(rows) for by in (self._messages, self._edges, self._offers))
+        messages, edges, offers = (
+            by.of(rows) for by in (self._messages, self._edges, self._offers)
+        )
         return traffic_of(agents, messages, edges, self._key[rows], fixed, offers)
 
 

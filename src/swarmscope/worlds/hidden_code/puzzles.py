@@ -9,8 +9,8 @@ import numpy as np
 
 from swarmscope.errors import InputError
 from swarmscope.stats.arrays import Bools, Ints
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.bits import ones
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import keys
 from swarmscope.worlds.hidden_code.clues import DIGITS, Clue, true_clues
 

@@ -8,8 +8,8 @@ import numpy as np
 from swarmscope.engine.contracts import Actions, Game, Turns
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Floats, Ints, Keys
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.bits import has, ones
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import next_uniform, weighted_index
 from swarmscope.worlds.hidden_code.puzzles import verified_puzzle
 from swarmscope.worlds.hidden_code.settings import ChoiceWeights, HiddenCodeSettings

@@ -5,8 +5,8 @@ import numpy as np
 from swarmscope.engine.contracts import Batch
 from swarmscope.log import NOTHING
 from swarmscope.stats.arrays import Ints, offsets
-from swarmscope.stats.kernels import compiled
 from swarmscope.stats.bits import bit_rows, put
+from swarmscope.stats.kernels import compiled
 from swarmscope.stats.random import uniform
 from swarmscope.worlds.hidden_code.puzzles import CLUES, PLACES, POOL, verified_puzzle
 from swarmscope.worlds.hidden_code.settings import HiddenCodeSettings

@@ -54,12 +54,12 @@ class Cluster(Workers):
         self._checked = self._had_workers = time.monotonic()
 
     def map(
-        self, work: Callable[[Cell, Batch], Result], batches: Iterable[tuple[Cell, Batch]]
+        self, work: Callable[..., Result], batches: Iterable[tuple[Any, ...]]
     ) -> Iterator[Result]:
         pending = deque[distributed.Future]()
         with self._pausing():
-            for cell, batch in batches:
-                pending.append(self._submit(work, cell, batch))
+            for batch in batches:
+                pending.append(self._submit(work, *batch))
                 if len(pending) > 2 * self.slots:
                     yield self._result(pending.popleft())
             while pending:
@@ -80,9 +80,9 @@ class Cluster(Workers):
         with suppress(Exception):
             self._client.close(timeout=CONNECT_SECONDS)
 
-    def _submit(self, work: Callable[..., Any], cell: Cell, *more: Any) -> distributed.Future:
+    def _submit(self, work: Callable[..., Any], shared: Any, *more: Any) -> distributed.Future:
         with self._packing:
-            packed = _with_own_code(cell)
+            packed = _with_own_code(shared)
         return self._client.submit(remote.perform, work, __version__, packed, *more, pure=False)
 
     def _result(
@@ -128,15 +128,15 @@ async def _greet(address: str) -> None:
     await (await asyncio.wait_for(connecting, CONNECT_SECONDS + 1)).close()
 
 
-def _with_own_code(cell: Cell) -> bytes:
+def _with_own_code(shared: Any) -> bytes:
     """Workers share no disk, so modules from beside the study travel with it."""
     modules = plugins.own_modules()
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(cell))
+        return bytes(cloudpickle.dumps(shared))
     except Exception as error:
-        raise InputError(f"--cluster: the study's code cannot be sent: {error}.") from None
+        raise InputError(f"--cluster: your code cannot be sent: {error}.") from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

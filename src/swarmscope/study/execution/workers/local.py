@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from swarmscope.engine.contracts import Batch
 from swarmscope.errors import Paused
+from swarmscope.io.spread import collect_garbage_rarely
 from swarmscope.models.caller import Caller
 from swarmscope.study.execution.batches import Played, play_batch
 from swarmscope.study.plan import Cell
@@ -23,9 +24,12 @@ class Workers:
         self.slots = slots
 
     def map(
-        self, work: Callable[[Cell, Batch], Result], batches: Iterable[tuple[Cell, Batch]]
+        self, work: Callable[..., Result], batches: Iterable[tuple[Any, ...]]
     ) -> Iterator[Result]:
-        """The results in order. Only a few batches are played ahead of the one being read."""
+        """The results in order. Only a few batches are worked on ahead of the one being read.
+
+        A batch's first argument is what many batches share, such as their cell.
+        """
         if self.slots == 1:
             yield from (work(*batch) for batch in batches)
             return
@@ -49,3 +53,4 @@ def _prepare(import_path: list[str], folder: str) -> None:
     """Let a process find users' code, and keep what that prints off standard output."""
     sys.path[:], sys.stdout = import_path, sys.stderr
     os.chdir(folder)
+    collect_garbage_rarely()
