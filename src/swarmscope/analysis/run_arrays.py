@@ -22,7 +22,7 @@ row for each run, such as a curve or null draws, and is averaged over a cell. A 
 for each run, and is kept whole."""
 WEIGHT = pl.col("weight").fill_null(1)
 """How many like events a row of `events` stands for."""
-NUMBERS_AT_ONCE = 4_000_000
+_BATCH = 300_000
 
 
 class ByRun:
@@ -123,11 +123,11 @@ class RunArrays:
 
     def batches(self, work: Ints, *alike: Ints | Bools) -> list[Ints]:
         """The positions of the runs that have any `work`, in groups that agree on each of `alike`.
-        A group's work is a few million at most, unless one run has more."""
+        A group is small enough for the processor's cache, unless one run alone is not."""
         runs = pl.DataFrame({"work": work} | {str(at): label for at, label in enumerate(alike)})
         labels = runs.columns[1:]
         runs = runs.with_row_index("row").filter(pl.col("work") > 0)
-        runs = runs.with_columns(pl.col("work").cum_sum().over(labels) // (NUMBERS_AT_ONCE // 2))
+        runs = runs.with_columns(pl.col("work").cum_sum().over(labels) // _BATCH)
         groups = runs.group_by("work", *labels, maintain_order=True).agg("row")["row"]
         # The largest come first, so that no kernel is interpreted just before it is compiled.
         return sorted((rows.to_numpy().astype(np.int64) for rows in groups), key=len, reverse=True)

@@ -12,7 +12,7 @@ import swarmscope
 from swarmscope.cli import options
 from swarmscope.cli.options import valued
 from swarmscope.cli.outcome import conclude, serve
-from swarmscope.io.spread import collect_garbage_rarely
+from swarmscope.io.spread import tune_process
 
 app = typer.Typer(
     help="A test bench for the social dynamics of LLM multi-agent systems.",
@@ -361,7 +361,7 @@ def list_everything(as_json: options.Json = False) -> None:
 
 
 def main() -> None:
-    collect_garbage_rarely()
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     app(prog_name="swarmscope")

@@ -6,6 +6,7 @@ count of actions, messages or tokens.
 
 import json
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import Any
 
 from swarmscope.importers.rows import Name, Row
@@ -18,7 +19,7 @@ def passage(role: Role, agent: Name, *texts: str | None, tool: str | None = None
     Where a transcript keeps the history and does not repeat it, a prompt holds only what has
     reached the agent since its last one.
     """
-    if worded := tuple(text for text in texts if text and not text.isspace()):
+    if worded := tuple(filterfalse(str.isspace, filter(None, texts))):
         yield Row(agent, role=role, words=worded, label=tool)
 
 

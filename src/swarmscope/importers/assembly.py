@@ -9,7 +9,6 @@ from swarmscope.importers.rows import DETAILS
 from swarmscope.io.faults import Faults
 from swarmscope.log import Origin
 from swarmscope.log.pieces import in_pieces
-from swarmscope.log.recorder import text_id
 from swarmscope.log.schema import NOTHING, SCORED_BY, TABLES
 from swarmscope.prices import list_prices
 
@@ -46,13 +45,8 @@ def assemble(
     is_event = (pl.col("kind") != "usage") & pl.col("role").is_null()
     rows = rows.with_columns(event=is_event.cum_sum().over("run").cast(pl.Int32) - 1)
     events = rows.filter(is_event)
-    passages = in_pieces(rows.drop_nulls("words"), events["text"])
-    contents = pl.concat([events["text"], passages["content"]])
-    contents = contents.drop_nulls().unique(maintain_order=True)
-    texts = pl.DataFrame(
-        {"text": [*map(text_id, contents.cast(pl.Binary).to_list())], "content": contents},
-        TABLES["texts"],
-    )
+    passages = rows.drop_nulls("words")
+    pieces, texts = in_pieces(passages, events["text"])
     sizes = agents.group_by("run").len("agents")
     tables = {
         "runs": runs.join(sizes, on="run", how="left", maintain_order="left").with_columns(
@@ -66,7 +60,14 @@ def assemble(
         "events": _events(events, texts),
         "parents": _parents(events),
         "calls": _calls(rows),
-        "passages": _passages(passages, texts),
+        "passages": passages.select(
+            "run",
+            pl.col("event").replace(NOTHING, None),
+            "agent",
+            "role",
+            tool="label",
+            pieces=pieces,
+        ),
         "texts": texts,
     }
     return {
@@ -89,13 +90,6 @@ def _described(runs: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         runs = runs.join(scores.select("run", _LABEL.alias(SCORED_BY)), on="run", how="left")
     wide = stated.pivot("label", index="run", values="text", aggregate_function="last")
     return runs.join(wide, on="run", how="left").sort("run")
-
-
-def _passages(pieces: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
-    pieces = pieces.join(texts, on="content", maintain_order="left")
-    keys = ("passage", "run", "event", "agent", "role", "tool")
-    passages = pieces.group_by(keys, maintain_order=True).agg(pieces="text").drop("passage")
-    return passages.with_columns(pl.col("event").replace(NOTHING, None))
 
 
 def _agents(*frames: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from swarmscope.importers.rows import MISSING, Row, frame_of, spelled, storable,
 from swarmscope.io.faults import Faults
 
 MAX_MESSAGES = 50_000_000
-ROWS_A_PART, _CHARACTERS_A_PART = 200_000, 100_000_000
+ROWS_A_PART, _CHARACTERS_A_PART = 200_000, 30_000_000
 _SOURCE = pl.Schema({"file": pl.String, "format": pl.String, "rows": pl.Int64})
 
 
@@ -62,9 +62,12 @@ class Pile:
         places = sources.select(pl.int_range(pl.len()).repeat_by("rows").explode().drop_nulls())
         rows = pl.concat(self.pack()).hstack(sources.drop("rows")[places.to_series()])
         _note(faults, MISSING, rows, pl.col("missing"))
-        for name in pl.concat([rows["source"], rows["target"]]).drop_nulls().unique():
+        names = pl.concat([rows["source"], rows["target"]]).drop_nulls().unique().sort()
+        for name in names:
             trimmed(name, faults)
-        rows = rows.with_columns(spelled(pl.col("source", "target")).replace("", None))
+        spellings = pl.select(spelled(pl.lit(names)).replace("", None)).to_series()
+        if not spellings.equals(names):
+            rows = rows.with_columns(pl.col("source", "target").replace(names, spellings))
         to_oneself = pl.col("source") == pl.col("target")
         _note(faults, "Messages and transfers to oneself are not traffic", rows, to_oneself)
         return rows

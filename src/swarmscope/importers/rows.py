@@ -99,6 +99,8 @@ def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
 
 
 def _column(values: Sequence[Any], kind: pl.DataType) -> pl.Series:
+    if values.count(None) == len(values):
+        return pl.Series(dtype=kind).extend_constant(None, len(values))
     if isinstance(kind, pl.List):
         # Polars is many times slower at making a list of each row's own.
         row = np.repeat(np.arange(len(values)), [*map(len, values)])
@@ -128,15 +130,13 @@ def trimmed(name: str, faults: Faults) -> str:
 
 def count(value: Any) -> int | None:
     """A logged number of tokens, which may be a string. None where it is no such number."""
-    number = amount(value)
+    number = None if value is None else amount(value)
     return None if number is None else int(number)
 
 
 def amount(value: Any) -> float | None:
-    if value is None:
-        return None
     try:
-        return float(value) if 0 <= float(value) <= MAX_COUNT else None
+        return number if value is not None and 0 <= (number := float(value)) <= MAX_COUNT else None
     except (TypeError, ValueError, OverflowError):
         return None
 

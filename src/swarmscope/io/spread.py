@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import starmap
 from typing import Any
@@ -11,7 +12,10 @@ Spread = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]
 HERE: Spread = starmap
 
 
-def collect_garbage_rarely() -> None:
-    """For a process of our own. Reading a log makes millions of objects, and hardly any cycles."""
-    gc.set_threshold(200_000, 20, 20)
+def tune_process() -> None:
+    """For a process of our own, and never for that of a program which imports us."""
+    # Reading a log makes millions of objects, and hardly any cycles.
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Otherwise NumPy and SciPy each keep every core spinning for a tenth of a second at the start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

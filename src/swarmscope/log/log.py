@@ -187,7 +187,7 @@ def concatenate(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Pieces of one table as one frame, sorted by run."""
     whole = conform(name, pl.concat(frames, how="diagonal_relaxed") if frames else pl.DataFrame())
     if name == "texts":
-        return whole.unique("text").sort("text")
+        return whole.sort("text").filter(pl.col("text").is_first_distinct())
     return whole if whole["run"].is_sorted() else whole.sort("run", maintain_order=True)
 
 

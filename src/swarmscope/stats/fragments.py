@@ -1,6 +1,6 @@
 """Which texts of a run have which shingles in common.
 
-A fragment is all the shingles of a run that occur in the same texts, equally often in each. A
+A fragment is all the shingles of a run that occur in the same places, equally often in each. A
 quoted paragraph is one fragment. Comparing texts by their few fragments, each with its size, gives
 the same counts as comparing their many shingles.
 """
@@ -12,6 +12,7 @@ import polars as pl
 
 from swarmscope.stats.arrays import Bools, Ints, Ragged, offsets
 from swarmscope.stats.random import keys
+from swarmscope.stats.shingles import WIDTH, shingles_of
 
 
 class Fragments(NamedTuple):
@@ -23,20 +24,46 @@ class Fragments(NamedTuple):
     common: Bools
 
 
-def fragments_of(shingles: Ragged, run: Ints, common: Ints) -> Fragments:
-    """`run` has the run of each text, and a run's texts lie together."""
+def fragments_of(words: Ragged, texts: Ragged, run: Ints, common: Ints) -> Fragments:
+    """Of `texts` that are joined from pieces, as in `shingles_of`. `run` has each text's run.
+
+    A run shows one piece in many prompts. So each of its pieces is taken apart once, and each text
+    adds only the shingles at its seams.
+    """
+    is_long, pieces = words.sizes[texts.values] >= WIDTH, len(words.sizes)
+    owner = texts.owner[is_long]
+    used, which = np.unique(run[owner] * pieces + texts.values[is_long], return_inverse=True)
+    inner = shingles_of(words, Ragged(used % pieces, np.arange(len(used) + 1)))
+    seams = shingles_of(words, texts, seams=True)
+    units = Ragged.of(np.append(inner.values, seams.values), np.append(inner.sizes, seams.sizes))
+    its_run = np.append(used // pieces, run)
+    order = np.argsort(its_run, kind="stable")
+    of_unit, size, is_common = _fragments(units.take(order), its_run[order], common)
+    # A text is made of its long pieces and its seams.
+    holder, unit = (
+        np.append(owner, np.arange(len(run))),
+        np.append(which, len(used) + np.arange(len(run))),
+    )
+    held = of_unit.take(np.argsort(order)[unit[np.argsort(holder, kind="stable")]])
+    return Fragments(Ragged(held.values, held.start[offsets(holder, len(run))]), size, is_common)
+
+
+def _fragments(shingles: Ragged, run: Ints, common: Ints) -> Fragments:
+    """A run's texts must lie together."""
     shingle, holders = _occurrences(shingles, run)
     is_common = is_among(shingle, common >> _spare_bits(run))
     # Sums of random numbers are equal only where the same numbers were added.
     marks = keys(np.arange(len(run)))[holders.values]
-    signature = np.add.reduceat(marks, holders.start[:-1]) + is_common
-    alike = pl.DataFrame({"signature": signature}).with_row_index()
-    alike = alike.group_by("signature").agg(pl.min("index"), pl.len()).sort("index")
-    example = alike["index"].to_numpy()
+    signature = np.add.reduceat(marks, holders.start[:-1]) ^ keys("common") * is_common
+    # Sorted like the shingles, with each one's place in the lowest bits.
+    bits = _spare_bits(shingle)
+    packed = np.sort(signature.view(np.int64) & -1 << bits | np.arange(len(shingle)))
+    first = np.flatnonzero(np.diff(packed >> bits, prepend=~packed[:1] >> bits))
+    example, size = packed[first] & (1 << bits) - 1, np.diff(first, append=len(packed))
     holding = holders.take(example)
     order = np.argsort(holding.values, kind="stable")
     of_text = Ragged(holding.owner[order], offsets(holding.values, len(run)))
-    return Fragments(of_text, alike["len"].to_numpy(), is_common[example])
+    return Fragments(of_text, size, is_common[example])
 
 
 def in_enough_texts(shingles: Ragged, run: Ints, least: Ints) -> Bools:
@@ -64,9 +91,9 @@ def is_among(hashes: Ints, known: Ints) -> Bools:
     return pl.Series(hashes).is_in(pl.Series(known).implode()).to_numpy()
 
 
-def _spare_bits(run: Ints) -> int:
+def _spare_bits(texts: Ints) -> int:
     """A shingle's lowest bits give way to the number of its text, so that one sort orders both."""
-    return len(run).bit_length()
+    return len(texts).bit_length()
 
 
 def _occurrences(shingles: Ragged, run: Ints) -> tuple[Ints, Ragged]:

@@ -45,10 +45,15 @@ def _search_all(
     for row in range(len(targets)):
         for index in range(periods):
             first, edges = period[index], period[index + 1] - period[index]
+            is_a_star = True
             for edge in range(edges):
                 ends[0, edge], ends[1, edge] = sender[first + edge], targets[row, first + edge]
                 ends[2, edge] = weight[first + edge]
-            if edges:
+                is_a_star &= ends[0, edge] == ends[0, 0]
+            if edges and is_a_star:
+                # One agent sent everything, as a supervisor does. No split beats a single group.
+                result[row, index] = 0.0
+            elif edges:
                 stream = streams[index * len(streams) // periods :]
                 result[row, index] = _search(ends, edges, neighbour, space, stream)
 

@@ -41,19 +41,21 @@ def hashed_words(texts: pl.Series) -> Ragged:
     return Ragged.of(np.concatenate(found), counts)
 
 
-def shingles_of(words: Ragged, texts: Ragged | None = None) -> Ragged:
+def shingles_of(words: Ragged, texts: Ragged | None = None, seams: bool = False) -> Ragged:
     """Each text's shingles, in order. A text of one to three words has one shingle.
 
-    `words` are from `hashed_words`. Each of `texts` lists the ones that it is joined from.
+    `words` are from `hashed_words`. Each of `texts` lists the pieces among those that it is joined
+    from. With `seams`, the shingles that a piece of four words or more has by itself are left out.
     """
     if texts is None:
         texts = Ragged(np.arange(len(words.start) - 1), np.arange(len(words.start)))
     first, stop = words.start[texts.values], words.start[texts.values + 1]
     lengths = Ragged(stop - first, texts.start).totals()
-    sizes = np.maximum(lengths - WIDTH + 1, lengths > 0)
+    inner = Ragged(np.maximum(stop - first - WIDTH + 1, 0), texts.start).totals()
+    sizes = np.maximum(lengths - WIDTH + 1, lengths > 0) - inner * seams
     shingles = Ragged.of(np.empty(sizes.sum(), np.int64), sizes)
     unsigned = words.values.view(np.uint64), shingles.values.view(np.uint64)
-    _hash_shingles(first, stop, texts.start, *unsigned)
+    _hash_shingles(first, stop, texts.start, seams, *unsigned)
     return shingles
 
 
@@ -101,19 +103,24 @@ def _hash_words(letters: Ints, kinds: Ints, stops: Ints, hashes: Keys, counts: I
 
 
 @compiled_after(300_000, lambda *arguments: len(arguments[-1]))
-def _hash_shingles(first: Ints, stop: Ints, start: Ints, words: Keys, shingles: Keys) -> None:
+def _hash_shingles(
+    first: Ints, stop: Ints, start: Ints, seams: bool, words: Keys, shingles: Keys
+) -> None:
     """Text k has the pieces `start[k]:start[k + 1]`, and piece p the words `first[p]:stop[p]`."""
-    at = 0
+    found = 0
     for text in range(len(start) - 1):
         # The hashes of the last word, and of the last two, three and four.
         one = two = three = four = _EMPTY
         length = 0
         for piece in range(start[text], start[text + 1]):
-            for word in words[first[piece] : stop[piece]]:
+            at = first[piece]
+            while at < stop[piece]:
+                is_left_out = seams and at - first[piece] >= WIDTH - 1
+                at = max(at, stop[piece] - WIDTH + 1) if is_left_out else at
+                word, at, length = words[at], at + 1, length + 1
                 four, three = (three + word) * _SHINGLE_MIXER, (two + word) * _SHINGLE_MIXER
                 two, one = (one + word) * _SHINGLE_MIXER, word * _SHINGLE_MIXER
-                length += 1
-                if length >= WIDTH:
-                    shingles[at], at = four, at + 1
+                if length >= WIDTH and not is_left_out:
+                    shingles[found], found = four, found + 1
         if 0 < length < WIDTH:
-            shingles[at], at = four, at + 1
+            shingles[found], found = four, found + 1

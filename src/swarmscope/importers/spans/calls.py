@@ -1,8 +1,9 @@
 """Each model call once, however many spans report it: nested, side by side, or as a sum."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from swarmscope.importers.spans.content import Words
 from swarmscope.importers.spans.conventions import Span
@@ -35,7 +36,10 @@ class Inference:
 def calls_in(tree: Tree, where: str, faults: Faults) -> dict[int, Inference]:
     """The calls of a run, each under the innermost span that reports it."""
     calls = _model_calls(tree)
-    _add_sums(tree, calls, where, faults)
+    if any(span.hides_usage or (span.usage and span.kind != "model") for span in tree.spans):
+        _add_sums(tree, calls, where, faults)
+    if not any(span.owner and span.name.startswith(DELIVERY) for span in tree.spans):
+        return calls
     paid, worded = any(c.usage for c in calls.values()), any(c.words.said for c in calls.values())
     latest: dict[str | None, int] = {}
     for at, span in enumerate(tree.spans):
@@ -51,7 +55,7 @@ def mark_copies(calls: Iterable[Inference]) -> None:
     """Mark the calls that another instrumentor reported too, in the same trace or in another."""
     alike: dict[object, list[Inference]] = defaultdict(list)
     makers: dict[int, set[str]] = {}
-    for call in sorted(calls, key=lambda call: call.span.start):
+    for call in _overlapping(sorted(calls, key=lambda call: call.span.start)):
         span = call.span
         keys = [span.response, call.usage and call.usage.sides, call.words.said]
         keys = [key for key in keys if key and span.kind == "model"]
@@ -65,6 +69,17 @@ def mark_copies(calls: Iterable[Inference]) -> None:
             copy.is_a_copy = True
         for key in keys:
             alike[key].append(call)
+
+
+def _overlapping(calls: list[Inference]) -> Iterator[Inference]:
+    """Those that share a moment with another call, as a copy must."""
+    busy_until = -1
+    for call, following in pairwise([*calls, None]):
+        assert call
+        start, end = call.span.start, max(call.span.end, call.span.start + 1)
+        if start < busy_until or (following and following.span.start < end):
+            yield call
+        busy_until = max(busy_until, end)
 
 
 def copied_tools(tree: Tree) -> set[int]:
@@ -120,8 +135,9 @@ def _model_calls(tree: Tree) -> dict[int, Inference]:
                 # The outer span has the messages as the framework keeps them.
                 calls[inner[0]].take(span.usage, span.words, span.requests)
             else:
-                usage = None if any(calls[one].usage for one in inner) else span.usage
-                words = Words() if any(any(calls[one].words) for one in inner) else span.words
+                usage = None if inner and any(calls[one].usage for one in inner) else span.usage
+                is_worded = inner and any(any(calls[one].words) for one in inner)
+                words = Words() if is_worded else span.words
                 if usage or any(words):
                     asked = span.requests if any(words) else ()
                     turn, agent = tree.turn_of(at), tree.agent_of(at)

@@ -79,14 +79,12 @@ def of_model(raw: RawSpan) -> tuple[Words, list[ToolRequest]]:
     prompt = _messages(given, names, _TO_A_MODEL, "")
     if "gen_ai.system_instructions" in given and not (prompt and prompt[0].role == "system"):
         prompt = utterances(given["gen_ai.system_instructions"], "system") + prompt
-    requests, texts, asked = list[ToolRequest](), [], None
-    for role, text, own in _messages(given, names, _FROM_A_MODEL, "assistant"):
-        if role != "tool":
-            requests += own
-            texts += [text] if text else []
-    for role, text, _ in prompt:
-        asked = text if role == "user" else asked
-    said = "\n".join(texts) or None
+    reply = [
+        one for one in _messages(given, names, _FROM_A_MODEL, "assistant") if one.role != "tool"
+    ]
+    requests = [request for one in reply for request in one.requests]
+    said = "\n".join([one.text for one in reply if one.text]) or None
+    asked = [None, *[one.text for one in prompt if one.role == "user"]][-1]
     spelled = tuple([(one.tool, spelled_out(one.arguments)) for one in requests])
     return Words(_texts(prompt), asked, said, said, spelled), requests
 
@@ -141,10 +139,10 @@ def of_delivery(raw: RawSpan) -> tuple[Words, str | None]:
 
 def _texts(messages: Iterable[Utterance]) -> tuple[str, ...]:
     texts = []
-    for _, text, requests in messages:
-        if text:
-            texts.append(text)
-        for request in requests:
+    for message in messages:
+        if message.text:
+            texts.append(message.text)
+        for request in message.requests:
             texts.append(spelled_out(request.arguments))
     return tuple(texts)
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ from swarmscope.importers.spans import content
 from swarmscope.importers.spans.attributes import Fields, Names, names_of, nested
 from swarmscope.importers.spans.content import NO_WORDS, Words
 from swarmscope.importers.spans.descriptions import Description, described
-from swarmscope.importers.spans.shapes import RawSpan
+from swarmscope.importers.spans.shapes import Form, RawSpan
 from swarmscope.importers.spans.usage import DELIVERY, SpanUsage, is_own, response_id, usage_of
 from swarmscope.importers.transfers import Transfer, instruction_in, takes_a_target, transfer
 from swarmscope.io.json import embedded, field, first_of
@@ -40,6 +41,12 @@ _CLAUDE = re.compile(
     r"ClaudeAgentSDK\.(query|ClaudeSDKClient\..+)|claude\.conversation|claude_code\.interaction"
 )
 _ROSTERS = ("crew_agents", "smolagents.managed_agents", "gen_ai.agent.handoffs", "agent.handoffs")
+_MARKS = (
+    *(*_KINDS, *_HANDING_OFF, *_MODEL_MARKS, *_TOOL_NAMES, "gen_ai.agent.", "gen_ai.transfer."),
+    *("agent.name", "agent_name", "graph.node.", "entity.1.name", "traceloop.entity.name"),
+    *("ioa_observe.span.kind", "ioa_observe.entity.name", "vendor.scope"),
+)
+"""The attributes that tell which part a span plays."""
 PREBUILT = re.compile(
     r"agent|model|model_request|call_model|tools|(pre|post)_model_hook"
     r"|generate_structured_response|.+\.(before|after)_(agent|model)"
@@ -116,7 +123,7 @@ class _Part(NamedTuple):
 def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
     """`wanted` names attributes that describe the run, whichever span has them."""
     given, names = raw.attributes, names_of(raw.attributes)
-    metadata, part = given["metadata"], _part(raw, names)
+    metadata, part = given["metadata"], _part_of(raw, names)
     tool, words, passed, owner = None, NO_WORDS, part.transfer, part.owner
     requests: tuple[Transfer, ...] = ()
     if part.kind == "tool":
@@ -158,7 +165,7 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
         transfer=passed,
         requests=requests,
         usage=usage,
-        scope=_scope(raw) if usage else None,
+        scope=_scope(raw) if usage and part.kind != "model" else None,
         hides_usage=bool(passed and field(given, "output.value", "totalTokens")),
         missing=missing,
         response=response_id(given),
@@ -167,6 +174,21 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
         description=described(raw, names, wanted, part.may_be_root),
         half=(raw, wanted) if raw.form in ("post", "patch") else None,
     )
+
+
+def _part_of(raw: RawSpan, names: Names) -> _Part:
+    given, marks = raw.attributes, names.starting(_MARKS)
+    values = [given[mark] for mark in marks]
+    if given["metadata"] or raw.name.endswith("._execute_core") or {*map(type, values)} - {str}:
+        return _part(raw, names)
+    return _marked_part(raw.name, raw.form, raw.parent and "any", names, *values)
+
+
+@lru_cache(maxsize=4096)
+def _marked_part(name: str, form: Form, parent: str, names: Names, *values: str) -> _Part:
+    """Of a span that has only these marks. A log has few kinds of span, and many of each."""
+    marks = dict(zip(names.starting(_MARKS), values, strict=True))
+    return _part(RawSpan("", "", parent, name, 0, 0, marks | {"metadata": {}}, form=form), names)
 
 
 def _part(raw: RawSpan, names: Names) -> _Part:

@@ -22,15 +22,18 @@ def joined(
     import networkx as nx
 
     groups = nx.utils.UnionFind()
-    for trace, session, *links in {(s.trace, s.session, *s.links) for s in (*spans, *notes)}:
+    linked = (span for span in (*spans, *notes) if span.session or span.links)
+    for trace, session, *links in {(s.trace, s.session, *s.links) for s in linked}:
         groups.union(trace, *links, *([f"session {session}"] if session else []))
-    hosts = _Hosts(spans, {span.trace: groups[span.trace] for span in spans}).found | _twins(spans)
-    hosts = _strays(spans, faults) | hosts
+    traces = {span.trace for span in spans}
+    has_tools = any(span.kind == "tool" for span in spans)
+    hosts = _Hosts(spans, {trace: groups[trace] for trace in traces}).found if has_tools else {}
+    hosts = _strays(spans, faults) | hosts | _twins(spans)
     for (trace, _), (host, _) in hosts.items():
         groups.union(trace, host)
-    runs = defaultdict(list)
+    runs, run_of = defaultdict(list), {trace: groups[trace] for trace in traces}
     for span in spans:
-        runs[groups[span.trace]].append(span)
+        runs[run_of[span.trace]].append(span)
     return list(runs.values()), hosts
 
 
@@ -45,7 +48,7 @@ class _Hosts:
         self._starts = [tool.start for tool in self._tools]
         self.found: dict[Key, Key] = {}
         taken = set[Key]()
-        for span in spans if self._tools else ():
+        for span in spans:
             tools = self._of_agent(span) if span.parent else self._of_root(span)
             if keys := [(tool.trace, tool.id) for tool in tools]:
                 # Parallel calls of one tool each ran an agent of their own.
@@ -110,6 +113,8 @@ def _strays(spans: Sequence[Span], faults: Faults) -> dict[Key, Key]:
 
     They are its own if they ran in its time and their tokens add up to its own.
     """
+    if not any(span.agent and span.usage for span in spans):
+        return {}
     parents = {(span.trace, span.parent) for span in spans}
     running: dict[Key | None, list[Span]] = defaultdict(list)
     beside: dict[Key, tuple[tuple[int, int], list[Span]]] = {}

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+
 from swarmscope.importers.spans.attributes import Fields
 from swarmscope.io.json import embedded, field, first_of
 
@@ -24,7 +26,7 @@ _RESULTS = ("tool_call_response", "tool_result", "function_call_output", "tool-r
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 _TEXTS = (None, "text", "input_text", "output_text")
 _ENVELOPED = ("inputs", "outputs", "output", "input_str")
-_SPEAKING = ("user", "assistant", "system")
+_SPEAKING = {role: role for role in ("user", "assistant", "system")}
 _OF_A_TEXT = {"role", "name", "content", "parts", "finish_reason"}
 _HIDDEN = ("reasoning", "thinking", "redacted_thinking")
 
@@ -34,7 +36,7 @@ class ToolRequest(NamedTuple):
     arguments: Any
 
 
-class Utterance(NamedTuple):
+class Utterance(msgspec.Struct, gc=False):
     """`role` is "system", "user", "assistant", "tool", or "" where the log does not say."""
 
     role: str
@@ -135,16 +137,15 @@ def _is_a_result(part: Fields) -> bool:
 
 def _of_one_text(message: Any) -> Utterance | None:
     """What `_of_object` gives for the usual message, which is a role and a text and no more."""
-    if isinstance(message, dict) and len(message) == 1:
-        message = message.get("message")
-    if not (isinstance(message, dict) and message.keys() <= _OF_A_TEXT):
-        return None
-    text = message.get("content") or message.get("parts")
-    if isinstance(text, list) and len(text) == 1 and isinstance(part := text[0], dict):
-        is_text = len(part) == 2 and part.get("type") == "text"
-        text = is_text and (part.get("text") or part.get("content"))
-    if isinstance(text, str) and text and text[:2] != "[{" and message.get("role") in _SPEAKING:
-        return Utterance(sys.intern(message["role"]), sys.intern(text))
+    try:
+        message = message["message"] if len(message) == 1 else message
+        if (text := message.get("content")) is None:
+            (part,) = message["parts"]
+            text = len(part) == 2 and part["type"] == "text" and part.get("content")
+        if message.keys() <= _OF_A_TEXT and text and not text.startswith("[{"):
+            return Utterance(_SPEAKING[message["role"]], sys.intern(text))
+    except (AttributeError, LookupError, TypeError, ValueError):
+        pass
     return None
 
 

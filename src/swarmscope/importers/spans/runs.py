@@ -51,7 +51,7 @@ class TracedRun:
             if name := tree.turns.get(at):
                 yield Row(name, text=script.replies[at], kind="turn")
             if (call := calls.get(at)) and call.usage:
-                yield Row(call.agent, kind="usage", **call.usage._asdict())
+                yield call.usage.as_row(call.agent)
             yield from script.opening(at)
         yield from self._description()
 
@@ -64,7 +64,7 @@ class TracedRun:
         wrapped = [spans[children[0]] for children in only if len(children) == 1]
         heads = [one.description for one in (*wrapped, *roots, *self._notes)]
         # Of several values the last counts, so those of the whole run come after the others.
-        everything = [*(span.description for span in spans), *heads]
+        everything = [*filter(any, [span.description for span in spans]), *heads]
         own = dict(pair for one in heads for pair in one.own)
         stated = dict(islice(own.items(), MAX_ATTRIBUTES))
         if session := next((one.session for one in (*spans, *self._notes) if one.session), None):

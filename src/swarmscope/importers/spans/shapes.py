@@ -117,12 +117,12 @@ def _is_otlp(record: Any) -> bool:
 
 def _otlp_span(record: Fields, inherited: Fields) -> RawSpan:
     """What `_span` gives, without looking for every other layout's names."""
-    if record.get("links") or inherited.get("parent"):
+    if record.get("links") or "parent" in inherited:
         return _span("span", record, inherited)
     events = tuple(map(_event, objects(record["events"]))) if record.get("events") else ()
     attributes = vendors.of_otlp(record, events, inherited)
     start, parent = nanoseconds(record["startTimeUnixNano"]), record.get("parentSpanId")
-    more = mapping(attributes["metadata"].get("resourceAttributes"))
+    more = attributes["metadata"] and mapping(attributes["metadata"].get("resourceAttributes"))
     return RawSpan(
         trace=identifier(record["traceId"], 32),
         id=identifier(record["spanId"], 16),

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 from swarmscope.importers.spans.conventions import PREBUILT, Span
 
@@ -87,10 +88,11 @@ class Tree:
     def above(self, marked: Sequence[bool], walls: Sequence[bool] = ()) -> set[int]:
         """The spans with a marked one somewhere below them, and not in or behind a wall."""
         found: set[int] = set()
-        for at in reversed(self.downwards):
-            passes = (marked[at] or at in found) and not (walls and walls[at])
-            if passes and (parent := self.parent[at]) is not None:
-                found.add(parent)
+        for at in compress(range(len(marked)), marked):
+            while not (walls and walls[at]) and (parent := self.parent[at]) is not None:
+                if parent in found:
+                    break
+                found.add(at := parent)
         return found
 
     def _parents_first(self) -> list[int]:
@@ -108,6 +110,8 @@ class Tree:
 
     def _agent(self, at: int, holds: "_Holdings") -> str | None:
         span, outer = self.spans[at], self.agent_around(at)
+        if span.kind == "model":
+            return None if outer else span.owner
         call = None if (tool := self.tool_around[at]) is None else self.spans[tool]
         spawned = call.transfer.target if call and call.transfer and call.transfer.returns else None
         if span.kind == "tool":
@@ -115,8 +119,6 @@ class Tree:
             spawns = span.transfer and span.transfer.returns and span.transfer.certain
             is_all = spawns and at in holds.calls and at not in holds.agents
             return span.transfer.target or None if is_all and span.transfer else None
-        if span.kind == "model":
-            return None if outer else span.owner
         name = span.agent
         if self._runs_a_prebuilt(at) and not (name and not span.titled) and (call or not outer):
             # A prebuilt LangGraph agent is named only by its graph's span, or by its tool.
@@ -139,8 +141,8 @@ class Tree:
         return None if name == outer and not call else name
 
     def _runs_a_prebuilt(self, at: int) -> bool:
-        nodes = [self.spans[child] for child in self.children[at]]
-        nodes = [node for node in nodes if node.step is not None]
+        spans = self.spans
+        nodes = [spans[child] for child in self.children[at] if spans[child].step is not None]
         return any(map(_is_prebuilt, nodes)) and (
             self.spans[at].name != "LangGraph" or all(map(_is_prebuilt, nodes))
         )

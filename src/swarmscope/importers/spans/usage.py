@@ -4,7 +4,7 @@ import sys
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from swarmscope.importers.rows import amount, count, unreadable
+from swarmscope.importers.rows import Row, amount, count, unreadable
 from swarmscope.importers.spans.attributes import Fields, Names, dotted, mapping
 from swarmscope.importers.spans.shapes import RawSpan
 from swarmscope.io.json import embedded, field, first_of
@@ -41,6 +41,12 @@ class SpanUsage(NamedTuple):
     @property
     def sides(self) -> tuple[int, int]:
         return self.input_tokens or 0, self.output_tokens or 0
+
+    def as_row(self, agent: str | None) -> Row:
+        row = Row(agent, kind="usage")
+        row.model, row.input_tokens, row.output_tokens, row.cost_usd = self[:4]
+        row.cached_tokens, row.cache_write_tokens, row.reasoning_tokens = self[4:]
+        return row
 
     def filled(self, other: "SpanUsage") -> "SpanUsage":
         """With what only another report of the same call has."""

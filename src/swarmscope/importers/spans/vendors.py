@@ -19,6 +19,7 @@ _METADATA = (
     "ai.telemetry.metadata.",
     "metadata.",
 )
+_ANY_METADATA = ("metadata", *_METADATA)
 _OF_VENDORS = ("mlflow.", "langfuse.", "langsmith.span.", "otel.", "entity", "error")
 _OF_MONOCLE = ("metadata", "data.input", "data.output")
 _TYPES = ("mlflow.spanType", f"{_LANGFUSE}type", "langsmith.span.kind")
@@ -99,15 +100,16 @@ def attributes(record: Fields, events: Iterable[tuple[str, Fields]], inherited: 
 def of_otlp(record: Fields, events: Sequence[tuple[str, Fields]], inherited: Fields) -> Fields:
     """`attributes` for a record with OTLP's fields alone. Most have nothing of a vendor's."""
     found = mapping(record.get("attributes"))
-    if names_of(found).starting(_OF_VENDORS) or any(name in _OF_MONOCLE for name, _ in events):
+    names = names_of(found)
+    if names.starting(_OF_VENDORS) or (events and any(name in _OF_MONOCLE for name, _ in events)):
         return attributes(record, events, inherited)
-    found["metadata"] = _metadata(found, {})
+    metadata = found["metadata"] = _metadata(found, {}) if names.starting(_ANY_METADATA) else {}
     for key in ("session", "scope"):
         if key in inherited:
             found[f"vendor.{key}"] = inherited[key]
-    if scope := field(found, "metadata", "scope", "name"):
+    if metadata and (scope := field(metadata, "scope", "name")):
         found["vendor.scope"] = scope
-    if _is_an_error(record.get("status")):
+    if "status" in record and _is_an_error(record["status"]):
         found["vendor.failed"] = True
     return found
 

@@ -18,7 +18,7 @@ from swarmscope.render.explorer.run_list import run_list
 from swarmscope.render.explorer.tallies import Tallies
 from swarmscope.render.explorer.words import EntryWords, journal_of
 
-_RUNS_LISTED, _CELLS_SAMPLED, _MOST_RUNS = 5_000, 16, 1_000
+_RUNS_LISTED, _CELLS_SAMPLED, _MOST_RUNS = 5_000, 16, 200
 _MOST_EVENTS, _SMALL_STUDY = 200_000, 20_000
 
 

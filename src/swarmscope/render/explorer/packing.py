@@ -1,7 +1,7 @@
 """Filling a page with as many entries as fit, the most wanted first."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -35,7 +35,7 @@ class Pack:
         self._texts: dict[str, int] = {}
         self._rows: dict[tuple[int, int], list[Any]] = {}
         self._rankings: dict[int, Row] = {}
-        self._prompts: dict[tuple[int, int], str] = {}
+        self._prompts: dict[tuple[int, int], Callable[[], str]] = {}
 
     def add(self, entries: pl.DataFrame, forced: bool = False) -> None:
         """In order, until the room is used up. Forced ones go in whole, and take none of it."""
@@ -70,14 +70,15 @@ class Pack:
 
     def to_json(self) -> str:
         rows = [row[1:] for row in sorted(self._rows.values(), key=lambda row: row[0])]
-        return as_json({"texts": list(self._texts), "entries": rows, "runs": self._rankings})
+        content = {"texts": list(self._texts), "entries": rows, "runs": self._rankings}
+        return msgspec.json.encode(content).decode().replace("<", "\\u003c")
 
     def _worded(self, entries: pl.DataFrame, most: int | None) -> Iterator[tuple[int, Row]]:
         for some in entries.iter_slices(_AT_ONCE):
-            yield from zip(some["order"].to_list(), self._words.of(some, most), strict=True)
+            yield from zip(some["order"].to_list(), self._words.unprompted(some, most), strict=True)
 
     def _add_prompt(self, key: tuple[int, int]) -> None:
-        lines: Sequence[str] = self._prompts.pop(key).splitlines(keepends=True)
+        lines: Sequence[str] = self._prompts.pop(key)().splitlines(keepends=True)
         self._rows[key][-1] = [*map(self._number, lines)]
         self._room -= _bytes(self._rows[key][-1])
 

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,7 @@ import polars as pl
 from swarmscope.document import Row
 from swarmscope.document.rows import masked_table
 from swarmscope.errors import Diverged
-from swarmscope.io.secrets import masked
+from swarmscope.io.secrets import mask_secrets, masked
 from swarmscope.log import Log
 from swarmscope.models.journal import Journal
 from swarmscope.models.messages import CallKey
@@ -55,6 +55,11 @@ class EntryWords:
 
     def of(self, entries: pl.DataFrame, most: int | None) -> list[Row]:
         """Each entry's fields. Its `text`, `prompt` and `reasoning` have `most` characters."""
+        rows = self.unprompted(entries, most)
+        return [row | {"prompt": row["prompt"]()} if "prompt" in row else row for row in rows]
+
+    def unprompted(self, entries: pl.DataFrame, most: int | None) -> list[Row]:
+        """The same, but a `prompt` is a function that gives it, since few are ever shown."""
         shown = masked_table(entries.select(FIELDS)).to_dicts()
         for row in shown:
             row["sources"] = row["sources"] and masked(row["sources"])
@@ -65,12 +70,13 @@ class EntryWords:
         wanted = self._texts.filter(pl.col("text").is_in(ids.drop_nulls().unique().implode()))
         texts = dict(wanted.collect(engine="streaming").iter_rows())
         sayings = entries.select(name for name in _SAYING if name in entries).iter_rows(named=True)
-        said = [
-            (row, key, text)
-            for row, entry in zip(shown, sayings, strict=True)
-            for key, text in self._said(entry, texts).items()
-            if text
-        ]
+        said = []
+        for row, entry in zip(shown, sayings, strict=True):
+            for key, pieces in self._said(entry, texts).items():
+                if key == "prompt":
+                    row[key] = partial(_shown, pieces, most)
+                elif text := "".join(pieces):
+                    said.append((row, key, text))
         # Masked first, since half a key would not be recognised.
         safe = masked_table(pl.DataFrame({"text": [text for *_, text in said]}))["text"]
         for (row, key, _), text in zip(said, safe.to_list(), strict=True):
@@ -109,7 +115,8 @@ class EntryWords:
         quoted = pairs.filter(pl.col("value") & pl.col("bit") != 0).sort("bit")
         return quoted.group_by("run", "id").agg("clues")
 
-    def _said(self, row: Row, texts: dict[int, str]) -> dict[str, str | None]:
+    def _said(self, row: Row, texts: dict[int, str]) -> dict[str, list[str]]:
+        """The pieces of its `text`, `prompt` and `reasoning`."""
         if row.get("step") is not None and self._journal:
             call = self._journal.look_up(CallKey(*(row[key] for key in _KEY)))
             if not call:
@@ -121,17 +128,21 @@ class EntryWords:
             }
             # A model can emit half of a surrogate pair, which a frame cannot hold.
             return {
-                key: (text or "").encode(errors="replace").decode() for key, text in said.items()
+                key: [one.encode(errors="replace").decode()] for key, one in said.items() if one
             }
         if row["pieces"]:
             key = "prompt" if row["kind"] == "prompt" else "text"
-            return {key: "".join(texts.get(piece, "") for piece in row["pieces"])}
+            return {key: [texts[piece] for piece in row["pieces"] if piece in texts]}
         if row["clues"]:
-            return {"text": ". ".join(texts[clue] for clue in row["clues"])}
+            return {"text": [". ".join(texts[clue] for clue in row["clues"])]}
         is_a_number = (
             row["text"] is None and row["kind"] not in _QUOTING and row["value"] is not None
         )
-        return {"text": str(row["value"]) if is_a_number else texts.get(row["text"])}
+        return {"text": [str(row["value"]) if is_a_number else texts.get(row["text"], "")]}
+
+
+def _shown(pieces: list[str], most: int | None) -> str:
+    return _cut(mask_secrets("".join(pieces)), most)
 
 
 def _cut(text: str, most: int | None) -> str:

@@ -78,6 +78,9 @@ def _shown(runs: list[Transcript], echoes: list[tuple[int, Passage]]) -> Iterato
 def _echoes(transcript: Transcript) -> Iterator[tuple[Passage, float]]:
     """Each echo, and the share of it that its reader had. The reader is a message's recipient, or
     else the first other agent to be shown the reply."""
+    spoken = [one for reply in transcript.of_role("reply") for one in reply.fragments]
+    if len(spoken) == len({*spoken}):
+        return
     had, said = defaultdict[str | None, set[int]](set), set[int]()
     wrote, heard_by_all = defaultdict[str | None, set[int]](set), set[int]()
     waiting, size = dict[str | None, _Copy](), transcript.size

@@ -33,8 +33,8 @@ class TracedReply:
 
     @property
     def reached_anyone(self) -> bool:
-        counts = (self.shown.get(one, 0) + self.used.get(one, 0) for one in self.shown | self.used)
-        return any(map(self._suffices, counts))
+        both = [count + self.shown.get(agent, 0) for agent, count in self.used.items()]
+        return self._suffices(max([0, *self.shown.values(), *both]))
 
     def _suffices(self, count: int) -> bool:
         """A few shingles are enough, since a framework may pass on only the start of a text."""
@@ -50,8 +50,9 @@ def trace(transcript: Transcript) -> list[TracedReply]:
         agent, role = passage.agent, passage.role
         new = words - had[agent]
         had[agent] |= new
-        for fragment in origin.keys() & new:
-            reply = origin[fragment]
+        for fragment in new:
+            if not (reply := origin.get(fragment)):
+                continue
             if role not in ("task", "result") and reply.passage.agent != agent:
                 (reply.shown if role == "prompt" else reply.used)[agent] += sizes[fragment]
             if role in ("prompt", "task"):

@@ -9,14 +9,16 @@ from swarmscope.analysis.contracts import Analysis, shared
 from swarmscope.analysis.run_arrays import integers
 from swarmscope.io.progress import counted
 from swarmscope.log import Log
+from swarmscope.log.pieces import BETWEEN_MESSAGES
 from swarmscope.log.schema import TRAFFIC
 from swarmscope.stats.arrays import Bools, Ints, Ragged
+from swarmscope.stats.fragments import Fragments, fragments_of
 from swarmscope.stats.shingles import hashed_words, shingles_of
 
 TURNS_READ = 50_000
 """How much of a study is read. An audit is read whole."""
 SPOKEN = pl.col("kind").is_in([*TRAFFIC, "turn"]) & pl.col("text").is_not_null()
-_WORDS_AT_ONCE = 500_000
+_WORDS_AT_ONCE = 1_000_000
 
 
 class Talk:
@@ -47,6 +49,9 @@ class Talk:
 
     def shingles(self, rows: Ints) -> Ragged:
         return shingles_of(self._words, self.pieces.take(rows))
+
+    def fragments(self, rows: Ints, common: Ints) -> Fragments:
+        return fragments_of(self._words, self.pieces.take(rows), self.run[rows], common)
 
     def batches(self) -> Iterator[Ints]:
         """The rows of a few whole runs at a time."""
@@ -90,15 +95,14 @@ def _passages(log: Log) -> pl.DataFrame:
     one prompt. This makes the work follow the text, and not its repeats."""
     passages = log.table("passages").with_row_index("passage")
     passages = passages.with_columns(place=pl.int_range(pl.len()).over("run"))
-    pieces = passages.select("passage", "run", "agent", "role", text="pieces").explode("text")
-    copies = pieces.filter(role="prompt").group_by("run", "agent", "passage", "text").len()
-    new = copies.sort("passage").filter(
-        pl.struct("run", "agent", "text", "len").is_first_distinct()
-    )
-    shown = pieces.join(new, on=["passage", "text"], how="semi", maintain_order="left")
-    kept = pl.concat([shown, pieces.filter(pl.col("role") != "prompt")])
-    worded = kept.join(log.table("texts"), on="text", how="semi", maintain_order="left")
-    left = worded.group_by("passage").agg(pieces="text")
+    is_a_prompt = (pl.col("role") == "prompt").alias("prompt")
+    pieces = passages.select("passage", "run", "agent", is_a_prompt, text="pieces").explode("text")
+    worded = log.table("texts").filter(pl.col("content") != BETWEEN_MESSAGES)["text"]
+    pieces = pieces.filter(pl.col("text").is_in(worded.implode()))
+    pieces = pieces.with_columns(copies=pl.len().over("passage", "text"))
+    first = pl.first("passage").over("run", "agent", "prompt", "text", "copies")
+    kept = pieces.filter(~pl.col("prompt") | (pl.col("passage") == first))
+    left = kept.group_by("passage").agg(pieces="text")
     passages = passages.drop("pieces").join(left, on="passage", maintain_order="left")
     passages = passages.with_columns(after=pl.col("event").fill_null(-1))
     acts = log.events.select("run", "agent", after="event", own="event")

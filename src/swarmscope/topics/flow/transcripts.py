@@ -1,5 +1,6 @@
 """Each run's words in order, as the findings about text read them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,6 @@ from swarmscope.analysis.run_arrays import RunArrays
 from swarmscope.io.progress import counted
 from swarmscope.log.schema import Role
 from swarmscope.stats.arrays import Ints, Ragged
-from swarmscope.stats.fragments import fragments_of
 from swarmscope.topics.flow.boilerplate import common_shingles, in_nearly_all
 from swarmscope.topics.flow.talk import SPOKEN, Talk, talks
 
@@ -65,14 +65,16 @@ class Transcript:
 
     def own_words(self) -> Iterator[tuple[Passage, set[int]]]:
         """Each passage, with its fragments less the boilerplate."""
-        boilerplate, common = self._boilerplate, self.common
-        return ((one, {*one.fragments} - boilerplate - common) for one in self.passages)
+        boilerplate = self._boilerplate
+        return ((one, {*one.fragments} - boilerplate) for one in self.passages)
 
     @cached_property
     def _boilerplate(self) -> set[int]:
-        """The run's task, and what nearly every reply contains, such as a preamble."""
+        """What most runs share, the task, and what nearly every reply has, such as a preamble."""
         template = in_nearly_all([reply.fragments for reply in self.of_role("reply")])
-        return template.union(*(one.fragments for one in self.passages if one.is_a_task))
+        return template.union(
+            self.common, *(one.fragments for one in self.passages if one.is_a_task)
+        )
 
 
 def transcripts_of(scope: Scope) -> list[Transcript]:
@@ -90,15 +92,21 @@ def transcripts(analysis: Analysis) -> list[Transcript]:
 def _read(talk: Talk, common: Ints) -> Iterator[Transcript]:
     texts, is_a_task = np.array(talk.texts.to_list(), object), talk.is_a_task
     for rows in talk.batches():
-        found = fragments_of(talk.shingles(rows), talk.run[rows], common)
-        sizes, shared_by_most = found.size.tolist(), {*np.flatnonzero(found.common).tolist()}
+        found = talk.fragments(rows, common)
+        sizes, shared_by_most = found.size.tolist(), defaultdict[int, set[int]](set)
+        is_common = found.common[found.of_text.values]
+        its_run = talk.run[rows][found.of_text.owner[is_common]]
+        for run, fragment in zip(
+            its_run.tolist(), found.of_text.values[is_common].tolist(), strict=True
+        ):
+            shared_by_most[run].add(fragment)
         runs, *columns = (column.to_list() for column in talk.passages[rows])
         places, start = talk.pieces.take(rows)
         columns += Ragged(texts[places], start).to_lists(), found.of_text.to_lists()
         passages = map(Passage._make, zip(*columns, is_a_task[rows].tolist(), strict=True))
         for run, rest in groupby(runs):
             own, billed = [next(passages) for _ in rest], {*talk.billed.get(run, ())}
-            yield Transcript(run, talk.cells[run], own, billed, sizes, shared_by_most)
+            yield Transcript(run, talk.cells[run], own, billed, sizes, shared_by_most[run])
 
 
 def _replies(part: RunArrays) -> pl.DataFrame:

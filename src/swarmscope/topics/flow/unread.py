@@ -90,9 +90,10 @@ def _handed_on(transcript: Transcript, traced: list[TracedReply]) -> Iterator[tu
             # With no output in the log, the last reply may have been the answer.
             may_answer = not has_output and reply is traced[-1]
             could_be_seen = passage.target in later if passage.target else bool(later - {agent})
-            is_shown = reply.reached_anyone or (could_be_seen and not (blind or may_answer))
+            is_shown = (read := reply.reached_anyone) or (
+                could_be_seen and not (blind or may_answer)
+            )
             if is_shown and role != "request" and not goes_on:
-                read = reply.reached_anyone
                 yield agent, _Handed(transcript.run, passage, read, following)
         if passage.role in ("prompt", "output"):
             later.add(agent)

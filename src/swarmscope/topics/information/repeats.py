@@ -12,6 +12,7 @@ from swarmscope.analysis.contracts import Analysis, Detector, Judgement, Scope, 
 from swarmscope.analysis.needs import Need
 from swarmscope.analysis.run_arrays import RunArrays, integers
 from swarmscope.document import ALPHA, Cited, Exhibit, Metric, phrases, verdict_of
+from swarmscope.log.schema import TABLES
 from swarmscope.stats.arrays import Ints
 from swarmscope.stats.kernels import compiled_after
 from swarmscope.stats.text import Corpus, Workspace, corpus_of, max_cosines, workspace
@@ -28,14 +29,16 @@ _COMPARED = pl.Schema(
 
 
 def _with_text(part: RunArrays) -> pl.DataFrame:
-    worded = part.log.table("texts").filter(pl.col("content").str.strip_chars() != "")
     events = part.log.events
     if (events["kind"] == "turn").any():
         # Where only the order of turns shows a handoff, what it carries is its sender's reply.
         reply = pl.when(kind="turn").then("text").forward_fill().over("run", "agent")
         carried = pl.when(kind="handoff", evidence="order").then(reply)
         events = events.with_columns(pl.col("text").fill_null(carried))
-    return events.filter(_HEARD).join(worded, on="text", maintain_order="left")
+    heard = events.filter(_HEARD).drop_nulls("text")
+    texts = part.log.table("texts") if len(heard) else pl.DataFrame(schema=TABLES["texts"])
+    worded = heard.join(texts, on="text", maintain_order="left")
+    return worded.filter(pl.col("content").str.contains(r"\S"))
 
 
 @shared

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from swarmscope.analysis.run_arrays import NUMBERS_AT_ONCE, ByRun, RunArrays
+from swarmscope.analysis.run_arrays import ByRun, RunArrays
 from swarmscope.io.progress import counted
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import OFFERED
@@ -15,6 +15,8 @@ from swarmscope.stats import reply_null
 from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import Drawn, History
+
+_NUMBERS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Traffic:
             rate, fit = self.observed.reply_rate[0], keys("fit", under=stream)
             probability = reply_null.matching_probability(self.history, rate, draws, fit)
         size = max(len(self.target), len(self.period) * self.history.agents)
-        step = max(1, NUMBERS_AT_ONCE // size)
+        step = max(1, _NUMBERS_AT_ONCE // size)
         counts = [min(step, draws - first) for first in range(0, draws, step)]
         for count in counted(counts, "Null model", draws, "draws", int):
             yield reply_null.simulate(self.history, probability, count, stream)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from swarmscope.engine.contracts import Batch
 from swarmscope.errors import Paused
-from swarmscope.io.spread import collect_garbage_rarely
+from swarmscope.io.spread import tune_process
 from swarmscope.models.caller import Caller
 from swarmscope.study.execution.batches import Played, play_batch
 from swarmscope.study.plan import Cell
@@ -53,4 +53,4 @@ def _prepare(import_path: list[str], folder: str) -> None:
     """Let a process find users' code, and keep what that prints off standard output."""
     sys.path[:], sys.stdout = import_path, sys.stderr
     os.chdir(folder)
-    collect_garbage_rarely()
+    tune_process()
