@@ -34,9 +34,9 @@ test-model: .venv/installed-dev
 test-frameworks: .venv/installed-dev .venv-frameworks/installed $(NODE_PROGRAMS)/node_modules/installed
 	$(BIN)/pytest -m frameworks -n auto --maxprocesses 4
 
-# The wheel and the repository, each in a new environment that is then made read-only.
+# The wheel and the repository, installed in a new environment that is then made read-only.
 test-install: .venv/installed-dev
-	$(BIN)/pytest -m install -n 2
+	$(BIN)/pytest -m install
 
 # One study through 1,000 kills, refusals and errors. SEED=N makes other ones.
 test-faults: .venv/installed-dev
@@ -68,6 +68,7 @@ $(BIN)/python:
 # The pins were resolved on Python 3.11, the oldest that is supported.
 .venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable .
+	$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/installed-dev: .venv/installed

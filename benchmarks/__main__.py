@@ -3,9 +3,10 @@
 import sys
 from importlib import import_module
 
-from benchmarks.timing import Bound, Growth, Ratio
+from benchmarks.timing import Bound, Growth, OverFloor, Ratio
 
 MODULES = [
+    "audits",
     "calls",
     "gateway",
     "hidden_code",
@@ -23,7 +24,7 @@ rows = []
 for name in sys.argv[1:] or MODULES:
     print(f"Measuring {name}…", file=sys.stderr)
     rows += import_module(f"benchmarks.{name}").benchmarks()
-for kind in (Ratio, Growth, Bound):
+for kind in (OverFloor, Ratio, Growth, Bound):
     if own := [row.cells() for row in rows if isinstance(row, kind)]:
         for cells in (kind.HEADER, ["---"] * len(kind.HEADER), *own):
             print(f"| {' | '.join(cells)} |")

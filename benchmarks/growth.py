@@ -4,8 +4,8 @@ import gc
 import multiprocessing
 import random
 import re
+import resource
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -16,6 +16,8 @@ import polars as pl
 
 import swarmscope
 from benchmarks.timing import Bound, Growth
+from swarmscope.engine.topologies.erdos_renyi import erdos_renyi
+from swarmscope.stats.random import keys
 from tests.support.talk import prose
 from tests.support.traces import line, write_run
 
@@ -43,6 +45,11 @@ def debate(agents, folder):
 
 def store(agents, folder):
     return study(folder, "claims", 1, agents=agents, medium="store")
+
+
+def random_graphs(agents, folder):
+    """Four edges for each agent, which is too few for a graph to be connected by chance."""
+    return lambda: [len(erdos_renyi(agents, 4 * agents, keys(seed))) for seed in range(30)]
 
 
 def paper(runs, folder):
@@ -105,8 +112,11 @@ CASES = [
     Case("Claims on a sparse mesh: 512 agents", claims, 16, 512, 3, 15, 15),
     Case("Debate on a ring, 10 runs of 5 rounds: 2,000 agents", debate, 16, 2_000, 3, 15, 15),
     Case("Claims in a store: 512 agents", store, 16, 512, 3, 15, 15),
+    Case("30 sparse Erdős–Rényi graphs: 10,000 agents", random_graphs, 3_000, 10_000, 3, 15, None),
     Case("Edge table: 100,000 rows and 1,000 agents", audit, 30_000, 100_000, 1, 15, 15),
-    Case("Tracing reads: 1,000 turns and 13 MB of prompts and replies", talk, 50, 1_000, 1, 15, 15),
+    Case(
+        "Tracing reads: 1,000 turns and 13 MB of prompts and replies", talk, 300, 1_000, 1, 15, 15
+    ),
     Case(
         "All laws with intervals: 9,800 runs and 150,000 events",
         paper,
@@ -125,16 +135,22 @@ def resident(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
 
 
+def user_seconds():
+    """The kernel's time is left out. It goes on page faults and on files that have left the disk
+    cache, and so follows the machine more than the work."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_utime
+
+
 def cost(prepare, warm_up, size):
-    """CPU seconds; and the peak of memory in MB, beyond a small job's and in all."""
+    """User CPU seconds; and the peak of memory in MB, beyond a small job's and in all."""
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         prepare(warm_up, Path(first))()
         work = prepare(size, Path(second))
         gc.collect()
         Path("/proc/self/clear_refs").write_text("5")
-        before, start = resident("VmRSS"), time.process_time()
+        before, start = resident("VmRSS"), user_seconds()
         work()
-        return time.process_time() - start, resident("VmHWM") - before, resident("VmHWM")
+        return user_seconds() - start, resident("VmHWM") - before, resident("VmHWM")
 
 
 def benchmarks(cases=CASES):

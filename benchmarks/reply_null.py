@@ -22,16 +22,18 @@ def benchmarks():
     with tempfile.TemporaryDirectory() as out:
         events = swarmscope.run(study, out=out, nulls=0, report=False).log.events
     messages = events.filter(kind="message").select("epoch", "round", "agent", "target")
-    no_edges = [np.empty(0, np.int64)] * 2
+    no_edges = [np.empty(0, np.int64)] * 3
     once = np.ones(len(messages), np.int64)
-    traffic = traffic_of(AGENTS, [*messages.to_numpy().astype(np.int64).T, once], no_edges, keys(1))
-    probability = matching_probability(traffic.history, plain.reply_rate(messages.rows()), keys(2))
+    columns = [0 * once, *messages.to_numpy().astype(np.int64).T, once]
+    traffic = traffic_of(AGENTS, columns, no_edges, keys(1))
+    rate = np.array([plain.reply_rate(messages.rows())])
+    (probability,) = matching_probability(traffic.history, rate, DRAWS, keys(2)).tolist()
     rounds, rng = plain.turns_by_round(messages.rows()), random.Random(1)
     allowed = [[b for b in range(AGENTS) if b != a] for a in range(AGENTS)]
 
     def ours():
-        targets, kinds = simulate(traffic.history, probability, DRAWS, keys(3))
-        return top_share(received(targets, kinds >= 0, once, traffic.period, AGENTS)).mean(axis=1)
+        targets = simulate(traffic.history, probability, DRAWS, keys(3)).targets
+        return top_share(received(targets, once, traffic.period, AGENTS)).mean(axis=1)
 
     def baseline():
         return [

@@ -28,6 +28,29 @@ class Ratio:
 
 
 @dataclass(frozen=True)
+class OverFloor:
+    """CPU seconds of a whole command, and of the least that any program would have to do."""
+
+    work: str
+    ours: float
+    floor_is: str
+    floor: float
+    times: float
+    limit: float
+
+    HEADER = ("Command", "swarmscope", "Floor", "Times the floor", "Limit")
+
+    @property
+    def missed(self):
+        return self.times > self.limit
+
+    def cells(self):
+        floor = f"{self.floor:.2f} s {self.floor_is}"
+        limit = _limit(self.limit, self.missed)
+        return self.work, f"{self.ours:.1f} s", floor, f"{self.times:.1f}", limit
+
+
+@dataclass(frozen=True)
 class Growth:
     """What the same work costs at two sizes."""
 

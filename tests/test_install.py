@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
+from urllib.request import urlopen
 
 import pytest
 
@@ -34,21 +36,42 @@ def repository():
     return f"git+{ROOT.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """One environment serves both sources, since its dependencies take minutes to install."""
+    folder = tmp_path_factory.mktemp("installed")
+    call(sys.executable, "-m", "venv", folder)
+    (folder / "home").mkdir()
+    yield folder
+    shutil.rmtree(folder)
+
+
 @pytest.mark.parametrize("source", [wheel, repository])
-def test_a_read_only_install_runs_the_demo_and_an_audit(source):
-    installed = Path("installed").resolve()
-    call(sys.executable, "-m", "venv", installed)
+def test_a_read_only_install_runs_audits_probes_and_serves(source, installed):
+    call(installed / "bin/pip", "uninstall", "--yes", "swarmscope")
     call(installed / "bin/pip", "install", "--constraint", ROOT / "requirements-dev.txt", source())
-    (installed / "home").mkdir()
     call("chmod", "-R", "a-w", installed)
     try:
         assert subprocess.run([*UNPRIVILEGED, "touch", installed / "home/file"]).returncode
         bare = {"PATH": os.environ["PATH"], "HOME": str(installed / "home")}
-        log = table([("a", "b"), ("b", "c"), ("c", "a")] * 9)
-        for out, arguments in {"demo": ["run", "follower-counts"], "audit": ["audit", log]}.items():
-            command = [*UNPRIVILEGED, installed / "bin/swarmscope", *arguments, "--out", out]
-            assert json.loads(call(*command, "--json", env=bare))["findings"]
-            assert 'id="explore"' in Path(out, "report.html").read_text("utf-8")
+        swarmscope = [*UNPRIVILEGED, installed / "bin/swarmscope"]
+        call(*swarmscope, "init", "team", env=bare)
+        team = ["--function", "team:answer", "--stand-in", "scripted_model:reply"]
+        for arguments in (
+            ["run", "density", "--runs", 3],
+            ["audit", table([("a", "b"), ("b", "c"), ("c", "a")] * 9)],
+            ["probe", "--tasks", "tasks.jsonl", *team, "--only", "agents"],
+        ):
+            printed = call(*swarmscope, *arguments, "--out", arguments[0], "--json", env=bare)
+            assert json.loads(printed)["findings"]
+            assert 'id="explore"' in Path(arguments[0], "report.html").read_text("utf-8")
+        with subprocess.Popen(
+            [*swarmscope, "view", "audit", "--json"], stdout=PIPE, env=bare
+        ) as view:
+            try:
+                with urlopen(json.loads(view.stdout.readline())["url"]) as page:
+                    assert b'id="explore"' in page.read()
+            finally:
+                view.terminate()
     finally:
         call("chmod", "-R", "u+w", installed)
-        shutil.rmtree(installed)

@@ -33,17 +33,23 @@ def list_prices(model: str, calls: "NDArray[Any]") -> "NDArray[Any]":
     tiers = (getattr(price, "tiers", ()) for price in vars(entry.model_price).values())
     tier = np.searchsorted(sorted({one.start for own in tiers for one in own}), calls[:, 0])
     is_possible = calls[:, 2] + calls[:, 3] <= calls[:, 0]
+    prices[~is_possible] = _each(model, calls[~is_possible])
     for index in np.unique(tier[is_possible]):
         own = calls[rows := is_possible & (tier == index)]
         least, most = int(own[:, 0].min()), int(own[:, 0].max())
         base, steps = np.array([most, 0, 0, 0]), np.array([least - most, 10**6, most, most])
         # Each of the other calls differs from the first in one count alone.
-        asked = np.vstack([base, base + np.diag(steps)]).tolist()
-        listed = [list_price(model, None, **dict(zip(_KINDS, one, strict=True))) for one in asked]
-        first, *others = np.array(listed, np.float64)
+        asked = np.vstack([base, base + np.diag(steps)])
+        first, *others = np.array(_each(model, asked), np.float64)
         rates = (others - first) / np.where(steps, steps, 1)
         prices[rows] = (first + (own - base) @ rates).round(12)
     return prices
+
+
+def _each(model: str, calls: "NDArray[Any]") -> list[float | None]:
+    return [
+        list_price(model, None, **dict(zip(_KINDS, one, strict=True))) for one in calls.tolist()
+    ]
 
 
 def context_window(model: str, provider: str | None = None) -> int | None:

@@ -168,9 +168,9 @@ def test_the_reply_null_draws_all_of_a_turns_options_and_no_others(agents, seed,
         messages += [(0, round, agent, target, 1) for target in targets]
         allowed += [{*options, *targets}] * len(targets)
     edges = np.array([(agent, other) for agent in range(agents) for other in near[agent]])
-    columns = [list(np.array(rows).T.copy()) for rows in (messages, edges, offers)]
+    columns = [list(np.array([(0, *row) for row in rows]).T) for rows in (messages, edges, offers)]
     traffic = traffic_of(agents, columns[0], columns[1], keys(1), True, columns[2])
-    targets, _ = simulate(traffic.history, replying, 500, keys(seed))
+    targets = simulate(traffic.history, replying, 500, keys(seed)).targets
     assert [set(drawn) for drawn in targets.T.tolist()] == allowed
 
 

@@ -49,7 +49,7 @@ def test_persistence_is_the_jaccard_index_of_reciprocal_pairs(seed, agents):
     ]
     pairs = [{(a, b) for a, b in epoch if (b, a) in epoch} for epoch in sent]
     expected = [len(a & b) / len(a | b) if a | b else np.nan for a, b in pairwise(pairs)]
-    ours = persistence(sender, np.array([target, target]), size * np.arange(5), agents)
+    ours = persistence(sender, np.array([target, target]), size * np.arange(5), agents)[:, 1:]
     assert ours == pytest.approx(np.array([expected] * 2), nan_ok=True)
 
 

@@ -15,12 +15,11 @@ from swarmscope.stats.reply_null import (
     classify,
     initiating,
     matching_probability,
-    reply_rate,
     simulate,
 )
 from swarmscope.topics.traffic.null_input import traffic_of
 
-NO_EDGES = [np.empty(0, np.int64)] * 2
+NO_EDGES = [np.empty(0, np.int64)] * 3
 pytestmark = pytest.mark.parametrize("agents", [12, 63, 70])
 
 
@@ -36,8 +35,12 @@ def example(agents, reach=None):
         for _ in range(rng.randrange(4))
     ]
     edges = [(a, b) for a in range(agents) for b in allowed[a]]
-    ends = list(np.array(edges).T) if reach else NO_EDGES
-    columns = [*np.array(messages).T, np.ones(len(messages), np.int64)]
+    ends = list(np.array([(0, *edge) for edge in edges]).T) if reach else NO_EDGES
+    columns = [
+        np.zeros(len(messages), np.int64),
+        *np.array(messages).T,
+        np.ones(len(messages), np.int64),
+    ]
     return messages, allowed, traffic_of(agents, columns, ends, keys(1))
 
 
@@ -46,15 +49,15 @@ def example(agents, reach=None):
 def test_draws_are_distributed_like_the_plain_loops(agents, reach, probability):
     messages, allowed, traffic = example(agents, reach)
     rounds, rng = plain.turns_by_round(messages), random.Random(0)
-    targets, kinds = simulate(traffic.history, probability, 400, keys(2))
+    drawn = simulate(traffic.history, probability, 400, keys(2))
     sent = list(zip(*messages, strict=True))[:3]
-    ours = [list(zip(*sent, row, strict=True)) for row in targets.tolist()]
+    ours = [list(zip(*sent, row, strict=True)) for row in drawn.targets.tolist()]
     theirs = [plain.draw(rounds, allowed, probability, rng, one_way=True) for _ in range(400)]
     for statistic in (plain.top_share, plain.reply_rate):
         values, expected = ([statistic(draw) for draw in side] for side in (ours, theirs))
         assert stats.ttest_ind(values, expected).pvalue > 0.001
         if statistic is plain.reply_rate:
-            assert reply_rate(kinds, traffic.history.weight) == pytest.approx(values)
+            assert drawn.reply_rate[:, 0] == pytest.approx(values)
     repeats = [messages.index(m) for m in messages]
     for draw in ours[:20]:
         assert all(to in allowed[sender] for _, _, sender, to in draw)
@@ -64,18 +67,39 @@ def test_draws_are_distributed_like_the_plain_loops(agents, reach, probability):
 @pytest.mark.parametrize("rate", [0.005, 0.5])
 def test_the_null_matches_a_reply_rate_below_chance_or_above_it(agents, rate):
     messages, _, traffic = example(agents)
-    weight = traffic.history.weight
-    assert reply_rate(traffic.observed()[1], weight)[0] == pytest.approx(plain.reply_rate(messages))
-    kinds = simulate(
-        traffic.history, matching_probability(traffic.history, rate, keys(3)), 200, keys(4)
-    )[1]
-    assert reply_rate(kinds, weight).mean() == pytest.approx(rate, rel=0.05, abs=0.003)
+    assert traffic.observed.reply_rate.item() == pytest.approx(plain.reply_rate(messages))
+    probability = matching_probability(traffic.history, np.array([rate]), 200, keys(3))
+    drawn = simulate(traffic.history, probability, 200, keys(4))
+    assert drawn.reply_rate.mean() == pytest.approx(rate, rel=0.05, abs=0.003)
+
+
+def test_runs_that_are_drawn_together_get_the_draws_that_each_gets_alone(agents):
+    def drawn(runs):
+        tables = [
+            [(at, *row) for at, run in enumerate(runs) for row in table[run]] for table in both
+        ]
+        traffic = traffic_of(agents, *(list(np.array(t).T) for t in tables), keys(np.array(runs)))
+        return np.concatenate([one.targets for one in traffic.redrawn(9)])
+
+    rng = random.Random(1)
+    edges = [
+        [(a, (a + step) % agents) for a in range(agents) for step in (-1, run + 1)]
+        for run in range(3)
+    ]
+    messages = [
+        [(0, turn // 4, *rng.choice(own[:8]), 1) for turn in range(rng.randint(5, 30))]
+        for own in edges
+    ]
+    both = messages, edges
+    assert (drawn([0, 1, 2]) == np.hstack([drawn([run]) for run in range(3)])).all()
 
 
 def test_without_rounds_a_message_answers_what_came_since_its_sender_last_sent(agents):
     sender, target = np.array([(0, 1), (2, 1), (1, 0), (1, 2), (0, 3), (2, 1)]).T
     none, once = np.full(6, -1), np.ones(6, np.int64)
-    traffic = traffic_of(agents, [none + 1, none, sender, target, once], NO_EDGES, keys(1))
+    traffic = traffic_of(
+        agents, [none + 1, none + 1, none, sender, target, once], NO_EDGES, keys(1)
+    )
     kinds = classify(traffic.history, traffic.target)[1][0]
     assert kinds.tolist() == [UNASKED, UNASKED, REPLY, UNASKED, ELSEWHERE, REPLY]
     assert initiating(sender, target, once).tolist() == [1, 1, 0, 0, 1, 1]

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmscope.stats.shingles import shingles_of
+from swarmscope.stats.shingles import hashed_words, shingles_of
 from tests.support.logs import finding
 from tests.support.provider import completion
 from tests.support.studies import hidden_code
@@ -46,7 +46,7 @@ def pipeline(number, passed=lambda text: text, says=None):
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "c7", "é"]), max_size=9), min_size=1))
 def test_two_shingles_are_equal_exactly_when_their_words_are(texts):
     plain = [tuple(one[at : at + 4]) for one in texts for at in range(max(len(one) - 3, bool(one)))]
-    hashed = [x for own in shingles_of(pl.Series([", ".join(one) for one in texts])) for x in own]
+    hashed = shingles_of(hashed_words(pl.Series([", ".join(one) for one in texts]))).values
     assert len({*zip(plain, hashed, strict=True)}) == len({*plain}) == len({*hashed})
 
 

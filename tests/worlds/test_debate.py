@@ -215,7 +215,7 @@ def test_a_model_that_is_always_right_scores_all_however_the_file_is_keyed(
     assert sent[0] == sent[1] == sent[2]
 
 
-def test_a_folder_begun_with_keys_as_written_resumes_and_replays_that_way(
+def test_a_folder_begun_with_first_rules_resumes_and_replays_that_way(
     by_model, provider, monkeypatch
 ):
     provider.answer = lambda request: completion('{"action": "pass", "text": "elm"}')
@@ -224,10 +224,10 @@ def test_a_folder_begun_with_keys_as_written_resumes_and_replays_that_way(
     )
     study = {"world": "claims", "runs": 2, "settings": {"agents": 2, "rounds": 1, "task": tasks}}
     with monkeypatch.context() as released:
-        released.setattr("swarmscope.api.run.has_keys_as_written", lambda folder: True)
+        released.setattr("swarmscope.api.run.has_first_rules", lambda folder: True)
         before = by_model(study, out="old")
     record = json.loads(Path("old/study.lock.json").read_text())
-    del record["keys_as_written"]
+    del record["first_rules"]
     Path("old/study.lock.json").write_text(json.dumps(record))
     assert swarmscope.replay("old", progress=False).status == "identical"
     resumed = by_model(study, out="old")

@@ -6,9 +6,9 @@ from pathlib import Path
 from swarmscope.afterwards.runs import EVERY_TABLE, each_run, fingerprints
 from swarmscope.afterwards.store import AddedMetric
 from swarmscope.engine.inputs import Inputs
-from swarmscope.engine.plain.ledger import as_score
 from swarmscope.errors import InputError
 from swarmscope.log import Log
+from swarmscope.log.outcomes import as_score
 from swarmscope.plugins import bare_name, blaming, is_plugin, name_of
 from swarmscope.study.profile import profile_of
 

@@ -7,6 +7,7 @@ from swarmscope.api.arguments import Output
 from swarmscope.api.resources import Resources
 from swarmscope.errors import Paused
 from swarmscope.folder import ResultFolder
+from swarmscope.io.progress import showing
 from swarmscope.log import Log
 from swarmscope.log.writer import LogWriter
 from swarmscope.models.caller import Caller
@@ -29,7 +30,7 @@ def execute(
     """`prepare` is called once the folder is this study's."""
     output.check_runs(plan.runs)
     try:
-        with closing(resources.workers()) as workers, folder.locked():
+        with closing(resources.workers()) as workers, folder.locked(), showing(resources.progress):
             store_study(folder, plan)
             prepare()
             journal = Journal(folder.journal, repair=repair)

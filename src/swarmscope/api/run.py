@@ -32,7 +32,7 @@ from swarmscope.study.reading import BUNDLED, StudyFile, read_study, to_jsonable
 from swarmscope.study.record import (
     Planned,
     as_begun,
-    has_keys_as_written,
+    has_first_rules,
     recall_history,
     stored_study,
 )
@@ -174,7 +174,7 @@ def run(  # type: ignore[misc]
     stored = _result_folder(study)
     source = stored_study(stored) if stored else read_study(study)
     if resumed := ResultFolder(Path(out)) if out else stored if reuse is None else None:
-        source = replace(source, keys_as_written=has_keys_as_written(resumed))
+        source = replace(source, first_rules=has_first_rules(resumed))
     models = [model] if isinstance(model, str) else list(model or [])
     flags = {"model": models[0] if len(models) == 1 else None, "base_url": base_url, "price": price}
     changes = {**(set or {}), **{key: value for key, value in flags.items() if value is not None}}
@@ -231,7 +231,7 @@ def _laid_out(
         study = overridden(source.study, changes, **to_jsonable(top))
         study = with_models(study, models) if len(models) > 1 else study
         inputs = Inputs(source.folder, strings_in(changes), _unchanged(source, changes))
-        inputs.keys_as_written = source.keys_as_written
+        inputs.first_rules = source.first_rules
         plan = kind(study, inputs)
         if isinstance(plan, Plan):
             plan.warnings += replacement_warnings(source.study.population) if models[1:] else []

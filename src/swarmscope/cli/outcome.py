@@ -43,12 +43,13 @@ def conclude(command: Callable[..., Any], flags: dict[str, Any], pausable: bool 
         # A normal exit would wait for the calls that the user has chosen to abandon.
         os._exit(code)
     summary = {"path": str(result)} if isinstance(result, Path) else result.to_dict()
+    # Warnings come first, so that however many there are, the summary stays on the screen.
+    for warning in summary.get("warnings", []):
+        _say(f"Warning: {warning}")
     if as_json:
         print(json.dumps(masked(summary), allow_nan=False))
     else:
         _show(result, summary, flags.get("name"))
-    for warning in summary.get("warnings", []):
-        _say(f"Warning: {warning}")
     if flags.get("redact") and "out" in summary:
         _say(_STILL_HOLD_TEXT)
     for difference in summary["differences"] if summary.get("status") == "differs" else ():
@@ -80,20 +81,21 @@ def serve(command: Callable[..., Any], flags: dict[str, Any]) -> None:
 
 
 def _show(result: Any, summary: dict[str, Any], name: str | None) -> None:
-    # Imported here, so that `--help` loads no numerical library.
+    # Imported here, so that `--help` loads no numerical library, and an audit no world.
     from swarmscope.afterwards.rubric import RUBRICS
-    from swarmscope.api.catalog import Catalog
     from swarmscope.document.model import Table
     from swarmscope.render.terminal import show, show_line, show_table
     from swarmscope.results.result import Result
 
+    if isinstance(result, Result):
+        show(result._document)
+        if result.report or "out" in summary:
+            where = f"Report: {result.report}" if result.report else f"Log: {summary['out']}"
+            show_line(f"\n{where}")
+        return
+    from swarmscope.api.catalog import Catalog
+
     match result:
-        case Result():
-            show(result._document)
-            if result.report or "out" in summary:
-                show_line(
-                    f"\nReport: {result.report}" if result.report else f"\nLog: {summary['out']}"
-                )
         case Catalog():
             for title, rows in summary.items():
                 show_table(Table(title, [title.capitalize(), ""], [[*r.values()] for r in rows]))

@@ -20,9 +20,10 @@ class Inputs:
     the command line).
     """
 
-    keys_as_written = False
-    """True for a folder begun when a task's key was only a text to compare with the reply, and
-    never a choice's letter or index. It must go on that way, or it would not replay."""
+    first_rules = False
+    """True for a folder that the first release began. It must go on by that release's rules, or it
+    would not replay: a task's key is only a text to compare with the reply, never a choice's letter
+    or index, and a Markov chain draws sparse random graphs of any size."""
 
     def __init__(
         self, folder: Path, typed: Collection[str] = (), kept: dict[str, Files] | None = None

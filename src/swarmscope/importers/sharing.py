@@ -8,7 +8,7 @@ from pathlib import Path
 from swarmscope.errors import InputError
 from swarmscope.importers.contents import Contents, Reader, Stamped, stamped
 from swarmscope.io.faults import Faults
-from swarmscope.io.json import excerpts
+from swarmscope.io.json import Excerpt, excerpts
 from swarmscope.io.progress import counted
 from swarmscope.io.spread import HERE, Spread
 from swarmscope.io.streams import unpacked_size
@@ -64,18 +64,26 @@ def _is_a_long_export(file: Stamped, reader: Reader) -> bool:
 
 
 def _in_excerpts(path: Path, reader: Reader, spread: Spread) -> Contents:
-    whole, of_the_file = Contents(), Faults()
-    tasks = ((reader, lines) for lines in excerpts(path, BYTES_A_SHARE, of_the_file))
-    try:
-        megabytes, read = unpacked_size(path) / 1e6, spread(Reader.excerpt, tasks)
-        for part in counted(read, "This file", megabytes, "MB", lambda _: BYTES_A_SHARE / 1e6):
-            if part.bad:
-                return Contents(bad=part.bad)
-            whole.faults.merge(part.faults)
-            whole.spans += part.spans
-            whole.formats |= part.formats
-    except InputError as error:
-        return Contents(bad=[str(error)])
+    whole, of_the_file, unreadable = Contents(), Faults(), list[str]()
+
+    def tasks() -> Iterator[tuple[Reader, Excerpt]]:
+        """They end after an error, so that no worker has to be stopped."""
+        try:
+            for lines in excerpts(path, BYTES_A_SHARE, of_the_file):
+                if whole.bad:
+                    return
+                yield reader, lines
+        except InputError as error:
+            unreadable.append(str(error))
+
+    read, megabytes = spread(Reader.excerpt, tasks()), unpacked_size(path) / 1e6
+    for part in counted(read, "This file", megabytes, "MB", lambda _: BYTES_A_SHARE / 1e6):
+        whole.faults.merge(part.faults)
+        whole.bad += part.bad
+        whole.spans += part.spans
+        whole.formats |= part.formats
     whole.faults.merge(of_the_file)
-    has_any = any(spans for _, spans in whole.spans)
-    return whole if has_any else Contents(bad=[f"{path}: holds no span."])
+    bad = whole.bad + unreadable
+    if bad or not any(spans for _, spans in whole.spans):
+        return Contents(bad=bad[:1] or [f"{path}: holds no span."])
+    return whole

@@ -85,7 +85,7 @@ def blocks(path: Path, faults: Faults | None) -> Iterator[bytes]:
 
 def unpacked_size(path: Path) -> float:
     """The file's size. That of a packed file is estimated from how tightly its start is packed."""
-    with path.open("rb") as raw, suppress(EOFError, zlib.error, gzip.BadGzipFile):
+    with path.open("rb") as raw, suppress(EOFError, zlib.error, gzip.BadGzipFile, InputError):
         unpacked = 0
         for block in _unpacked(raw, path):
             if (unpacked := unpacked + len(block)) >= 8 * _BLOCK_BYTES:

@@ -1,5 +1,9 @@
 """The words in which logs and tables say how a run turned out."""
 
+import math
+from numbers import Real
+
+import numpy as np
 import polars as pl
 
 _GOOD = "true yes y pass passed success successful succeeded ok correct c resolved solved good win"
@@ -18,3 +22,10 @@ def as_numbers(values: pl.Series) -> pl.Series:
     numbers = plain.str.strip_suffix("%").cast(pl.Float64, strict=False)
     numbers /= 1 + 99 * plain.str.ends_with("%").cast(pl.Float64)
     return numbers.set(~numbers.is_finite().fill_null(False), None)
+
+
+def as_score(name: str, value: object) -> float | None:
+    """Convert a user's metric to a finite number, or to None if it has no finite value."""
+    if value is not None and not isinstance(value, Real | np.bool_):
+        raise TypeError(f"the metric '{name}' must be a number or None, and is {value!r}")
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -32,7 +32,7 @@ class ProgramTask:
 
 
 def read_program_tasks(name: str, inputs: Inputs, has_scorer: bool) -> list[ProgramTask]:
-    return inputs.read(name, partial(_parse, has_scorer, inputs.keys_as_written), as_text=as_json)
+    return inputs.read(name, partial(_parse, has_scorer, inputs.first_rules), as_text=as_json)
 
 
 def _parse(has_scorer: bool, as_written: bool, files: Files) -> list[ProgramTask]:

@@ -14,7 +14,6 @@ import yaml
 
 from swarmscope import plugins
 from swarmscope.engine.inputs import Files
-from swarmscope.engine.topologies.custom import as_table
 from swarmscope.errors import InputError, suggest
 from swarmscope.io.files import parse_json, read_text
 from swarmscope.study.spec import Study, validated
@@ -32,7 +31,7 @@ class StudyFile:
     name: str
     folder: Path
     kept: dict[str, Files] = field(default_factory=dict)
-    keys_as_written: bool = False
+    first_rules: bool = False
 
 
 def read_study(study: str | os.PathLike[str] | Mapping[str, Any]) -> StudyFile:
@@ -80,6 +79,8 @@ def _plain(value: Any, key: str, depth: int, seen: Iterator[int]) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if hasattr(value, "to_directed"):
+        from swarmscope.engine.topologies.custom import as_table
+
         return as_table(value)
     if callable(value):
         return plugins.name_of(value)

@@ -50,7 +50,7 @@ def store_study(folder: ResultFolder, plan: Layout) -> None:
         "code_folder": _relative(plan.inputs.folder, folder.path),
         "files": plan.inputs.kept,
         "first_form": plan.first_form,
-        "keys_as_written": plan.inputs.keys_as_written,
+        "first_rules": plan.inputs.first_rules,
         **manifest.model_dump(mode="json", include={"reuse", "exploratory"}),
     }
     write_atomically(folder.record, json.dumps(record, indent=1))
@@ -98,21 +98,21 @@ def stored_inputs(folder: ResultFolder) -> Inputs:
         return Inputs(folder.path)
     stored = _read(folder)
     inputs = Inputs(folder.path / stored["code_folder"], kept=stored["files"])
-    inputs.keys_as_written = has_keys_as_written(folder)
+    inputs.first_rules = has_first_rules(folder)
     return inputs
 
 
-def has_keys_as_written(folder: ResultFolder) -> bool:
-    """Whether the folder's work was begun before keys were read as letters and indices."""
-    is_older = folder.record.is_file() and _read(folder).get("keys_as_written", True)
+def has_first_rules(folder: ResultFolder) -> bool:
+    """Whether the folder's work was begun by the first release: see `Inputs.first_rules`."""
+    is_older = folder.record.is_file() and _read(folder).get("first_rules", True)
     return bool(is_older) and _holds_work(folder)
 
 
 def as_begun(folder: ResultFolder, plan: Planned) -> Planned:
-    """The plan, reading its task files as the work in the folder did."""
-    if plan.inputs.keys_as_written or not (plan.inputs.kept and has_keys_as_written(folder)):
+    """The plan, with the rules by which the work in the folder was begun."""
+    if plan.inputs.first_rules or not has_first_rules(folder):
         return plan
-    plan.inputs.keys_as_written = True
+    plan.inputs.first_rules = True
     return type(plan)(plan.study, plan.inputs)
 
 

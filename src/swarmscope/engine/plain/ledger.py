@@ -1,10 +1,8 @@
 """Holds what a world in plain Python has logged, and writes it to the log round by round."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -115,10 +113,3 @@ def _add(
     if rows:
         columns = dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
         log.add(table, **more, **columns)
-
-
-def as_score(name: str, value: object) -> float | None:
-    """Convert a user's metric to a finite number, or to None if it has no finite value."""
-    if value is not None and not isinstance(value, Real | np.bool_):
-        raise TypeError(f"the metric '{name}' must be a number or None, and is {value!r}")
-    return float(value) if value is not None and math.isfinite(value) else None

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from swarmscope.engine.plain.ledger import BatchState, PlainEvent, RunLedger, as_score
+from swarmscope.engine.plain.ledger import BatchState, PlainEvent, RunLedger
 from swarmscope.engine.plain.tasks import RunTask
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, TRAFFIC, Origin
+from swarmscope.log.outcomes import as_score
 from swarmscope.models.messages import JUDGE_STEP, CallKey, Prompt
 from swarmscope.models.schemas import schema_of
 

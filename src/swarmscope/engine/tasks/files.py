@@ -44,14 +44,14 @@ class Entry(NamedTuple):
 
 
 def task_file(name: str, inputs: Inputs) -> list[Entry]:
-    parse = _read_as_written if inputs.keys_as_written else read_tasks
+    parse = _read_as_written if inputs.first_rules else read_tasks
     entries: list[Entry] = inputs.read(name, parse, as_text=as_json_or_text)
     return entries
 
 
 def warnings_of_keys(inputs: Inputs) -> list[str]:
     texts = (text for files in inputs.kept.values() for text in files.values())
-    if not (inputs.keys_as_written and any(map(_KEYED.search, texts))):
+    if not (inputs.first_rules and any(map(_KEYED.search, texts))):
         return []
     return [
         "This folder was begun when a task's key was compared with the reply as it is written, so "
@@ -114,7 +114,7 @@ def records_in(name: str, text: str) -> Iterator[tuple[int, Any]]:
 class TaskReader:
     """Reads the records of one file, which together settle what kind of key it uses.
 
-    With `as_written`, a key is only ever a text to compare: see `Inputs.keys_as_written`.
+    With `as_written`, a key is only ever a text to compare: see `Inputs.first_rules`.
     """
 
     def __init__(self, records: Iterable[Any], as_written: bool) -> None:

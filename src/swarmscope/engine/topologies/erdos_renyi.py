@@ -8,14 +8,20 @@ from swarmscope.stats.random import next_below
 
 _REJECTION_EDGES = 200_000
 _REJECTION_TRIES = 30
+_MOST_CHAINED, _SPARSE = 2_000, 0.1
 
 
-def erdos_renyi(agents: int, edges: int, key: Keys) -> list[Ints]:
+def erdos_renyi(agents: int, edges: int, key: Keys, always_chain: bool = False) -> list[Ints]:
     """For each key, a graph drawn uniformly from the strongly connected ones with these sizes.
 
     Rejection sampling is exact. Where it finds nothing within a fixed amount of work, a Markov
-    chain with the same stationary distribution takes over.
+    chain with the same stationary distribution takes over. Both are slow for a sparse graph of
+    thousands of agents, which has a method of its own unless `always_chain` is set.
     """
+    if agents > _MOST_CHAINED and edges < _SPARSE * agents**2 and not always_chain:
+        from swarmscope.engine.topologies.large_sparse import large_sparse
+
+        return [large_sparse(agents, edges, np.random.default_rng(one)) for one in key]
     tries = max(_REJECTION_TRIES, _REJECTION_EDGES // edges)
     graphs = np.empty((len(key), edges, 2), np.int64)
     for row in range(len(key)):

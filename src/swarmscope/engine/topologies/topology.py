@@ -68,7 +68,7 @@ class Topology:
         self.agents = settings.agents
         self.names = [f"A{agent}" for agent in range(self.agents)]
         self._everyone_writes, self._read_peers = everyone_writes, read_peers
-        self._edges = PEERS * self.agents
+        self._edges, self._always_chain = PEERS * self.agents, inputs.first_rules
         self._generate: Generator | None = None
         self.warnings = unused_settings(settings)
         kind = settings.topology
@@ -120,7 +120,7 @@ class Topology:
             return None
         if kind == "erdos_renyi":
             self._set_edge_count(_edges_at(settings.density, agents))
-            return partial(erdos_renyi, agents, self._edges)
+            return partial(erdos_renyi, agents, self._edges, always_chain=self._always_chain)
         if kind == "sparse_mesh":
             degree = _mesh_degree(settings.degree, agents)
             self._set_edge_count(agents * degree)

@@ -11,15 +11,12 @@ from swarmscope.document import Row, phrases
 from swarmscope.errors import InputError, suggest
 from swarmscope.results.gate.sides import Side
 from swarmscope.topics.profiles import DETECTORS, PROBE, STUDY
-from swarmscope.worlds import WORLDS
 
 MetricValues = dict[tuple[str, str], float | None]
 """By metric and cell."""
 PER_RUN = {"tokens": "tokens_per_run", "cost_usd": "cost_per_run", "messages": "messages_per_run"}
 """Each total over runs, and the name of its mean."""
 _FINDINGS = list(dict.fromkeys(detector.id for detector in DETECTORS))
-_SCORES = [metric.name for world in WORLDS.values() for metric in world.scores]
-_METRICS = [*STUDY.catalog, *_SCORES, *PROBE.catalog]
 _SIGNS: dict[str, Callable[[float, float], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -56,9 +53,10 @@ def read_rules(rules: str | Sequence[str]) -> list[GateRule]:
 
 
 def check_rule_names(rules: Sequence[GateRule], own_metrics: Collection[str]) -> None:
-    metrics = [*_METRICS, *own_metrics]
     for rule in rules:
-        kind, known = ("metric", metrics) if rule.sign else ("finding", _FINDINGS)
+        kind, known = (
+            ("metric", [*_metrics(), *own_metrics]) if rule.sign else ("finding", _FINDINGS)
+        )
         if rule.name not in known:
             hint = suggest(rule.name, known)
             if rule.name in metrics:
@@ -148,3 +146,10 @@ def _parsed(rule: str) -> GateRule:
     name, sign, baseline, number, percent = found.groups()
     margin = float(number or 0) / (100 if percent else 1)
     return GateRule(found[0], name, sign or "", bool(baseline), margin, bool(percent))
+
+
+def _metrics() -> list[str]:
+    from swarmscope.worlds import WORLDS  # Slow to load, and no use to an audit without rules.
+
+    scores = [metric.name for world in WORLDS.values() for metric in world.scores]
+    return [*STUDY.catalog, *scores, *PROBE.catalog]

@@ -9,13 +9,13 @@ import polars as pl
 
 from swarmscope.engine.contracts import Batch, Policy
 from swarmscope.engine.loop import play
-from swarmscope.engine.plain.ledger import as_score
 from swarmscope.engine.policies import ModelPolicy
 from swarmscope.engine.seating import Group
 from swarmscope.engine.services import Services
 from swarmscope.errors import InputError
 from swarmscope.log import Log, Manifest
 from swarmscope.log.log import Tables, concatenate, joined
+from swarmscope.log.outcomes import as_score
 from swarmscope.log.schema import TABLES
 from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint

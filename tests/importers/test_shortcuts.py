@@ -1,0 +1,102 @@
+"""The quick ways of reading the usual records give what the general ways give."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from swarmscope.importers.spans import conventions, messages, shapes
+from swarmscope.importers.spans.attributes import names_of
+from swarmscope.importers.transcripts import messages as chats
+from swarmscope.io.faults import Faults
+from swarmscope.prices import list_price, list_prices
+
+
+def some_of(**fields):
+    return st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in fields.items()})
+
+
+ATTRIBUTES = some_of(
+    **{
+        "gen_ai.operation.name": ["chat", "invoke_agent", "execute_tool", "create_agent"],
+        "gen_ai.agent.name": ["coder"],
+        "gen_ai.transfer.mode": ["return_to_caller"],
+        "gen_ai.handoff.from_agent": ["lead"],
+        "openinference.span.kind": ["AGENT", "LLM"],
+        "graph.node.id": ["critic"],
+        "agno.team": ["a"],
+        "agent_name": ["pilot"],
+        "llm.model_name": ["m"],
+        "metadata": ['{"scope": {"name": "s"}, "resourceAttributes": {"a": 1}}'],
+        "langsmith.metadata.tier": ["gold"],
+        "langfuse.observation.type": ["generation"],
+        "otel.status_code": ["ERROR"],
+        "error": ["true"],
+    }
+)
+OTLP = some_of(
+    parentSpanId=["", "00000000000000aB", "AAAAAAAAAKs="],
+    status=[{}, {"code": 2}, {"code": "STATUS_CODE_OK"}],
+    events=[[], [{"name": "data.input", "attributes": [{"key": "input", "value": "hi"}]}]],
+    links=[[], [{"traceId": "ab"}]],
+    endTimeUnixNano=[0, 1750000001, "1750000001000000000"],
+    name=["", "pilot run", "handoff to critic", "invoke_agent critic"],
+)
+
+
+@settings(max_examples=300)
+@given(OTLP, ATTRIBUTES, some_of(session=["s"], scope=["lib"], resource=[{"a": 1}]))
+def test_an_otlp_span_is_read_as_any_other(fields, attributes, inherited):
+    pairs = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
+    record = {"traceId": "0a" * 16, "spanId": "0b" * 8, "name": "x", "attributes": pairs}
+    record |= {"startTimeUnixNano": "1750000000000000000", "endTimeUnixNano": "0"} | fields
+    assert shapes._is_otlp(record)
+    raw, expected = shapes._otlp_span(record, inherited), shapes._span("span", record, inherited)
+    assert raw == expected
+    for span in (raw, replace(raw, attributes=attributes | {"metadata": {}})):
+        names = names_of(span.attributes)
+        assert conventions._part_of(span, names) == conventions._part(span, names)
+
+
+TEXTS = ["Hello.", "", None, 3, '[{"type": "text", "text": "Inner."}]', "[{not JSON"]
+PARTS = [[], *([{"type": "text", "content": text}] for text in TEXTS)]
+PARTS += [[{"type": "reasoning", "content": "Hm."}], [{"type": "text", "content": "a"}] * 2, ["a"]]
+MESSAGES = some_of(
+    role=["user", "assistant", "system", "tool", "human", None, ["user"]],
+    content=TEXTS + PARTS,
+    parts=PARTS,
+    name=["coder", " coder ", "", 7],
+    tool_calls=[[{"function": {"name": "look", "arguments": "{}"}}]],
+)
+
+
+@settings(max_examples=400)
+@given(MESSAGES, st.booleans())
+def test_a_message_of_one_text_is_read_as_any_other(message, is_wrapped):
+    value = {"message": message} if is_wrapped else message
+    assert messages.utterances([value]) == messages.utterances(value)
+
+
+@settings(max_examples=100)
+@given(st.lists(some_of(name=["a", " b ", "", 7], role=["user", "system"], content=TEXTS[:4])))
+def test_a_plain_chat_is_read_as_any_other(chat):
+    def read(messages):
+        faults = Faults()
+        return [*chats._chat(json.loads(json.dumps(messages)), "log", faults)], faults.warnings()
+
+    assert read(chat) == read([message | {"sent": 1} for message in chat])
+
+
+@pytest.mark.parametrize(
+    "model", ["gpt-4o-mini", "claude-sonnet-4-5", "gemini-2.5-pro", "sonar", "?"]
+)
+def test_many_calls_cost_what_each_costs_alone(model):
+    rng = np.random.default_rng(0)
+    read = [0, 1, 199_999, 200_000, 200_001, *rng.integers(400_000, size=20)]
+    calls = np.array([(one, *rng.integers([9000, 1 + one * 0.7, 1 + one * 0.7])) for one in read])
+    kinds = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    alone = [list_price(model, **dict(zip(kinds, one, strict=True))) for one in calls.tolist()]
+    np.testing.assert_allclose(list_prices(model, calls), np.array(alone, float), atol=1e-12)
