@@ -10,7 +10,6 @@ from swarmscope.engine.plain.hook import has_hook
 from swarmscope.engine.plain.ledger import (
     BatchState,
     RunLedger,
-    as_score,
     write_curves,
     write_events,
     write_shown,
@@ -23,6 +22,7 @@ from swarmscope.engine.tasks.problem import Problem
 from swarmscope.engine.topologies import Topology
 from swarmscope.errors import IllegalAction, InputError
 from swarmscope.log import Recorder
+from swarmscope.log.outcomes import as_score
 from swarmscope.models.messages import Prompt
 from swarmscope.models.schemas import schema_of
 from swarmscope.plugins import blaming

@@ -59,7 +59,7 @@ def check_rule_names(rules: Sequence[GateRule], own_metrics: Collection[str]) ->
         )
         if rule.name not in known:
             hint = suggest(rule.name, known)
-            if rule.name in metrics:
+            if rule.name in _metrics():
                 hint = f"Give it a limit, such as {rule.name}>0.5."
             raise InputError(f"--fail-on: there is no {kind} '{rule.name}'. {hint}")
 
