@@ -27,7 +27,7 @@ def benchmarks():
     columns = [0 * once, *messages.to_numpy().astype(np.int64).T, once]
     traffic = traffic_of(AGENTS, columns, no_edges, keys(1))
     rate = np.array([plain.reply_rate(messages.rows())])
-    (probability,) = matching_probability(traffic.history, rate, DRAWS, keys(2)).tolist()
+    (probability,) = matching_probability(traffic.history, rate, keys(2)).tolist()
     rounds, rng = plain.turns_by_round(messages.rows()), random.Random(1)
     allowed = [[b for b in range(AGENTS) if b != a] for a in range(AGENTS)]
 

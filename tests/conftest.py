@@ -9,9 +9,9 @@ import pytest
 from hypothesis import settings
 
 import swarmscope
+from swarmscope.document import drawing
 from swarmscope.document.drawing import STYLE
 from swarmscope.models import retries
-from swarmscope.render import html
 from swarmscope.study import profile
 from swarmscope.topics.profiles import AUDIT, STUDY
 from tests.support.provider import Provider
@@ -43,7 +43,7 @@ def isolated(tmp_path, monkeypatch):
 def quick_fonts(monkeypatch):
     """Embedding TrueType fonts in PDFs takes a third of a page's time. One test checks them."""
     style = matplotlib.rc_params_from_file(STYLE, use_default_template=False)
-    monkeypatch.setattr(html, "STYLE", {**style, "pdf.fonttype": 3})
+    monkeypatch.setattr(drawing, "STYLE", {**style, "pdf.fonttype": 3})
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,15 @@
 import csv
 from pathlib import Path
+from xml.etree import ElementTree
 
 import polars as pl
 import pytest
 from scipy import stats
 
 import swarmscope
+from swarmscope.document import drawing
 from swarmscope.document.drawing import STYLE
 from swarmscope.document.spreadsheet import write_csv
-from swarmscope.render import html
 from swarmscope.render.terminal import show
 from swarmscope.study.reading import BUNDLED
 from tests.support.studies import relay
@@ -89,10 +90,20 @@ def test_the_table_behind_a_figure_holds_its_numbers(run):
 
 
 def test_a_pdf_embeds_truetype_fonts_as_journals_ask(monkeypatch):
-    monkeypatch.setattr(html, "STYLE", STYLE)
+    monkeypatch.setattr(drawing, "STYLE", STYLE)
     swarmscope.fit([1, 1, 2, 3, 5, 8, 13], bootstrap=0, gof=0, out="fit")
     content = Path("fit/figures/ccdf.pdf").read_bytes()
     assert b"/CIDFontType2" in content and b"/Type3" not in content
+
+
+def test_an_audits_figures_embed_their_font_and_hold_any_name_as_text(audit):
+    names = ["Zoë", "研究员", "연구원", "a<b&c", "😀"]
+    Path("edges.csv").write_text("from,to\n" + "".join(f"lead,{name}\n" for name in names), "utf-8")
+    for figure in ("graph", "messages_by_agent"):
+        file = audit("edges.csv", report=True).out / f"figures/{figure}.svg"
+        assert {*names} < {text.strip() for text in ElementTree.parse(file).getroot().itertext()}
+        content = file.with_suffix(".pdf").read_bytes()
+        assert b"/FontFile2" in content and b"/Type3" not in content and b"Helvetica" not in content
 
 
 def test_hostile_text_stays_text(run, visit, capsys):

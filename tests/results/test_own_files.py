@@ -29,11 +29,7 @@ PLACES = [
 @pytest.fixture(autouse=True)
 def quick_figures(monkeypatch):
     """Rendering is most of a report's time, and a figure's content does not matter here."""
-    monkeypatch.setattr(drawing, "add_legend", lambda figure: None)
-    monkeypatch.setattr(
-        "matplotlib.figure.Figure.savefig",
-        lambda _, file, **options: isinstance(file, Path) and file.write_text("drawn"),
-    )
+    monkeypatch.setattr(drawing, "_plotted", lambda figure: (b"drawn", b"drawn"))
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmscope.stats.arrays import Ragged
-from swarmscope.stats.fragments import fragments_of, in_enough_texts
-from swarmscope.stats.shingles import hashed_words, shingles_of, words_of
+from swarmscope.stats.words.fragments import fragments_of, in_enough_texts
+from swarmscope.stats.words.shingles import hashed_words, shingles_of, words_of
 
 PIECES = st.lists(st.lists(st.sampled_from("ab"), max_size=9), min_size=1, max_size=5)
 TEXTS = st.lists(

@@ -1,5 +1,4 @@
-"""A kernel gives the same result as Python and as machine code, and a small log needs neither
-Numba nor the worlds."""
+"""A kernel gives the same result as Python and as machine code, and a small log needs none."""
 
 import copy
 import random
@@ -73,15 +72,15 @@ def test_every_kernel_that_may_be_interpreted_gives_the_same_both_ways(compared,
     assert seen.union(compared) == set(patient_kernels())
 
 
-def test_a_small_log_is_audited_without_numba():
+def test_a_small_log_is_audited_without_the_slow_libraries():
     rng = random.Random(0)
     chat = [
         {"role": "user", "name": rng.choice("abcd"), "content": Run(turn).prose()}
         for turn in range(30)
     ]
     code = (
-        "import sys, swarmscope; swarmscope.audit(sys.argv[1], report=False); "
-        "print(*{'numba', 'swarmscope.worlds'} & sys.modules.keys())"
+        "import sys, swarmscope; swarmscope.audit(sys.argv[1], report=True); "
+        "print(*{'numba', 'matplotlib', 'swarmscope.worlds'} & sys.modules.keys())"
     )
     done = subprocess.run(
         [sys.executable, "-c", code, saved(chat)], capture_output=True, check=True

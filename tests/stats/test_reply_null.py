@@ -68,7 +68,7 @@ def test_draws_are_distributed_like_the_plain_loops(agents, reach, probability):
 def test_the_null_matches_a_reply_rate_below_chance_or_above_it(agents, rate):
     messages, _, traffic = example(agents)
     assert traffic.observed.reply_rate.item() == pytest.approx(plain.reply_rate(messages))
-    probability = matching_probability(traffic.history, np.array([rate]), 200, keys(3))
+    probability = matching_probability(traffic.history, np.array([rate]), keys(3))
     drawn = simulate(traffic.history, probability, 200, keys(4))
     assert drawn.reply_rate.mean() == pytest.approx(rate, rel=0.05, abs=0.003)
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmscope.stats.shingles import hashed_words, shingles_of
+from swarmscope.stats.words.shingles import hashed_words, shingles_of
 from tests.support.logs import finding
 from tests.support.provider import completion
 from tests.support.studies import hidden_code

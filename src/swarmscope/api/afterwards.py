@@ -11,7 +11,7 @@ from swarmscope.afterwards.judge import LogJudge, borrow_replies
 from swarmscope.afterwards.own_metrics import GivenMetrics, load_metrics, measure_with
 from swarmscope.afterwards.rubric import GivenRubric
 from swarmscope.afterwards.store import GivenLabels, Shelf
-from swarmscope.api.resources import Resources
+from swarmscope.api.arguments import Resources
 from swarmscope.document import Row
 from swarmscope.errors import InputError
 from swarmscope.log import Log

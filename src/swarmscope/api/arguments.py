@@ -1,10 +1,13 @@
 """The arguments and checks that several commands share."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from swarmscope.afterwards.profile import profile_with_additions
 from swarmscope.analysis.contracts import Analysis
@@ -17,6 +20,9 @@ from swarmscope.results.ci_gate import Gate
 from swarmscope.results.gate.sides import Side
 from swarmscope.results.publish import publish
 from swarmscope.results.result import LogResult, Result
+
+if TYPE_CHECKING:
+    from swarmscope.study.execution.workers.local import Workers
 
 
 def whole_numbers(least: int, most: int, **arguments: object) -> None:
@@ -75,6 +81,45 @@ class Output:
 
     def publish(self, result: Result, folder: Path, exports: Sequence[str] | None = None) -> None:
         publish(result, folder, self.html, self.include, self.redact, exports)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How much of this machine, or of a cluster, a command may use."""
+
+    concurrency: int = 8
+    jobs: int = 1
+    batch_size: int | None = None
+    progress: bool = True
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        whole_numbers(1, 4096, concurrency=self.concurrency, jobs=self.jobs)
+        whole_numbers(1, 1_000_000, batch_size=self.batch_size)
+        if self.cluster is not None and (not isinstance(self.cluster, str) or not self.cluster):
+            raise InputError("--cluster takes a scheduler's address, such as tcp://head:8786.")
+        if self.cluster and self.jobs > 1:
+            raise InputError("--cluster and --jobs both say where the work is done. Give one.")
+
+    def workers(self) -> "Workers":
+        from swarmscope.study.execution.workers.local import Workers
+
+        if not self.cluster:
+            return Workers(self.jobs)
+        if not find_spec("distributed"):
+            raise InputError("--cluster needs Dask: pip install 'swarmscope[cluster]'.")
+        from swarmscope.study.execution.workers.cluster import Cluster
+
+        return Cluster(self.cluster, self.concurrency)
+
+    @contextmanager
+    def spreading(self) -> Iterator[Spread]:
+        """For work that needs no model. In one process, it loads nothing that plays a study."""
+        if self.jobs == 1 and not self.cluster:
+            yield HERE
+            return
+        with closing(self.workers()) as workers:
+            yield workers.map
 
 
 def publish_report(result: Result, out: str | os.PathLike[str] | None, html: bool = True) -> None:

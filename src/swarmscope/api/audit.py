@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from swarmscope.api.arguments import Output
-from swarmscope.api.resources import Resources
+from swarmscope.api.arguments import Output, Resources
 from swarmscope.api.sources import Place, ReadingFlags, Sources
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 
-from swarmscope.api.arguments import Output
-from swarmscope.api.resources import Resources
+from swarmscope.api.arguments import Output, Resources
 from swarmscope.errors import Paused
 from swarmscope.folder import ResultFolder
 from swarmscope.io.progress import showing

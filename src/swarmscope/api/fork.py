@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from swarmscope.api.arguments import Output, whole_numbers
+from swarmscope.api.arguments import Output, Resources, whole_numbers
 from swarmscope.api.execute import execute
-from swarmscope.api.resources import Resources
 from swarmscope.document import phrases
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder

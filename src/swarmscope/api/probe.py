@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, overload
 
-from swarmscope.api.arguments import Output, agent_patterns, listed
+from swarmscope.api.arguments import Output, Resources, agent_patterns, listed
 from swarmscope.api.programs import Place, run_program
-from swarmscope.api.resources import Resources
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError, suggest
 from swarmscope.log.manifest import PROGRAM, ProbePart

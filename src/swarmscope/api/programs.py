@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from swarmscope.api.arguments import Output
-from swarmscope.api.resources import Resources
+from swarmscope.api.arguments import Output, Resources
 from swarmscope.errors import InputError, Paused
 from swarmscope.folder import ResultFolder
 from swarmscope.log import Log

@@ -8,9 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
-from swarmscope.api.arguments import Output, agent_patterns, listed
+from swarmscope.api.arguments import Output, Resources, agent_patterns, listed
 from swarmscope.api.programs import Place
-from swarmscope.api.resources import Resources
 from swarmscope.engine.inputs import Inputs
 from swarmscope.errors import InputError, Paused
 from swarmscope.folder import ResultFolder

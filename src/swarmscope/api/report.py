@@ -9,9 +9,8 @@ from typing import Any, Literal, overload
 from swarmscope.afterwards.own_metrics import GivenMetrics
 from swarmscope.afterwards.rubric import GivenRubric
 from swarmscope.api.afterwards import Afterwards, JudgeFlags, shelf_of
-from swarmscope.api.arguments import Output
+from swarmscope.api.arguments import Output, Resources
 from swarmscope.api.load import load
-from swarmscope.api.resources import Resources
 from swarmscope.errors import InputError
 from swarmscope.folder import ResultFolder
 from swarmscope.io.secrets import masked

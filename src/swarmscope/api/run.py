@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from swarmscope.api.arguments import Output
+from swarmscope.api.arguments import Output, Resources
 from swarmscope.api.execute import execute
-from swarmscope.api.resources import Resources
 from swarmscope.engine.inputs import Files, Inputs
 from swarmscope.engine.tasks.files import warnings_of_keys
 from swarmscope.errors import InputError

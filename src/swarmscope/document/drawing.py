@@ -2,6 +2,10 @@
 
 import io
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +18,7 @@ from swarmscope.document.latex import in_words, latex_table
 from swarmscope.document.metric import Metric
 from swarmscope.document.phrases import printable
 from swarmscope.document.rows import masked_table
+from swarmscope.document.sketch import Sketch
 from swarmscope.document.spreadsheet import file_stem, write_csv
 
 if TYPE_CHECKING:
@@ -28,6 +33,7 @@ _MOST_ROWS_TYPESET = 200
 Item = TypeVar("Item")
 _EAST_ASIAN = re.compile("CJK|Source Han Sans|WenQuanYi|PingFang|Hiragino Sans|YaHei|Malgun")
 STYLE = Path(__file__).with_name("figures.mplstyle")
+_unstyled: ContextVar[ExitStack | None] = ContextVar("unstyled", default=None)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class Drawing:
     name: str
     title: str
     caption: str
-    figure: "Figure"
+    figure: "Figure | Sketch"
     table: pl.DataFrame
     minor: bool = False
     wide: bool = False
@@ -51,24 +57,38 @@ class Drawing:
     def save(self, folder: Path) -> tuple[str, bytes]:
         """Write the SVG, PDF, CSV and any LaTeX. Gives their common name, and the SVG."""
         stem = file_stem(self.name, folder)
-        add_legend(self.figure)
-        svg = io.BytesIO()
-        self.figure.savefig(
-            svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
-        )
-        (folder / f"{stem}.svg").write_bytes(svg.getvalue())
-        self.figure.set_layout_engine("none")
-        self.figure.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None})
+        figure = self.figure
+        svg, pdf = (figure.svg(), figure.pdf()) if isinstance(figure, Sketch) else _plotted(figure)
+        (folder / f"{stem}.svg").write_bytes(svg)
+        (folder / f"{stem}.pdf").write_bytes(pdf)
         write_csv(masked_table(self.table), folder / f"{stem}.csv")
         if self.has_results:
             # The caption is about the picture, and so is left out.
             latex = latex_table(self.title, "", self.table.columns, in_words(self.table))
             (folder / f"{stem}.tex").write_text(latex, encoding="utf-8")
-        return stem, svg.getvalue()
+        return stem, svg
+
+
+def _plotted(figure: "Figure") -> tuple[bytes, bytes]:
+    add_legend(figure)
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]))
+    figure.set_layout_engine("none")
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return svg.getvalue(), pdf.getvalue()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Figures that are made and saved in here have our style. The first one applies it."""
+    with ExitStack() as stack, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        stack.callback(_unstyled.reset, _unstyled.set(stack))
+        yield
 
 
 @cache
-def fonts() -> dict[str, Any]:
+def _fonts() -> dict[str, Any]:
     """Matplotlib's own font, and after it any installed one that has the East Asian scripts."""
     from matplotlib.font_manager import fontManager
 
@@ -77,8 +97,12 @@ def fonts() -> dict[str, Any]:
 
 
 def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib import style
     from matplotlib.figure import Figure
 
+    if stack := _unstyled.get():
+        _unstyled.set(None)
+        stack.enter_context(style.context(["default", STYLE, _fonts()]))
     return Figure(figsize=(width, height), layout="constrained")
 
 

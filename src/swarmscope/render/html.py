@@ -1,7 +1,6 @@
 """A Document as one HTML file that opens offline, with its figures and tables beside it."""
 
 import re
-import warnings
 from base64 import b64encode
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import jinja2
 import polars as pl
 
 from swarmscope.document import Document, Drawing, Note, Table, phrases
-from swarmscope.document.drawing import STYLE, fonts
+from swarmscope.document.drawing import styled
 from swarmscope.document.finding import by_question, by_urgency, count_answers
 from swarmscope.document.latex import latex_table
 from swarmscope.document.rows import masked_table
@@ -50,13 +49,10 @@ def notebook(document: Document) -> str:
 
 def write_page(document: Document, path: Path, explorer: Explorer | None) -> None:
     """Into a folder that has no figures yet. The explorer gets the room that the rest leaves."""
-    import matplotlib.style
-
     figures, redact = path.with_name("figures"), explorer and explorer.redact
     figures.mkdir()
     parts: dict[str, list[Any]] = {"figures": [], "tables": [], "notes": []}
-    with matplotlib.style.context(["default", STYLE, fonts()]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with styled():
         for block in document.blocks():
             match block:
                 case Drawing():

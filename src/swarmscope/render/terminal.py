@@ -12,14 +12,14 @@ from rich.text import Text
 
 from swarmscope.document import Document, Finding, Table
 from swarmscope.document.finding import by_urgency, count_answers
-from swarmscope.document.phrases import counted, printable
+from swarmscope.document.phrases import cell, counted, printable
 
 _SCREEN_LINES, _LINES_AFTER, _LEAST_ROWS = 24, 4, 3
 _STYLES = {"present": "bold blue", "absent": "bold green", "inconclusive": "bold yellow"}
 
 
 @dataclass
-class _Question:
+class _AskedQuestion:
     """Its one-line answer is shown if it `is_listed`, and the reason too if it `is_explained`."""
 
     text: str
@@ -33,6 +33,10 @@ class _Question:
         return any(one.is_a_problem or one.declared for one in self.findings)
 
     @property
+    def is_open(self) -> bool:
+        return any(one.verdict == "inconclusive" for one in self.findings)
+
+    @property
     def answer(self) -> Text:
         first, *others = self.findings
         answer = count_answers(self.findings) if others else first.badge
@@ -41,9 +45,11 @@ class _Question:
         return Text.assemble((f"{answer}: ", style), printable(self.text))
 
     def reason(self, whole: bool) -> Padding:
-        first = self.findings[0]
+        """Of several cells, the first that has a yes gives it."""
+        first = min(self.findings, key=lambda one: one.verdict != "present")
         said = first.text if whole or first.verdict != "present" else first.in_brief
-        return Padding(printable(said), (0, 0, 0, 2), expand=False)
+        where = f"With {cell(first.factors)}: " if self.findings[1:] and first.factors else ""
+        return Padding(printable(where + said), (0, 0, 0, 2), expand=False)
 
 
 class _Screen:
@@ -67,23 +73,30 @@ def show(document: Document) -> None:
     head.append("".join(f"\n{printable(line)}" for line in document.lead))
     screen.takes(head)
     questions = [
-        _Question(text, findings, is_found)
+        _AskedQuestion(text, findings, is_found)
         for _, groups, is_found in by_urgency(document.findings)
         for text, findings in groups
     ]
     alone = len(questions) == 1
 
-    def fill(some: Sequence[_Question]) -> None:
+    def fill(some: Sequence[_AskedQuestion]) -> None:
         for question in some:
             question.is_listed = screen.takes(question.answer)
-        for question in (one for one in some if one.is_listed and len(one.findings) == 1):
+        for question in (
+            one for one in some if one.is_listed and (one.is_urgent or not one.findings[1:])
+        ):
             question.is_explained = screen.takes(question.reason(alone))
 
     fill([one for one in questions if one.is_urgent or alone])
     fill([one for one in questions if one.is_found and not (one.is_urgent or alone)])
+    rest = [one for one in questions if not (one.is_found or alone)]
+    # A few lines are kept for the questions that may yet have a yes.
+    open_ones = [one for one in rest if one.is_open][:_LEAST_ROWS]
+    for question in open_ones:
+        question.is_listed = screen.takes(question.answer)
     tables = [drawn for table in document.brief() if (drawn := _fitted(table, screen))]
-    if (rest := [one for one in questions if not one.is_found]) and not alone:
-        fill(rest if len(rest) <= screen.left else [])
+    others = [one for one in rest if not one.is_listed]
+    fill(others if len(others) <= screen.left else [])
     console.print(head)
     for question in (one for one in questions if one.is_listed):
         console.print(question.answer)
@@ -95,10 +108,10 @@ def show(document: Document) -> None:
         console.print(drawn)
 
 
-def _tally(questions: list[_Question]) -> str:
+def _tally(questions: list[_AskedQuestion]) -> str:
     """Such as: 9 more questions: 4 no, 5 not measurable."""
 
-    def kind(question: _Question) -> str:
+    def kind(question: _AskedQuestion) -> str:
         if any(one.is_a_problem for one in question.findings):
             return "with a problem"
         answers = {one.answer.lower() for one in question.findings}

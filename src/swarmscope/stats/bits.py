@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmscope.stats.arrays import Ints
-from swarmscope.stats.kernels import compiled
+from swarmscope.stats.kernels import compiled, compiled_or_remembered
 
 
 def bit_rows(rows: int, columns: int) -> Ints:
@@ -20,7 +20,7 @@ def put(bits: Ints, row: int, column: int) -> None:
     bits[row, column >> 6] |= 1 << (column & 63)
 
 
-@compiled
+@compiled_or_remembered
 def ones(word: int) -> int:
     """The number of bits that are set."""
     word -= (word >> 1) & 0x5555555555555555

@@ -7,7 +7,7 @@ so the loops that every audit uses run as plain Python until they have had enoug
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cached_property, update_wrapper
+from functools import cached_property, lru_cache, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -23,11 +23,13 @@ class Kernel:
         self, function: Callable[..., Any], steps: Callable[..., int], patience: int
     ) -> None:
         self._function, self._steps, self._patience = function, steps, patience
+        self.as_a_helper = function
+        """What an interpreted kernel gets when it calls this one."""
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
         if _in_python.get():
-            return self._function(*arguments)
+            return self.as_a_helper(*arguments)
         if self._patience > 0:
             # Once Numba is loaded, what is left to save is a compilation that is probably cached.
             self._patience -= self._steps(*arguments) * (20 if "numba" in sys.modules else 1)
@@ -62,6 +64,13 @@ class Kernel:
 def compiled(function: Function) -> Function:
     """Always run as machine code."""
     return cast(Function, Kernel(function, lambda *_: 0, 0))
+
+
+def compiled_or_remembered(function: Function) -> Function:
+    """For a function of plain numbers, which interpreted kernels ask the same things many times."""
+    kernel = Kernel(function, lambda *_: 0, 0)
+    kernel.as_a_helper = lru_cache(maxsize=2**16)(function)
+    return cast(Function, kernel)
 
 
 def compiled_after(patience: int, steps: Callable[..., int]) -> Callable[[Function], Function]:

@@ -9,7 +9,7 @@ from hashlib import blake2b
 import numpy as np
 
 from swarmscope.stats.arrays import Floats, Ints, Keys
-from swarmscope.stats.kernels import compiled
+from swarmscope.stats.kernels import compiled, compiled_or_remembered
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -48,7 +48,7 @@ def next_uniform(stream: Keys) -> float:
     return float(np.int64(_scramble_one(stream[0]) >> np.uint64(11))) * _UNIT
 
 
-@compiled
+@compiled_or_remembered
 def next_pair(state: np.uint64) -> tuple[np.uint64, float, float]:
     """For the hottest loops: a stream's next state, and two numbers in [0, 1) of 32 bits each."""
     state += _STEP

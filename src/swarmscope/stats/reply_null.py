@@ -12,7 +12,7 @@ from swarmscope.stats.random import next_pair
 UNASKED, ELSEWHERE, REPLY = 0, 1, 2
 """UNASKED: nobody had written to the sender. REPLY: it wrote to one who had. Else ELSEWHERE."""
 
-_FITTING_MESSAGES, _LEAST_HISTORIES, _FITTING_STEPS = 12_000, 50, 10
+_FITTING_MESSAGES, _FITTING_STEPS = 12_000, 10
 
 
 class History(NamedTuple):
@@ -77,15 +77,16 @@ def classify(history: History, target: Ints) -> Drawn:
     return _played(history, 0.0, 1, target.astype(np.int32).reshape(1, -1), unused, False)
 
 
-def matching_probability(history: History, observed: Floats, draws: int, key: Keys) -> Floats:
+def matching_probability(
+    history: History, observed: Floats, key: Keys, most_histories: int | None = None
+) -> Floats:
     """Find by bisection the reply probability that reproduces each run's observed reply rate.
 
     It is lower than that rate, since a uniform draw can also be a reply. It is negative for agents
     who reply less than by chance; clipping it at zero would bias the null. Each step simulates
-    12,000 messages. For a short run it stops at twice the `draws` that the probability is for,
-    since the error of the fit is then already far below that of the draws.
+    12,000 messages of each run, in `most_histories` at most.
     """
-    enough = np.minimum(-(-_FITTING_MESSAGES // history.sizes), max(2 * draws, _LEAST_HISTORIES))
+    enough = np.minimum(-(-_FITTING_MESSAGES // history.sizes), most_histories or _FITTING_MESSAGES)
     histories = np.where(np.isnan(observed), 0, enough)
     low, high = np.full(len(observed), -1.0), np.ones(len(observed))
     scratch = np.empty((1, len(history.sender)), np.int32)
@@ -109,7 +110,7 @@ def _played(
     runs = len(stream)
     asked, replies = np.zeros((2, len(targets), runs), np.int64)
     drawn = Drawn(targets, np.empty(targets.shape, np.int8), asked, replies)
-    task = _Task(np.full(runs, probability, np.float64), np.full(runs, draws), stream, redraw)
+    task = _Simulation(np.full(runs, probability, np.float64), np.full(runs, draws), stream, redraw)
     if history.agents < 64:
         _loop_on_bits(history, task, drawn, _may_write(history), np.zeros((2, 64), np.int64))
     else:
@@ -117,7 +118,7 @@ def _played(
     return drawn
 
 
-class _Task(NamedTuple):
+class _Simulation(NamedTuple):
     """What to simulate for each run. Without `redraw`, the real messages are only classified."""
 
     probability: Floats
@@ -126,7 +127,7 @@ class _Task(NamedTuple):
     redraw: bool
 
 
-def _steps(history: History, task: _Task, *_: object) -> int:
+def _steps(history: History, task: _Simulation, *_: object) -> int:
     return int(history.sizes @ task.draws)
 
 
@@ -142,7 +143,7 @@ def _may_write(history: History) -> Ints:
 
 @compiled_after(150_000, _steps)
 def _loop_on_bits(
-    history: History, task: _Task, drawn: Drawn, may_write: Ints, scratch: Ints
+    history: History, task: _Simulation, drawn: Drawn, may_write: Ints, scratch: Ints
 ) -> None:
     """The simulation for fewer than 64 agents, in which a set of agents fits in one integer."""
     agents, sender, round, turn, repeats, _, _, weight, offer, turns_of = history
@@ -189,7 +190,7 @@ def _loop_on_bits(
 
 
 @compiled_after(50_000, _steps)
-def _loop_on_lists(history: History, task: _Task, drawn: Drawn) -> None:
+def _loop_on_lists(history: History, task: _Simulation, drawn: Drawn) -> None:
     """The simulation for any number of agents. Its cost does not grow with the number of pairs."""
     agents, sender, round, turn, repeats, start, allowed, weight, offer, turns_of = history
     # Inboxes are linked lists of messages, one for odd rounds and one for even, dated by a clock.

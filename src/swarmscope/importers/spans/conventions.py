@@ -103,7 +103,7 @@ class Span(msgspec.Struct, gc=False):
     """What it was read from, if the rest of it is in another record."""
 
 
-class _Part(NamedTuple):
+class _SpanPart(NamedTuple):
     """The part that a span plays. Its fields are those of `Span`."""
 
     name: str
@@ -176,7 +176,7 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
     )
 
 
-def _part_of(raw: RawSpan, names: Names) -> _Part:
+def _part_of(raw: RawSpan, names: Names) -> _SpanPart:
     given, marks = raw.attributes, names.starting(_MARKS)
     values = [given[mark] for mark in marks]
     if given["metadata"] or raw.name.endswith("._execute_core") or {*map(type, values)} - {str}:
@@ -185,13 +185,13 @@ def _part_of(raw: RawSpan, names: Names) -> _Part:
 
 
 @lru_cache(maxsize=4096)
-def _marked_part(name: str, form: Form, parent: str, names: Names, *values: str) -> _Part:
+def _marked_part(name: str, form: Form, parent: str, names: Names, *values: str) -> _SpanPart:
     """Of a span that has only these marks. A log has few kinds of span, and many of each."""
     marks = dict(zip(names.starting(_MARKS), values, strict=True))
     return _part(RawSpan("", "", parent, name, 0, 0, marks | {"metadata": {}}, form=form), names)
 
 
-def _part(raw: RawSpan, names: Names) -> _Part:
+def _part(raw: RawSpan, names: Names) -> _SpanPart:
     given, metadata = raw.attributes, raw.attributes["metadata"]
     node, step = metadata.get("langgraph_node"), None
     agent, titled = _agent(raw, names)
@@ -204,7 +204,7 @@ def _part(raw: RawSpan, names: Names) -> _Part:
         agent = None
     is_inside = node and raw.parent and not agent and metadata.get("lc_agent_name") not in titles
     hands_off = names.holding(_HANDING_OFF) or raw.name.startswith("handoff to ")
-    return _Part(
+    return _SpanPart(
         sys.intern(str(titles[1] or raw.name)),
         kind,
         _name(agent),

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from swarmscope.gateway.dialects import Said
 from swarmscope.io.json import embedded
-from swarmscope.stats.shingles import WIDTH
+from swarmscope.stats.words.shingles import WIDTH
 from swarmscope.topics.flow.boilerplate import ACKNOWLEDGING
 
 Words = tuple[str, ...]

@@ -10,9 +10,9 @@ import polars as pl
 from swarmscope.analysis.contracts import Analysis, shared
 from swarmscope.analysis.run_arrays import integers
 from swarmscope.stats.arrays import Bools, Ints, Ragged
-from swarmscope.stats.fragments import in_enough_texts, is_among, within
-from swarmscope.stats.shingles import WIDTH, hashed_words, shingles_of, words_of
-from swarmscope.topics.flow.talk import Talk, talks
+from swarmscope.stats.words.fragments import in_enough_texts, is_among, within
+from swarmscope.stats.words.shingles import WIDTH, hashed_words, shingles_of, words_of
+from swarmscope.topics.flow.talk import SpokenText, talks
 
 _LEAST_TEXTS, _NEARLY_ALL, _WORDY = 5, 0.8, 8
 _RUNS_COMPARED, _LEAST_RUNS = 100, 3
@@ -47,7 +47,7 @@ def _tasks(analysis: Analysis) -> pl.DataFrame:
     return pl.concat([_SHINGLES.to_frame(), *(_by_run(t, t.is_a_task) for t in talks(analysis))])
 
 
-def _by_run(talk: Talk, chosen: Bools) -> pl.DataFrame:
+def _by_run(talk: SpokenText, chosen: Bools) -> pl.DataFrame:
     """Each run's distinct shingles in the chosen passages."""
     shingles = talk.shingles(np.flatnonzero(chosen))
     return pl.DataFrame([talk.run[chosen][shingles.owner], shingles.values], _SHINGLES).unique()

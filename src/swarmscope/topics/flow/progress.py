@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from swarmscope.stats.shingles import WIDTH
+from swarmscope.stats.words.shingles import WIDTH
 from swarmscope.topics.flow.boilerplate import in_nearly_all
 from swarmscope.topics.flow.routes import LEAST_LAPS
 from swarmscope.topics.flow.transcripts import Passage, Transcript

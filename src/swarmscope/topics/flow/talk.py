@@ -12,8 +12,8 @@ from swarmscope.log import Log
 from swarmscope.log.pieces import BETWEEN_MESSAGES
 from swarmscope.log.schema import TRAFFIC
 from swarmscope.stats.arrays import Bools, Ints, Ragged
-from swarmscope.stats.fragments import Fragments, fragments_of
-from swarmscope.stats.shingles import hashed_words, shingles_of
+from swarmscope.stats.words.fragments import Fragments, fragments_of
+from swarmscope.stats.words.shingles import hashed_words, shingles_of
 
 TURNS_READ = 50_000
 """How much of a study is read. An audit is read whole."""
@@ -21,7 +21,7 @@ SPOKEN = pl.col("kind").is_in([*TRAFFIC, "turn"]) & pl.col("text").is_not_null()
 _WORDS_AT_ONCE = 1_000_000
 
 
-class Talk:
+class SpokenText:
     """The passages of some whole runs that have any word, in order. Each is joined from `pieces`,
     which are places among the `texts`. A text is hashed once, however often it is shown."""
 
@@ -61,11 +61,11 @@ class Talk:
 
 
 @shared
-def talks(analysis: Analysis) -> list[Talk]:
+def talks(analysis: Analysis) -> list[SpokenText]:
     parts = counted(
         analysis.sample(TURNS_READ), "Reading text", len(analysis.log.runs), "runs", len
     )
-    return [Talk(part.log) for part in parts]
+    return [SpokenText(part.log) for part in parts]
 
 
 def _said(log: Log) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from swarmscope.io.progress import counted
 from swarmscope.log.schema import Role
 from swarmscope.stats.arrays import Ints, Ragged
 from swarmscope.topics.flow.boilerplate import common_shingles, in_nearly_all
-from swarmscope.topics.flow.talk import SPOKEN, Talk, talks
+from swarmscope.topics.flow.talk import SPOKEN, SpokenText, talks
 
 
 class Passage(NamedTuple):
@@ -25,7 +25,7 @@ class Passage(NamedTuple):
 
     A message is a reply with a `target`, or one that is a `broadcast`. `place` is its row among
     the run's passages, unless it is a message. Its shingles are given as `fragments`: see
-    stats/fragments.py.
+    stats/words/fragments.py.
     """
 
     role: Role
@@ -89,7 +89,7 @@ def transcripts(analysis: Analysis) -> list[Transcript]:
     return list(counted(found, "Matching text", sum(len(talk.cells) for talk in parts), "runs"))
 
 
-def _read(talk: Talk, common: Ints) -> Iterator[Transcript]:
+def _read(talk: SpokenText, common: Ints) -> Iterator[Transcript]:
     texts, is_a_task = np.array(talk.texts.to_list(), object), talk.is_a_task
     for rows in talk.batches():
         found = talk.fragments(rows, common)

@@ -9,7 +9,7 @@ import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Incidents, Judgement, Scope, Topic
 from swarmscope.document import Exhibit, Verdict, phrases
-from swarmscope.stats.shingles import words_of
+from swarmscope.stats.words.shingles import words_of
 from swarmscope.topics.flow.costs import Waste, cost_of_agents
 from swarmscope.topics.flow.evidence import quoting
 from swarmscope.topics.flow.reads import BY_WORDS, TracedReply, traced_replies

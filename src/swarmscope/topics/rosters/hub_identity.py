@@ -45,7 +45,7 @@ def _same_hub(scope: Scope) -> Iterator[Judgement]:
         p = float(bdtrc(same - 1, runs, chance))
         _, low, high = share_interval(same, runs)
         text = (
-            f"{players[0]} and {players[1]} crowned the same agent as the hub in {same} of "
+            f"{players[0]} and {players[1]} had the same hub in {same} of "
             f"{phrases.counted(runs, 'matched run')}"
         )
         if _favours_some(world):

@@ -5,7 +5,7 @@ import numpy as np
 from swarmscope.analysis.contracts import Topic
 from swarmscope.analysis.curves import Curve, curve_figures
 from swarmscope.analysis.needs import CHOSEN_TRAFFIC
-from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values
+from swarmscope.analysis.run_arrays import ByRun, RunArrays, Values, integers
 from swarmscope.analysis.run_metrics import Measure
 from swarmscope.document import Metric
 from swarmscope.stats import concentration as amounts
@@ -15,17 +15,19 @@ from swarmscope.stats.intervals import Extent
 
 
 def _effort(part: RunArrays) -> Values:
-    efforts = ByRun(part, part.effort, "agent", "weight")
+    efforts, sizes = ByRun(part, part.effort, "agent", "weight"), part.agents.copy()
+    # A user's world may log the events of more agents than it has.
+    np.maximum.at(sizes, part.rows(part.effort), integers(part.effort, "agent") + 1)
 
     def measure(rows: Ints) -> Values:
-        (run, agent, weight), agents = efforts.of(rows), int(part.agents[rows[0]])
+        (run, agent, weight), agents = efforts.of(rows), int(sizes[rows[0]])
         effort = np.bincount(run * agents + agent, weight, len(rows) * agents).reshape(-1, agents)
         return {
             "top10_share": amounts.top_percent_share(effort, 10),
             "top10_share_active": amounts.top_percent_share(effort, 10, active_only=True),
         }
 
-    return part.together(part.batches(part.agents, part.agents), measure)
+    return part.together(part.batches(sizes, sizes), measure)
 
 
 def _attention(part: RunArrays) -> Values:

@@ -1,7 +1,7 @@
 """Runs' messages, in the form that the null models redraw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import Drawn, History
 
-_NUMBERS_AT_ONCE = 4_000_000
+_NUMBERS_AT_ONCE, _MANY_RUNS, _LEAST_HISTORIES = 4_000_000, 200, 100
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Traffic:
     period: Ints
     key: Keys
     redrawable: bool = True
+    most_histories: int | None = None
+    """For each step of fitting the reply probability."""
 
     @cached_property
     def observed(self) -> Drawn:
@@ -43,7 +45,9 @@ class Traffic:
         probability: float | Floats = 0.0
         if replies:
             rate, fit = self.observed.reply_rate[0], keys("fit", under=stream)
-            probability = reply_null.matching_probability(self.history, rate, draws, fit)
+            probability = reply_null.matching_probability(
+                self.history, rate, fit, self.most_histories
+            )
         size = max(len(self.target), len(self.period) * self.history.agents)
         step = max(1, _NUMBERS_AT_ONCE // size)
         counts = [min(step, draws - first) for first in range(0, draws, step)]
@@ -86,7 +90,11 @@ class TrafficByRun:
         messages, edges, offers = (
             by.of(rows) for by in (self._messages, self._edges, self._offers)
         )
-        return traffic_of(agents, messages, edges, self._key[rows], fixed, offers)
+        traffic = traffic_of(agents, messages, edges, self._key[rows], fixed, offers)
+        # Over hundreds of runs the errors of the fits cancel, and each is below that of its draws.
+        if self._part.log.manifest.is_audit and len(self._part) >= _MANY_RUNS:
+            return replace(traffic, most_histories=max(_LEAST_HISTORIES, 3 * self._part.draws))
+        return traffic
 
 
 def traffic_of(

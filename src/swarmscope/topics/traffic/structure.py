@@ -74,7 +74,8 @@ def _statistics(
             }
         means = {name: known_mean(values.reshape(shape)) for name, values in by_epoch.items()}
         pieces.append(means | {"reply_rate": drawn.reply_rate})
-    return {name: np.concatenate([piece[name] for piece in pieces]).T for name in pieces[0]}
+    # With each run's row in one stretch of memory, its sum does not depend on the other runs.
+    return {name: np.vstack([piece[name] for piece in pieces]).T.copy() for name in pieces[0]}
 
 
 def _note(analysis: Analysis) -> Iterator[Note]:

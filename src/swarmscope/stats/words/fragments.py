@@ -12,7 +12,7 @@ import polars as pl
 
 from swarmscope.stats.arrays import Bools, Ints, Ragged, offsets
 from swarmscope.stats.random import keys
-from swarmscope.stats.shingles import WIDTH, shingles_of
+from swarmscope.stats.words.shingles import WIDTH, shingles_of
 
 
 class Fragments(NamedTuple):
