@@ -61,9 +61,9 @@ def theirs(program, agents, rounds):
 
 
 def benchmarks():
-    ours(4, 2)
     for agents in (20, 512):
         size = agents, CALLS // agents
+        ours(*size)  # Loads the compiled code.
         for peer, program, target in PEERS:
             pairs = [
                 (cpu_seconds(lambda size=size: ours(*size)), theirs(program, *size))

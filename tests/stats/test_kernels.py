@@ -1,6 +1,5 @@
 """A kernel gives the same result as Python and as machine code, and a small log needs none."""
 
-import copy
 import random
 import subprocess
 import sys
@@ -31,6 +30,12 @@ def patient_kernels():
                 yield from [value] * (value.__module__ == module.__name__)
 
 
+def twin(value):
+    if isinstance(value, tuple):
+        return type(value)(*map(twin, value))
+    return value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
+
+
 @pytest.fixture
 def compared(monkeypatch):
     """Each kernel's first calls are made both ways. Gives the kernels that were."""
@@ -41,7 +46,7 @@ def compared(monkeypatch):
             return usual(kernel, *arguments)
         calls.append(kernel)
         # A kernel's results may be in its arguments, some of which start as uninitialised memory.
-        others = copy.deepcopy(arguments)
+        others = tuple(map(twin, arguments))
         result = kernel.machine_code(*arguments)
         np.testing.assert_equal((kernel.interpreted(*others), others), (result, arguments))
         return result

@@ -41,7 +41,7 @@ class Kernel:
         try:
             # As in machine code, a hash may overflow, and 0 / 0 is NaN.
             with np.errstate(all="ignore"):
-                return self._function(*arguments)
+                return self._function(*map(_quick_to_read, arguments))
         finally:
             _in_python.reset(outside)
 
@@ -59,6 +59,14 @@ class Kernel:
     def _numba_type_(self) -> Any:
         """How Numba sees this kernel when another one calls it."""
         return self.machine_code._numba_type_
+
+
+def _quick_to_read(value: Any) -> Any:
+    """Python is several times quicker with a list, which can stand in for a read-only array."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_quick_to_read, value))
+    is_fixed = isinstance(value, np.ndarray) and value.ndim == 1 and not value.flags.writeable
+    return value.tolist() if is_fixed else value
 
 
 def compiled(function: Function) -> Function:

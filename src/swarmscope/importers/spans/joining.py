@@ -19,22 +19,29 @@ def joined(
 
     Traces that share a session, or link to one another, are one run. `spans` is sorted by start.
     """
-    import networkx as nx
-
-    groups = nx.utils.UnionFind()
     linked = (span for span in (*spans, *notes) if span.session or span.links)
-    for trace, session, *links in {(s.trace, s.session, *s.links) for s in linked}:
-        groups.union(trace, *links, *([f"session {session}"] if session else []))
+    ties = {(s.trace, *s.links, *([f"session {s.session}"] if s.session else [])) for s in linked}
     traces = {span.trace for span in spans}
     has_tools = any(span.kind == "tool" for span in spans)
-    hosts = _Hosts(spans, {trace: groups[trace] for trace in traces}).found if has_tools else {}
+    hosts = _Hosts(spans, _groups(traces, ties)).found if has_tools else {}
     hosts = _strays(spans, faults) | hosts | _twins(spans)
-    for (trace, _), (host, _) in hosts.items():
-        groups.union(trace, host)
-    runs, run_of = defaultdict(list), {trace: groups[trace] for trace in traces}
+    ties |= {(trace, host) for (trace, _), (host, _) in hosts.items()}
+    runs, run_of = defaultdict(list), _groups(traces, ties)
     for span in spans:
         runs[run_of[span.trace]].append(span)
     return list(runs.values()), hosts
+
+
+def _groups(traces: set[str], ties: set[tuple[str, ...]]) -> dict[str, str]:
+    """For each trace, a name for all that is tied to it, directly or through others."""
+    if len(traces) == 1 or not ties:
+        return {trace: trace for trace in traces}
+    import networkx as nx
+
+    groups = nx.utils.UnionFind()
+    for tie in ties:
+        groups.union(*tie)
+    return {trace: groups[trace] for trace in traces}
 
 
 class _Hosts:

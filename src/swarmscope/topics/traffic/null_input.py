@@ -134,6 +134,8 @@ def traffic_of(
     sender, turn, repeats, start, allowed, offer = (index.astype(np.uint32) for index in indices)
     turns_of = offsets(run[opens], len(key)).astype(np.uint32)
     history = History(agents, sender, round, turn, repeats, start, allowed, weight, offer, turns_of)
+    for column in history[1:]:
+        column.flags.writeable = False
     epoch -= epoch[turn[turns_of[:-1]]][run]
     period = offsets(run * (int(epoch.max()) + 1) + epoch, 0)
     return Traffic(history, target, period, key, redrawable)
