@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -60,7 +61,24 @@ def theirs(program, agents, rounds):
     return float(done.stdout.split()[-1])
 
 
+@contextmanager
+def on_one_core():
+    """Both sides use threads. Waking one on another core costs a virtual machine more than the
+    rest of a call, and would be all that is measured."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def benchmarks():
+    with on_one_core():
+        return list(rows())
+
+
+def rows():
     for agents in (20, 512):
         size = agents, CALLS // agents
         ours(*size)  # Loads the compiled code.

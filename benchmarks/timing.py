@@ -4,6 +4,9 @@ import statistics
 import time
 from dataclasses import dataclass
 
+# Rows in this process leave out start-up. With Numba loaded, a warm-up gets past interpreting.
+import numba  # noqa: F401
+
 
 @dataclass(frozen=True)
 class Ratio:

@@ -197,7 +197,7 @@ class LogJudge:
         while (call := next(calls, None)) or waiting:
             if call:
                 item, key, prompt = call
-                waiting.append((item, caller.ask(self._endpoint, {key: prompt})[0]))
+                waiting.append((item, caller.ask(key, self._endpoint, prompt)))
                 if len(waiting) < _QUEUED_FOR_A_THREAD * concurrency:
                     continue
             item, future = waiting.popleft()

@@ -9,6 +9,7 @@ import numpy as np
 
 from swarmscope.engine.contracts import Game, Turns, World
 from swarmscope.engine.services import collect
+from swarmscope.log import NOTHING
 from swarmscope.log.pieces import pieces_of
 from swarmscope.models.asker import Asker
 from swarmscope.models.endpoint import Endpoint
@@ -51,8 +52,8 @@ class ModelPolicy:
             prompt = self.world.prompt(game.view(turns, views, turn))
             prompts[key] = prompt and prompt.after(self.persona)
         asked = {key: one for key, one in prompts.items() if one}
-        pending = self.asker.ask(self.endpoint, asked)
         _record(game, asked)
+        pending = self.asker.ask_all(self.endpoint, asked)
 
         def actions() -> Iterator[Any]:
             # A generator waits only when it is read, so all models are asked before any wait.
@@ -64,8 +65,12 @@ class ModelPolicy:
 
 def _record(game: Game[Any], prompts: Mapping[CallKey, Prompt]) -> None:
     """Log what each agent was shown, from which the analysis works out who read whom."""
+    if not prompts:
+        return
     last = dict(zip(game.batch.run, game.log.next_events(game.batch.run) - 1, strict=True))
-    for key, prompt in prompts.items():
-        pieces = np.array([[*map(game.log.text, pieces_of([prompt.system, prompt.user]))]])
-        shown = {"agent": key.agent, "role": "prompt", "pieces": pieces}
-        game.log.add("passages", [key.run], event=last[key.run], **shown)
+    lines = [pieces_of([prompt.system, prompt.user]) for prompt in prompts.values()]
+    pieces = np.full((len(lines), max(map(len, lines))), NOTHING)
+    for row, own in zip(pieces, lines, strict=True):
+        row[: len(own)] = [*map(game.log.text, own)]
+    run, agent, event = np.array([(key.run, key.agent, last[key.run]) for key in prompts]).T
+    game.log.add("passages", run, event=event, agent=agent, role="prompt", pieces=pieces)

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from swarmscope.errors import IllegalAction
 from swarmscope.log import NOTHING, Recorder
-from swarmscope.models.asker import Answer, Asker
+from swarmscope.models.asker import Asker, Awaited
 from swarmscope.models.endpoint import Endpoint
 from swarmscope.models.messages import CallKey, Prompt, Reply
 
@@ -33,7 +32,7 @@ class Services:
         if not questions:
             return []
         assert self.asker and self.endpoint
-        return collect(log, self.endpoint, self.asker.ask(self.endpoint, questions))
+        return collect(log, self.endpoint, self.asker.ask_all(self.endpoint, questions))
 
     def tool(self, key: CallKey, name: str, function: Callable[[str], object], text: str) -> str:
         """Run a tool. An exception is shown to the agent, whose input may have caused it."""
@@ -52,9 +51,9 @@ class Services:
         return self.asker.once(key, request, work) if self.asker else work()
 
 
-def collect(log: Recorder, endpoint: Endpoint, pending: list[Future[Answer]]) -> list[Any]:
+def collect(log: Recorder, endpoint: Endpoint, pending: Awaited) -> list[Any]:
     """Wait for the answers, and log their calls. Gives actions, or IllegalActions."""
-    if not (answers := [future.result() for future in pending]):
+    if not (answers := pending()):
         return []
     keys, replies = zip(*(call for answer in answers for call in answer.calls), strict=True)
     log.add(

@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,12 +23,17 @@ class Answer(NamedTuple):
     fault: str = ""
 
 
+Awaited = Callable[[], list[Answer]]
+"""Waits for some answers, and gives them in the order in which they were asked."""
+
+
 class Asker(ABC):
     """Asks models for actions, on up to `concurrency` threads. Subclasses supply the replies."""
 
     def __init__(self, concurrency: int) -> None:
         self.counts = Counter(live=0, replayed=0, invalid=0)
         self.warnings: set[str] = set()
+        self._concurrency = concurrency
         self._pool = ThreadPoolExecutor(concurrency, "swarmscope-call")
         self._unfinished: set[Future[Any]] = set()
         self._lock = threading.Lock()
@@ -57,8 +62,30 @@ class Asker(ABC):
         future.add_done_callback(self._unfinished.discard)
         return future
 
-    def ask(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> list[Future[Answer]]:
-        return [self.submit(self._answer, key, endpoint, one) for key, one in prompts.items()]
+    def ask(self, key: CallKey, endpoint: Endpoint, prompt: Prompt) -> Future[Answer]:
+        return self.submit(self._answer, key, endpoint, prompt)
+
+    def ask_all(self, endpoint: Endpoint, prompts: Mapping[CallKey, Prompt]) -> Awaited:
+        """Threads work through the prompts, which costs less than a future for each.
+        Every prompt has its turn, so that a reply in the journal is served even after a pause."""
+        waiting, answers = iter([*prompts.items()]), dict[CallKey, Answer]()
+        errors: dict[CallKey, BaseException] = {}
+
+        def work() -> None:
+            for key, prompt in waiting:
+                try:
+                    answers[key] = self._answer(key, endpoint, prompt)
+                except BaseException as error:
+                    errors[key] = error
+
+        def awaited() -> list[Answer]:
+            wait(threads)
+            if errors:
+                raise next(errors[key] for key in prompts if key in errors)
+            return [answers[key] for key in prompts]
+
+        threads = [self.submit(work) for _ in range(min(len(prompts), self._concurrency))]
+        return awaited
 
     def once(self, key: CallKey, request: bytes, work: Callable[[], str]) -> str:
         """Run a tool and journal its result like a reply, so that a resume does not rerun it."""

@@ -39,9 +39,9 @@ class Health:
         """Raise NeedsChange if more than half of the model's latest calls were of no use."""
         with self._lock:
             latest = list(self._latest[endpoint.model])
-        failed = Counter(outcome for outcome in latest if outcome != "usable")
-        if len(latest) < FEWEST_CALLS or 2 * failed.total() <= len(latest):
+        if len(latest) < FEWEST_CALLS or 2 * latest.count("usable") >= len(latest):
             return
+        failed = Counter(outcome for outcome in latest if outcome != "usable")
         causes = ", ".join(f"{calls} {outcome}" for outcome, calls in failed.most_common())
         advice, changes = _remedy(failed.most_common(1)[0][0], endpoint.options)
         raise NeedsChange(

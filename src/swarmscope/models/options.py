@@ -32,6 +32,8 @@ class ModelOptions(BaseModel):
     @property
     def most_output_tokens(self) -> int:
         """What one call may write, where `extra_body` can ask for more than `max_tokens`."""
+        if not self.extra_body:
+            return self.max_tokens
         asked = {key: n for key, n in self.extra_body.items() if isinstance(n, int)}
         longest = max(self.max_tokens, *(asked.get(field, 0) for field in _LENGTH_FIELDS))
         return longest * max(asked.get("n", 1), 1)

@@ -26,11 +26,14 @@ def cost_of_agents(scope: Scope, agents: Collection[str]) -> Waste:
     return _total(_calls(scope.analysis).filter(pl.col("name").is_in(agents), cell=scope.cell))
 
 
-def cost_of_events(scope: Scope, events: Iterable[tuple[int, int, str]]) -> Waste:
-    """The calls that these agents made for these events, each as (run, event, agent)."""
-    schema = {"run": pl.Int64, "event": pl.Int32, "name": pl.String}
-    wanted = pl.DataFrame(list(events), schema, orient="row")
-    return _total(_calls(scope.analysis).join(wanted, on=list(schema), how="semi"))
+def cost_of_events(scope: Scope, stretches: Iterable[tuple[int, list[int], list[str]]]) -> Waste:
+    """The calls made in some stretches, each given as a run, its events, and the agents in it."""
+    schema = pl.Schema({"run": pl.Int64(), "event": pl.List(pl.Int32), "name": pl.List(pl.String)})
+    wanted = pl.DataFrame(list(stretches), schema, orient="row").with_row_index("stretch")
+    calls, key = _calls(scope.analysis), ["run", "event", "name"]
+    made = wanted.drop("name").explode("event").join(calls.select(key), on=key[:2])
+    own = made.join(wanted.select("stretch", "name").explode("name"), ["stretch", "name"], "semi")
+    return _total(calls.join(own, on=key, how="semi"))
 
 
 def cost_of_writing(scope: Scope, tokens: dict[str, int]) -> Waste:

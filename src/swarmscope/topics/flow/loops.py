@@ -1,8 +1,9 @@
 """Laps without progress, whether they show in the text or only in the route."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from swarmscope.analysis.contracts import (
@@ -32,7 +33,7 @@ class _Loop(NamedTuple):
     laps: int
     events: list[int]
     in_text: bool
-    cited: list[Cited]
+    cited: Callable[[], list[Cited]]
 
 
 @dataclass
@@ -91,8 +92,13 @@ def _present(scope: Scope, loops: list[_Loop], incidents: Incidents) -> Judgemen
     worst, counts = loops[0], Counter(agent for loop in loops for agent in loop.agents)
     leading = [agent for agent, _ in Counter(loop.agents[0] for loop in loops).most_common()]
     # A turn's calls are charged to the handoff just before it.
-    events = [(one, at - k) for one in loops for at in one.events for k in {0, one.in_text}]
-    cost = cost_of_events(scope, {(one.run, at, who) for one, at in events for who in one.agents})
+    cost = cost_of_events(
+        scope,
+        (
+            (one.run, [*one.events, *(at - one.in_text for at in one.events)], one.agents)
+            for one in loops
+        ),
+    )
     text = f"Work went round {_circle(worst.agents)} {worst.laps:,} times"
     if worst.in_text:
         text += f", and {phrases.name(worst.agents[0])} said almost nothing new."
@@ -110,7 +116,7 @@ def _present(scope: Scope, loops: list[_Loop], incidents: Incidents) -> Judgemen
         "present",
         text,
         numbers | cost._asdict(),
-        lambda: (Exhibit(loop.cited) for loop in loops),
+        lambda: (Exhibit(loop.cited()) for loop in loops),
         incidents=incidents,
         advice=advice,
     )
@@ -157,18 +163,22 @@ def _stalled(run: int, steps: list[Step], choices: Counter[str]) -> Iterator[_Lo
         order = list(dict.fromkeys(step.agent for step in laps[0]))
         first = order.index(max(order, key=repeated.__getitem__))
         events = sorted({step.event or 0 for lap in laps for step in lap})
-        cited = [
-            quoting(f"Repeated lap {number}", run, [part for step in lap for part in step.parts])
-            for number, lap in enumerate(laps, 1)
-        ]
+        cited = partial(_quoted_laps, run, laps)
         yield _Loop(run, order[first:] + order[:first], len(laps) + 1, events, True, cited)
+
+
+def _quoted_laps(run: int, laps: list[list[Step]]) -> list[Cited]:
+    return [
+        quoting(f"Repeated lap {number}", run, [part for step in lap for part in step.parts])
+        for number, lap in enumerate(laps, 1)
+    ]
 
 
 def _of_a_route(route: Route) -> _Loop:
     size = len(route.lap)
     laps = (route.events[first : first + size] for first in range(0, len(route.events), size))
     cited = [Cited(f"Lap {number}", route.run, lap) for number, lap in enumerate(laps, 1)]
-    return _Loop(route.run, route.agents, route.laps, route.events, False, cited)
+    return _Loop(route.run, route.agents, route.laps, route.events, False, lambda: cited)
 
 
 def _text_of(route: Route, steps: list[Step]) -> list[Step]:

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
+from operator import attrgetter
 from statistics import median
 
 from swarmscope.stats.words.shingles import WIDTH
@@ -144,7 +146,9 @@ def _thin_lap(step: Step, choices: Counter[str]) -> list[Step]:
         worked = other.fresh > _LONGEST_REQUEST or other.parts[-1].role == "result"
         return supervises and step.words > WIDTH and not worked
 
-    return lap[::-1] if is_thin([one for one in lap if not only_asks_again(one)]) else []
+    if any(map(attrgetter("fresh"), lap)) and not is_thin([*filterfalse(only_asks_again, lap)]):
+        return []
+    return lap[::-1]
 
 
 def _bunched(stale: Sequence[tuple[int, list[Step]]]) -> list[list[Step]]:
