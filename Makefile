@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_PROGRAMS := tests/frameworks/unmodified
 
-.PHONY: demo test lint docs test-docs test-model test-frameworks test-install test-faults test-programs test-pages test-simulations calibrate bench
+.PHONY: demo test lint docs test-docs test-model test-frameworks test-install test-faults test-programs test-pages test-large test-simulations calibrate bench
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
@@ -23,7 +23,7 @@ docs: .venv-docs/installed
 
 # The site, and the commands of the tutorials, the README and the gating recipe, as they are written.
 test-docs: .venv/installed-dev docs
-	$(BIN)/pytest -m tutorials -n auto --maxprocesses 4
+	$(BIN)/pytest -m tutorials -n auto --maxprocesses 4 --dist worksteal
 
 # A small real model plays through llama-server on loopback. Needs micromamba or llama-server.
 test-model: .venv/installed-dev
@@ -49,6 +49,10 @@ test-programs: .venv/installed-dev
 # The explorer, every finding's evidence and the bundled studies' reports, in a browser.
 test-pages: .venv/installed-dev
 	$(BIN)/pytest -m pages -n auto --maxprocesses 4 --dist worksteal
+
+# Very large logs and graphs, and real Dask clusters on loopback.
+test-large: .venv/installed-dev
+	$(BIN)/pytest -m large -n auto --maxprocesses 4 --dist worksteal
 
 # Tests that repeat an analysis hundreds of times.
 test-simulations: .venv/installed-dev

@@ -31,12 +31,14 @@ def blocks(language):
     return [pytest.param(code, id=name) for code, name in ids.items()]
 
 
+@pytest.mark.tutorials
 @pytest.mark.parametrize("code", blocks("python"))
 def test_a_python_example_runs_and_writes_a_report(code):
     exec(code, {"__name__": "example"})
     assert list(Path().rglob("report.html"))
 
 
+@pytest.mark.tutorials
 @pytest.mark.parametrize("text", blocks("toml"))
 def test_a_study_file_example_runs(run, text):
     Path("example.toml").write_text(text, encoding="utf-8")

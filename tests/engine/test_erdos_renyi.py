@@ -104,6 +104,7 @@ def test_a_large_graph_is_simple_connected_and_of_the_size_asked(edges):
     assert (pairs == again).all()
 
 
+@pytest.mark.large
 def test_a_released_folder_with_a_large_graph_replays_by_the_method_that_drew_it(run, monkeypatch):
     settings = {"agents": 2001, "topology": "erdos_renyi", "density": 0.006, "rounds": 1}
     study = {"world": "claims", "runs": 1, "settings": settings}

@@ -15,6 +15,7 @@ from tests.support.traces import line, sizes, write_run
 CHAIN = [line("propose", "c0"), *(line("revise", f"c{n + 1}", [f"c{n}"]) for n in range(3))]
 
 
+@pytest.mark.large
 def test_the_released_traces_give_the_reference_counts_and_say_what_they_cannot_show(shared):
     def counts(group):
         totals = {
@@ -133,6 +134,7 @@ def wide():
         )
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(("events", "largest"), [(deep, 999_999), (wide, 50_000)])
 def test_a_million_deep_chain_and_wide_merges_fit_in_two_gigabytes(events, largest):
     write_run("run", events())

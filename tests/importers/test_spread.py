@@ -48,6 +48,7 @@ def outcome(logs, **where):
     return result.to_dict(), tables, Path("out/runs.csv").read_text("utf-8")
 
 
+@pytest.mark.large
 def test_processes_and_a_cluster_give_the_result_of_one_process(small_shares, monkeypatch):
     alone = outcome(logs := every_kind(monkeypatch))
     assert len(swarmscope.Log.open("out").manifest.parts) > 3

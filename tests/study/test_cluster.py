@@ -13,6 +13,8 @@ from tests.support.commands import command
 from tests.support.provider import closed_url, completion, failure, obliging
 from tests.support.studies import assert_same_logs, claims, hidden_code, relay
 
+pytestmark = pytest.mark.large
+
 CODE = hidden_code(3, {"memory": [True, False]}, agents=5, epochs=1, rounds_per_epoch=4)
 CALLS = 6 * 5 * 4
 

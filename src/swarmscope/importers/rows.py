@@ -99,7 +99,7 @@ def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
 
 
 def _column(values: Sequence[Any], kind: pl.DataType) -> pl.Series:
-    if values.count(None) == len(values):
+    if values.count(() if isinstance(kind, pl.List) else None) == len(values):
         return pl.Series(dtype=kind).extend_constant(None, len(values))
     if isinstance(kind, pl.List):
         # Polars is many times slower at making a list of each row's own.

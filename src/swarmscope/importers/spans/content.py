@@ -73,9 +73,10 @@ def has_words(raw: RawSpan, names: Names) -> bool:
     return bool(raw.events or names.holding(_OF_WORK))
 
 
-def of_model(raw: RawSpan) -> tuple[Words, list[ToolRequest]]:
+def of_model(raw: RawSpan, names: Names) -> tuple[Words, list[ToolRequest]]:
     """A model call's words, and its requests with their arguments as they were logged."""
-    names = names_of(given := _stated(raw))
+    given = _stated(raw)
+    names = names if given is raw.attributes else names_of(given)
     prompt = _messages(given, names, _TO_A_MODEL, "")
     if "gen_ai.system_instructions" in given and not (prompt and prompt[0].role == "system"):
         prompt = utterances(given["gen_ai.system_instructions"], "system") + prompt

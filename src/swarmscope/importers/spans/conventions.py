@@ -133,7 +133,7 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
             tool, given if arguments is None and "subagent_type" in given else arguments, passed
         )
     elif part.kind == "model" or (part.kind == "note" and raw.events):
-        words, asked = content.of_model(raw)
+        words, asked = content.of_model(raw, names)
         requests = tuple(filter(None, [_by_tool(*request, None) for request in asked]))
     elif raw.name.startswith(DELIVERY):
         words, author = content.of_delivery(raw)
@@ -177,17 +177,26 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
 
 
 def _part_of(raw: RawSpan, names: Names) -> _SpanPart:
-    given, marks = raw.attributes, names.starting(_MARKS)
-    values = [given[mark] for mark in marks]
-    if given["metadata"] or raw.name.endswith("._execute_core") or {*map(type, values)} - {str}:
+    given = raw.attributes
+    if given["metadata"] or raw.name.endswith("._execute_core"):
         return _part(raw, names)
-    return _marked_part(raw.name, raw.form, raw.parent and "any", names, *values)
+    try:
+        return _marked_part(
+            raw.name, raw.form, raw.parent and "any", names, *map(given.get, _marks(names))
+        )
+    except TypeError:  # A mark is a list or an object, and so no key to a cache.
+        return _part(raw, names)
 
 
-@lru_cache(maxsize=4096)
-def _marked_part(name: str, form: Form, parent: str, names: Names, *values: str) -> _SpanPart:
+@lru_cache(maxsize=1024)
+def _marks(names: Names) -> list[str]:
+    return names.starting(_MARKS)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _marked_part(name: str, form: Form, parent: str, names: Names, *values: Any) -> _SpanPart:
     """Of a span that has only these marks. A log has few kinds of span, and many of each."""
-    marks = dict(zip(names.starting(_MARKS), values, strict=True))
+    marks = dict(zip(_marks(names), values, strict=True))
     return _part(RawSpan("", "", parent, name, 0, 0, marks | {"metadata": {}}, form=form), names)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from typing import Any, Literal
 
 import msgspec
@@ -73,7 +74,7 @@ def has_spans(document: Any) -> bool:
 def spans_in(document: Any) -> Iterator[RawSpan]:
     for form, record, inherited in _records(document, {}):
         if form == "otlp":
-            yield _otlp_span(record, inherited)
+            yield from map(_otlp_span, record["spans"], repeat(inherited))
         else:
             yield _note(record, inherited) if form == "note" else _span(form, record, inherited)
 
@@ -198,14 +199,14 @@ def _event(event: Fields) -> tuple[str, Fields]:
 def _records(
     value: Any, inherited: Fields
 ) -> Iterator[tuple[Form | Literal["otlp"], Fields, Fields]]:
-    """Each record, with the trace, parent, resource and scope given by the objects around it."""
+    """Each record, with the trace, parent, resource and scope given by the objects around it.
+    A list of nothing but OTLP's spans comes as one."""
     if isinstance(value, list):
-        are_spans = inherited.get("under") == "spans"
+        if value and inherited.get("under") == "spans" and all(map(_is_otlp, value)):
+            yield "otlp", {"spans": value}, inherited
+            return
         for item in value:
-            if are_spans and _is_otlp(item):
-                yield "otlp", item, inherited
-            else:
-                yield from _records(item, inherited)
+            yield from _records(item, inherited)
     elif not isinstance(value, dict):
         return
     elif inherited.get("under") in _LOGS or _is_a_log_record(value):

@@ -19,6 +19,7 @@ _WRITTEN = ["output_tokens", "completion_tokens", "completion", "output", "outpu
 _WRITTEN += ["completionTokens", "outputUsage", "candidates_token_count", "candidatesTokenCount"]
 _TOTAL = ("total_tokens", "total", "totalTokens", "total_token_count", "totalTokenCount")
 _COUNTS = {*_READ, *_WRITTEN, *_TOTAL}
+_NO_COUNT = (None, 0, "0", "")
 _MODELS = ["gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "mlflow.llm.model"]
 _MODELS += ["vendor.model", "entity.2.name", "ai.model.id", "model", "model_name"]
 _COSTS = ("llm.cost.total", "gen_ai.usage.cost", "vendor.cost", "operation.cost")
@@ -125,7 +126,7 @@ def _shortened(names: Names) -> list[tuple[str, str]]:
 
 
 def _has_counts(counts: Fields) -> bool:
-    return any(counts[key] not in (None, 0, "0", "") for key in counts if key in _COUNTS)
+    return bool([key for key in counts if key in _COUNTS and counts[key] not in _NO_COUNT])
 
 
 def _in_response(given: Fields) -> list[Any]:

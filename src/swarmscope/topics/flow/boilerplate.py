@@ -57,6 +57,8 @@ def in_nearly_all(texts: Sequence[list[int]]) -> set[int]:
     """The fragments that 80% of five or more texts have, such as those of a preamble."""
     if len(texts) < _LEAST_TEXTS:
         return set()
+    if sum(map(len, texts)) == len({*chain.from_iterable(texts)}):
+        return set()
     counts, least = Counter(chain.from_iterable(map(set, texts))), _NEARLY_ALL * len(texts)
     return {fragment for fragment, count in counts.items() if count >= least}
 

@@ -64,7 +64,13 @@ def steps_of(transcript: Transcript) -> list[Step]:
     return steps
 
 
-def _count_new_words(steps: list[Step], size: Callable[[set[int]], int]) -> None:
+def _count_new_words(steps: list[Step], size: Callable[[Iterable[int]], int]) -> None:
+    every = [one for step in steps for part in step.parts for one in part.fragments]
+    if len(every) == len({*every}):
+        # Nothing is said twice, as in most healthy runs.
+        for step in steps:
+            step.words = step.fresh = sum([size(part.fragments) for part in step.parts])
+        return
     said, alone = set[int](), dict[int, str | None]()
     previous, growing = dict[str, tuple[set[int], int]](), dict[str, bool]()
     headers = {
