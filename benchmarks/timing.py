@@ -4,8 +4,10 @@ import statistics
 import time
 from dataclasses import dataclass
 
-# Rows in this process leave out start-up. With Numba loaded, a warm-up gets past interpreting.
-import numba  # noqa: F401
+from swarmscope.stats.kernels import Kernel
+
+# Rows that are timed in a process leave out its start, and so all interpreting of kernels.
+Kernel.haste = 10**9
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from swarmscope.importers.spans import conventions, messages, shapes
+from swarmscope.importers.spans import messages, parts, shapes
 from swarmscope.importers.spans.attributes import names_of
 from swarmscope.importers.transcripts import messages as chats
 from swarmscope.io.faults import Faults
@@ -58,7 +58,7 @@ def test_an_otlp_span_is_read_as_any_other(fields, attributes, inherited):
     assert raw == expected
     for span in (raw, replace(raw, attributes=attributes | {"metadata": {}})):
         names = names_of(span.attributes)
-        assert conventions._part_of(span, names) == conventions._part(span, names)
+        assert parts.part_of(span, names) == parts._part(span, names)
 
 
 TEXTS = ["Hello.", "", None, 3, '[{"type": "text", "text": "Inner."}]', "[{not JSON"]

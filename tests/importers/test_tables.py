@@ -143,3 +143,20 @@ def test_an_endless_line_and_a_packed_bomb_are_refused(audit):
     ):
         with pytest.raises(InputError, match=message):
             audit(name)
+
+
+def test_messages_as_json_lines_give_their_usage_and_a_hint_at_their_runs(audit):
+    usage = {"input_tokens": 30, "output_tokens": 4, "cache_read_input_tokens": 70}
+    records = [
+        {"id": at, "ticket_id": f"T{at // 4}", "from": "ab"[at % 2], "to": to, "usage": usage}
+        for at, to in enumerate(["b", "a", "b", "All"] * 3)
+    ]
+    Path("chat.jsonl").write_text("\n".join(map(json.dumps, records)))
+    result = audit("chat.jsonl")
+    assert result.agents.select("input_tokens", "output_tokens").sum().row(0) == (1200, 48)
+    assert result.runs == 1 and "add --columns run=ticket_id" in result.warnings[0]
+    hinted = audit("chat.jsonl", columns="run=ticket_id")
+    assert hinted.runs == 3
+    assert hinted.warnings == [
+        "Recipients that may mean everyone were each taken as one agent (1): 'All'."
+    ]

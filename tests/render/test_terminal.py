@@ -55,6 +55,6 @@ def test_problems_come_first_with_their_reason_and_the_rest_is_counted(shown):
         "  Reason 16 word.",
         "Yes: Question 15?",
         "  Reason 15 word.",
-        "15 more questions: 9 no, 6 not measurable.",
+        "15 more questions: 9 answered no, 6 not measurable.",
     ]
     assert lines[-1].split() == ["agent", "4", "1"]

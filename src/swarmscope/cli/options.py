@@ -27,7 +27,8 @@ Margin = Annotated[
 ]
 Format = Annotated[str | None, valued("NAME", "The logs' format, or module:function.")]
 Columns = Annotated[
-    str | None, valued("ROLE=COLUMN,...", "An edge table's columns, by name or number.")
+    str | None,
+    valued("ROLE=COLUMN,...", "The source, target, run, time or text of a table or JSON Lines."),
 ]
 Dates = Annotated[
     str | None, valued("ORDER", "day-first or month-first, where a table leaves it open.")

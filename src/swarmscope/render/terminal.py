@@ -82,10 +82,9 @@ def show(document: Document) -> None:
     def fill(some: Sequence[_AskedQuestion]) -> None:
         for question in some:
             question.is_listed = screen.takes(question.answer)
-        for question in (
-            one for one in some if one.is_listed and (one.is_urgent or not one.findings[1:])
-        ):
-            question.is_explained = screen.takes(question.reason(alone))
+        for one in some:
+            has_a_reason = one.is_listed and (one.is_urgent or len(one.findings) == 1)
+            one.is_explained = has_a_reason and screen.takes(one.reason(alone))
 
     fill([one for one in questions if one.is_urgent or alone])
     fill([one for one in questions if one.is_found and not (one.is_urgent or alone)])
@@ -109,13 +108,14 @@ def show(document: Document) -> None:
 
 
 def _tally(questions: list[_AskedQuestion]) -> str:
-    """Such as: 9 more questions: 4 no, 5 not measurable."""
+    """Such as: 9 more questions: 4 answered no, 5 not measurable."""
 
     def kind(question: _AskedQuestion) -> str:
         if any(one.is_a_problem for one in question.findings):
             return "with a problem"
         answers = {one.answer.lower() for one in question.findings}
-        return answers.pop() if len(answers) == 1 else "mixed"
+        answer = answers.pop() if len(answers) == 1 else "with mixed answers"
+        return f"answered {answer}" if answer in ("yes", "no") else answer
 
     counts = ", ".join(f"{n} {word}" for word, n in Counter(map(kind, questions)).items())
     return f"{counted(len(questions), 'more question')}: {counts}."

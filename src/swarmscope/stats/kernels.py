@@ -4,7 +4,6 @@ Loading Numba takes most of a second, and compiling a loop takes longer. A small
 so the loops that every audit uses run as plain Python until they have had enough work.
 """
 
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property, lru_cache, update_wrapper
@@ -19,6 +18,9 @@ _in_python = ContextVar("in_python", default=False)
 class Kernel:
     """A function whose first `patience` steps are interpreted. `steps` counts those of a call."""
 
+    haste = 1
+    """How much a step counts. Once machine code has come from the cache, the rest is cheap too."""
+
     def __init__(
         self, function: Callable[..., Any], steps: Callable[..., int], patience: int
     ) -> None:
@@ -31,9 +33,13 @@ class Kernel:
         if _in_python.get():
             return self.as_a_helper(*arguments)
         if self._patience > 0:
-            # Once Numba is loaded, what is left to save is a compilation that is probably cached.
-            self._patience -= self._steps(*arguments) * (20 if "numba" in sys.modules else 1)
-        return (self.interpreted if self._patience > 0 else self.machine_code)(*arguments)
+            self._patience -= self._steps(*arguments) * Kernel.haste
+        if self._patience > 0:
+            return self.interpreted(*arguments)
+        result = self.machine_code(*arguments)
+        if Kernel.haste == 1 and self.machine_code.stats.cache_hits:
+            Kernel.haste = 50
+        return result
 
     def interpreted(self, *arguments: Any) -> Any:
         """The kernels that it calls are interpreted too."""
@@ -82,8 +88,8 @@ def compiled_or_remembered(function: Function) -> Function:
 
 
 def compiled_after(patience: int, steps: Callable[..., int]) -> Callable[[Function], Function]:
-    """Run as Python until the calls add up to `patience` steps, which should take about a third of
-    a second. Both ways must give the same result: tests/stats/test_kernels.py compares them."""
+    """Run as Python until the calls add up to `patience` steps, which should take about half a
+    second. Both ways must give the same result: tests/stats/test_kernels.py compares them."""
 
     def decorate(function: Function) -> Function:
         return cast(Function, Kernel(function, steps, patience))

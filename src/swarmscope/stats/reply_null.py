@@ -141,7 +141,7 @@ def _may_write(history: History) -> Ints:
     return bits
 
 
-@compiled_after(150_000, _steps)
+@compiled_after(250_000, _steps)
 def _loop_on_bits(
     history: History, task: _Simulation, drawn: Drawn, may_write: Ints, scratch: Ints
 ) -> None:

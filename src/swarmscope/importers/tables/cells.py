@@ -16,6 +16,7 @@ import polars as pl
 from swarmscope.errors import InputError
 from swarmscope.importers.rows import SPENDING, storable
 from swarmscope.importers.tables.columns import matching
+from swarmscope.importers.transcripts.usage import spent
 from swarmscope.io.faults import Faults
 from swarmscope.io.json import first_of
 from swarmscope.io.streams import MAX_LINE_BYTES, check_packing, whole
@@ -101,7 +102,7 @@ def _spaced(lines: Iterable[str]) -> Cells:
 
 def of_records(records: Iterable[Any], source: object) -> Cells:
     """The keys of the first thousand records are the header. Lists are rows as they stand."""
-    records = iter(records)
+    records = map(_with_usage, records)
     top = list(islice(records, 1000))
     names = list({name: None for record in top if isinstance(record, dict) for name in record})
     spread = _spreader(names)
@@ -116,6 +117,17 @@ def of_records(records: Iterable[Any], source: object) -> Cells:
         yield from ((number, row) for row in spread(values))
 
 
+def _with_usage(record: Any) -> Any:
+    """A provider's `usage` object gives the tokens, unless the record has counts of its own."""
+    if (
+        not isinstance(usage := first_of(record, "usage"), dict)
+        or "token" in str([*record]).lower()
+    ):
+        return record
+    call = spent(usage)
+    return record | {"input_tokens": call.input_tokens, "output_tokens": call.output_tokens}
+
+
 def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[list[str]]]:
     """A function from a record's values to rows: one for each pair of a source and a target.
 
@@ -123,7 +135,7 @@ def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[lis
     """
     titles = [str(name) for name in names]
     ends = [at for role in ("source", "target") for at in matching(role, titles)[:1]]
-    spent = {at for role in SPENDING for at in matching(role, titles)}
+    paid = {at for role in SPENDING for at in matching(role, titles)}
 
     def rows(values: Sequence[Any]) -> Iterator[list[str]]:
         row = [*map(_text, values)]
@@ -135,7 +147,7 @@ def _spreader(names: Sequence[object]) -> Callable[[Sequence[Any]], Iterator[lis
             for at, end in zip(ends, pair, strict=True):
                 row[at] = _text(first_of(end, "name", "id") if isinstance(end, dict) else end)
             yield row
-            row = ["" if at in spent else cell for at, cell in enumerate(row)]
+            row = ["" if at in paid else cell for at, cell in enumerate(row)]
 
     return rows
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from swarmscope.errors import InputError, suggest
 from swarmscope.importers.rows import PLACEHOLDER
@@ -63,6 +64,17 @@ def layout(top: Top, columns: str | None, source: object) -> Layout:
     if both_sides and _word(names[roles["input_tokens"]]) in ("tokens", "total_tokens"):
         roles["total_tokens"] = roles.pop("input_tokens")
     return _with(roles, given, names, len(names), source), header + 1
+
+
+def likely_run(top: Top, roles: dict[str, int]) -> str | None:
+    """An unused column of ids, each on several rows in a row. `top` starts with the header."""
+    (_, names), *rows = top
+    for at, name in enumerate(names):
+        if at not in roles.values() and re.search(r"(?i:[\W_]id)$|[a-z]I[dD]$", name):
+            ids = [cells[at] for _, cells in rows if at < len(cells)]
+            if 1 < len([*groupby(ids)]) <= len(ids) / 2:
+                return name[:60]
+    return None
 
 
 def _word(name: str) -> str:

@@ -9,12 +9,13 @@ import polars as pl
 from swarmscope.errors import InputError
 from swarmscope.importers.rows import MAX_COUNT, MISSING, PLACEHOLDER, SCHEMA, SPENDING, spelled
 from swarmscope.importers.tables.cells import Cells
-from swarmscope.importers.tables.columns import layout
+from swarmscope.importers.tables.columns import layout, likely_run
 from swarmscope.importers.tables.moments import ORDERS, moments
 from swarmscope.io.faults import Faults
 
 _WHOLE = ("round", "weight", "input_tokens", "output_tokens", "total_tokens")
 _ENDS, _WANTED = ("source", "target"), "wanted "
+_EVERYONE = ["all", "everyone", "broadcast", "*"]
 _LACKS_AN_END = pl.any_horizontal(pl.col(_ENDS).str.strip_chars() == "")
 
 
@@ -44,6 +45,9 @@ def read_edges(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl
         return table.filter(~dropped.fill_null(False))
 
     table = drop("Rows without a source or a target were dropped", _LACKS_AN_END)
+    everyone = pl.col("target").str.to_lowercase().is_in(_EVERYONE)
+    for name in {*table.filter(everyone)["target"].unique()} - {*table["source"].unique()}:
+        faults.name("Recipients that may mean everyone were each taken as one agent", repr(name))
     for role in (role for role in (*SPENDING, "total_tokens") if role in table):
         missing = pl.col(role).str.normalize("NFKC").str.strip_chars("$ ").str.contains(PLACEHOLDER)
         if len(lines := table.filter(missing)["line"]):
@@ -124,6 +128,9 @@ def _table(cells: Cells, source: object, hints: Hints, faults: Faults) -> pl.Dat
     unused = any(cell for at, cell in enumerate(bare[0][1]) if at not in roles.values())
     if unused and not skipped and not hints.columns:
         faults.add("Columns without a name were ignored; --columns gives them roles", source)
+    if skipped and "run" not in roles and (name := likely_run(bare[skipped - 1 :], roles)):
+        what = f"A table was read as one run. If '{name}' tells its runs apart, add --columns"
+        faults.add(f"{what} run={name}", source)
     schema = {"line": pl.Int64()} | dict.fromkeys(roles, pl.String())
     frames = [pl.DataFrame(schema=schema)]
     while some := list(islice(rows, 50_000)):

@@ -40,10 +40,8 @@ def fragments_of(words: Ragged, texts: Ragged, run: Ints, common: Ints) -> Fragm
     order = np.argsort(its_run, kind="stable")
     of_unit, size, is_common = _fragments(units.take(order), its_run[order], common)
     # A text is made of its long pieces and its seams.
-    holder, unit = (
-        np.append(owner, np.arange(len(run))),
-        np.append(which, len(used) + np.arange(len(run))),
-    )
+    each = np.arange(len(run))
+    holder, unit = np.append(owner, each), np.append(which, len(used) + each)
     held = of_unit.take(np.argsort(order)[unit[np.argsort(holder, kind="stable")]])
     return Fragments(Ragged(held.values, held.start[offsets(holder, len(run))]), size, is_common)
 

@@ -65,7 +65,7 @@ def _judge(scope: Scope) -> Iterator[Judgement]:
             if len(team.success.values) < least
             else ""
         )
-    headline = f"{in_plain_words(text)[:-1]}, and did as well on tasks that it was not chosen on."
+    headline = f"{in_plain_words(text)[:-1]}, and did as well on held-out tasks."
     advice = f"That rules out a loss of {loss}. Nothing in your code was changed."
     numbers = {"agents": row["muted"] if row["confirmed"] else [], "tokens_saved": saved}
     yield Judgement(

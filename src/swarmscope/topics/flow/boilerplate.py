@@ -36,10 +36,8 @@ def common_shingles(analysis: Analysis) -> Ints:
     if len(runs) < _LEAST_RUNS:
         return np.empty(0, np.int64)
     found = (_by_run(talk, np.isin(talk.run, runs))["shingle"] for talk in talks(analysis))
-    counts = pl.concat(found).value_counts()
-    return integers(
-        counts.filter(pl.col("count") >= max(_LEAST_RUNS, len(runs) // 2 + 1)), "shingle"
-    )
+    counts, least = pl.concat(found).value_counts(), max(_LEAST_RUNS, len(runs) // 2 + 1)
+    return integers(counts.filter(pl.col("count") >= least), "shingle")
 
 
 @shared
@@ -55,9 +53,7 @@ def _by_run(talk: SpokenText, chosen: Bools) -> pl.DataFrame:
 
 def in_nearly_all(texts: Sequence[list[int]]) -> set[int]:
     """The fragments that 80% of five or more texts have, such as those of a preamble."""
-    if len(texts) < _LEAST_TEXTS:
-        return set()
-    if sum(map(len, texts)) == len({*chain.from_iterable(texts)}):
+    if len(texts) < _LEAST_TEXTS or sum(map(len, texts)) == len({*chain(*texts)}):
         return set()
     counts, least = Counter(chain.from_iterable(map(set, texts))), _NEARLY_ALL * len(texts)
     return {fragment for fragment, count in counts.items() if count >= least}
