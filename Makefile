@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE_PROGRAMS := tests/frameworks/unmodified
 
-.PHONY: demo test lint docs test-docs test-model test-frameworks test-install test-faults test-programs test-pages test-large test-simulations calibrate bench
+.PHONY: demo test lint docs test-docs test-model test-frameworks test-install test-faults test-programs test-pages test-large test-simulations test-slow calibrate bench
 
 # Runs a bundled study, and prints where its report is.
 demo: .venv/installed
@@ -57,6 +57,10 @@ test-large: .venv/installed-dev
 # Tests that repeat an analysis hundreds of times.
 test-simulations: .venv/installed-dev
 	$(BIN)/pytest -m simulation -n auto --maxprocesses 4
+
+# The tests of the last three targets and of the manual, in one go.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m "pages or large or simulation or tutorials" -n auto --maxprocesses 4 --dist worksteal
 
 # Every finding's error rates, by simulation. ONLY="traffic gate" runs some, and WRITE=1 updates the manual.
 calibrate: .venv/installed-dev

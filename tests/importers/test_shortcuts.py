@@ -77,7 +77,8 @@ MESSAGES = some_of(
 @given(MESSAGES, st.booleans())
 def test_a_message_of_one_text_is_read_as_any_other(message, is_wrapped):
     value = {"message": message} if is_wrapped else message
-    assert messages.utterances([value]) == messages.utterances(value)
+    assert messages.utterances([value]) == (alone := messages.utterances(value))
+    assert messages.utterances(json.dumps([value] * 2)) == alone * 2 or not alone
 
 
 @settings(max_examples=100)

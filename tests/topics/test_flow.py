@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swarmscope.stats.words.shingles import hashed_words, shingles_of
+from swarmscope.topics.flow import dropped
 from tests.support.logs import finding
 from tests.support.provider import completion
 from tests.support.studies import hidden_code
@@ -214,3 +215,26 @@ def test_a_study_with_models_shows_who_read_whom(run, provider):
     found = finding(result, "unread_output")
     assert (found.verdict, found.numbers["value"]) == ("absent", 0)
     assert found.numbers["replies"] >= 10
+
+
+WORDS = [
+    "order",
+    "Id",
+    ":",
+    "id=",
+    '"ref":',
+    "AB-4821",
+    "$1,250.50",
+    "2024-01-05",
+    "10:30",
+    "\\n",
+    "7",
+]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(["", " ", " ", "\n", "  "]))))
+def test_values_are_found_near_digits_as_in_the_whole_text(words):
+    text = "".join(word + gap for word, gap in words)
+    whole = dropped._THOUSANDS.sub(dropped._gap, text.lower())
+    assert [*dropped._values(dropped._near_digits(text))] == [*dropped._values(whole)]

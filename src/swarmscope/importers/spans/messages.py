@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -28,6 +29,7 @@ _TEXTS = (None, "text", "input_text", "output_text")
 _ENVELOPED = ("inputs", "outputs", "output", "input_str")
 _SPEAKING = {role: role for role in ("user", "assistant", "system")}
 _OF_A_TEXT = {"role", "name", "content", "parts", "finish_reason"}
+_UNPARSED_ITEMS, _LONGEST_REMEMBERED = msgspec.json.Decoder(list[msgspec.Raw]), 50_000
 _HIDDEN = ("reasoning", "thinking", "redacted_thinking")
 
 
@@ -46,6 +48,8 @@ class Utterance(msgspec.Struct, gc=False):
 
 def utterances(value: Any, role: str = "") -> list[Utterance]:
     """The messages in a request, a response or a list. Empty if it holds none of a known shape."""
+    if isinstance(value, str) and value.startswith("[{") and (found := _of_history(value, role)):
+        return found
     parsed = embedded(value)
     if isinstance(parsed, (list, tuple)):
         if len(parsed) == 2 and isinstance(parsed[0], str) and parsed[0] in _ROLES:
@@ -133,6 +137,22 @@ def _is_packaged(value: Any) -> bool:
 
 def _is_a_result(part: Fields) -> bool:
     return part.get("type") in _RESULTS or bool(first_of(part, *_RESULT_KEYS))
+
+
+def _of_history(text: str, role: str) -> list[Utterance]:
+    """Each call repeats the messages before it, so a message is read once and then remembered."""
+    found = list[Utterance]()
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        for item in _UNPARSED_ITEMS.decode(text):
+            read = _remembered if len(item) <= _LONGEST_REMEMBERED else _remembered.__wrapped__
+            found += read(bytes(item), role)
+        return found
+    return []
+
+
+@lru_cache(maxsize=2048)
+def _remembered(item: bytes, role: str) -> list[Utterance]:
+    return utterances([msgspec.json.decode(item)], role)
 
 
 def _of_one_text(message: Any) -> Utterance | None:

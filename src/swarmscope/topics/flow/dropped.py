@@ -1,11 +1,10 @@
 """Ids and amounts that an agent gets from a tool and never passes on."""
 
 import re
-import string
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ MOST_VALUES, LEAST_RUNS, SMALLEST_GAP = 20, 3, 0.2
 _SOMETIMES = 0.2
 _TIMES = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?(?:[t ]\d\d?:[\d:.]+z?)?|\d\d?:\d\d[\d:.]*|\\+u\w{4}")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)|\\+[nrt]")
-_DIGIT = re.compile("[0-9]")
+_FROM_A_DIGIT = re.compile(r"[0-9]\S*")
 _PART = re.compile(r"[a-z0-9]+(?:\.[0-9]+)?")
 _VALUE = re.compile(
     r"""(?:\b(?P<key>[a-z][a-z_]{0,30})\\*["']?\s?[:=]\s?\\*["']?)?(?P<sign>[$€£¥#]?)"""
@@ -157,7 +156,7 @@ def _received(transcript: Transcript) -> Iterator[tuple[_Field, _Got]]:
             continue
         if all(first[part] < at for piece in result.pieces for part in parts_in(piece)):
             continue
-        new = (pair for pair in _values(_tidied(result.text)) if first.get(pair[1]) == at)
+        new = (pair for pair in _values(_near_digits(result.text)) if first.get(pair[1]) == at)
         values = list(islice(new, MOST_VALUES + 1))
         kept = defaultdict[str, bool](bool)
         for key, value in values if len(values) <= MOST_VALUES else ():
@@ -169,16 +168,21 @@ def _received(transcript: Transcript) -> Iterator[tuple[_Field, _Got]]:
             yield _Field(result.agent, result.tool, key), got
 
 
-def _tidied(text: str) -> str:
-    return _THOUSANDS.sub(_gap, text.lower())
+def _near_digits(text: str) -> str:
+    """The words that have a digit, each with the two before it, which may be its key. The patterns
+    are slow, and can find no value anywhere else."""
+    kept, end = [], 0
+    for found in _FROM_A_DIGIT.finditer(text):
+        start = found.start()
+        for _ in range(3):
+            start = max(end, text.rfind(" ", end, start))
+        kept += ["  " * (start > end), text[start : (end := found.end())]]
+    return _THOUSANDS.sub(_gap, "".join(kept).lower())
 
 
 def _parts_in(text: str) -> set[str]:
-    """The parts of the words that have a digit, which alone can be values."""
-    if not any(digit in text for digit in string.digits):
-        return set()
-    words = " ".join(filter(_DIGIT.search, filterfalse(str.isalpha, text.split())))
-    return {*map(_plain, _PART.findall(_tidied(words)))}
+    """The parts of words, among which is every one that can be a value."""
+    return {*map(_plain, _PART.findall(_near_digits(text)))}
 
 
 def _values(text: str) -> Iterator[tuple[str, str]]:
