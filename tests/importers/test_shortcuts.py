@@ -81,6 +81,24 @@ def test_a_message_of_one_text_is_read_as_any_other(message, is_wrapped):
     assert messages.utterances(json.dumps([value] * 2)) == alone * 2 or not alone
 
 
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {
+                "role": st.sampled_from(["user", "assistant", "system", "tool"]),
+                "parts": st.sampled_from([PARTS[1]] * 9 + PARTS),
+            },
+            optional={"name": st.sampled_from(["coder", 7]), "finish_reason": st.just("stop")},
+        ),
+        min_size=1,
+    )
+)
+def test_a_history_of_plain_texts_is_read_as_any_other(history):
+    each = [one for message in history for one in messages.utterances(message)]
+    assert messages.utterances(json.dumps(history)) == each
+
+
 @settings(max_examples=100)
 @given(st.lists(some_of(name=["a", " b ", "", 7], role=["user", "system"], content=TEXTS[:4])))
 def test_a_plain_chat_is_read_as_any_other(chat):

@@ -89,6 +89,7 @@ def test_a_key_is_masked_wherever_it_stands_and_nothing_else_changes():
         '{{\\"apiKey\\":\\"{}\\"}}',
         "AZURE_OPENAI_API_KEY={}",
         "aws_secret_access_key = {}",
+        *("Access-Key: {}", "access_token={}", "authToken: {}", "SECRET={}", "secret-key: {}"),
         "https://proxy.example/{}/v1",
         "https://proxy.example/v1/{}",
         "could not reach 'http://127.0.0.1:9/t/{}/v1/chat/completions'.",

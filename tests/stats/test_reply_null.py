@@ -73,6 +73,19 @@ def test_the_null_matches_a_reply_rate_below_chance_or_above_it(agents, rate):
     assert drawn.reply_rate.mean() == pytest.approx(rate, rel=0.05, abs=0.003)
 
 
+def test_the_errors_of_many_short_fits_cancel(agents):
+    """As in an audit of hundreds of runs, each of which gets only 100 histories a step."""
+    rng, runs = random.Random(agents), 200
+    sent = [(0, round, *rng.sample(range(3), 2), 1) for round in range(8)]
+    rows = [(run, *message) for run in range(runs) for message in sent]
+    traffic = traffic_of(agents, list(np.array(rows).T), NO_EDGES, key := keys(np.arange(runs)))
+    short, whole = (
+        matching_probability(traffic.history, np.full(runs, 0.5), key, most) for most in (100, None)
+    )
+    assert short.std() > 2 * whole.std()
+    assert short.mean() == pytest.approx(whole.mean(), abs=3 * short.std() / runs**0.5)
+
+
 def test_runs_that_are_drawn_together_get_the_draws_that_each_gets_alone(agents):
     def drawn(runs):
         tables = [

@@ -25,7 +25,7 @@ from swarmscope.importers.tables.edges import Hints, read_pairs
 from swarmscope.io.faults import Faults
 from swarmscope.io.spread import HERE, Spread
 from swarmscope.log import Log
-from swarmscope.log.log import Tables, concatenate
+from swarmscope.log.log import Tables, merged
 from swarmscope.log.schema import TABLES
 
 _BAD_FILES_NAMED = 10
@@ -152,11 +152,8 @@ class Reading:
     def _flush(self) -> Iterator[Tables]:
         claims, rows, self._claims, self.rows = self._claims, self.rows, [], Pile()
         if claims:
-            names = dict.fromkeys(name for tables in claims for name in tables)
-            self._read_any |= "events" in names
-            yield {
-                name: concatenate(name, [t[name] for t in claims if name in t]) for name in names
-            }
+            self._read_any |= any("events" in tables for tables in claims)
+            yield merged(claims)
         if rows:
             tables = assemble(rows.tidied(self.faults), self.runs, self.topology)
             self.runs, self._read_any = self.runs + len(tables["runs"]), True

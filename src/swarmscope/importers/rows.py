@@ -130,8 +130,7 @@ def trimmed(name: str, faults: Faults) -> str:
 
 def count(value: Any) -> int | None:
     """A logged number of tokens, which may be a string. None where it is no such number."""
-    number = None if value is None else amount(value)
-    return None if number is None else int(number)
+    return None if value is None or (number := amount(value)) is None else int(number)
 
 
 def amount(value: Any) -> float | None:

@@ -191,7 +191,12 @@ def concatenate(name: str, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return whole if whole["run"].is_sorted() else whole.sort("run", maintain_order=True)
 
 
+def merged(pieces: Sequence[Tables]) -> Tables:
+    """Batches of whole runs as one batch."""
+    names = dict.fromkeys(name for piece in pieces for name in piece)
+    return {name: concatenate(name, [p[name] for p in pieces if name in p]) for name in names}
+
+
 def joined(pieces: Sequence[Tables]) -> Log:
     """Batches of whole runs as one log in memory."""
-    names = {name for piece in pieces for name in piece}
-    return Log(Manifest(), {n: concatenate(n, [p[n] for p in pieces if n in p]) for n in names})
+    return Log(Manifest(), merged(pieces))

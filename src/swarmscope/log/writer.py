@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swarmscope.io.files import write_atomically
-from swarmscope.log.log import Log, Tables, concatenate
+from swarmscope.log.log import Log, Tables, merged
 from swarmscope.log.manifest import Manifest, PartInfo
 from swarmscope.log.swap import swap
 
@@ -22,8 +22,7 @@ class Encoded:
 
 def encode(batches: Sequence[Tables]) -> Encoded:
     files = {}
-    for name in {name for tables in batches for name in tables}:
-        frame = concatenate(name, [tables[name] for tables in batches if name in tables])
+    for name, frame in merged(batches).items():
         buffer = io.BytesIO()
         frame.write_parquet(buffer, compression_level=1, statistics=False)
         files[name] = buffer.getvalue()

@@ -57,6 +57,12 @@ def ranges(first: Ints, size: Ints) -> Ints:
     return np.asarray(np.repeat(first - (np.cumsum(size) - size), size) + np.arange(size.sum()))
 
 
+def read_only(values: Ints) -> Ints:
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 def ratio(top: Any, bottom: Any) -> Floats:
     """NaN where there is nothing to divide by."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -19,7 +19,7 @@ def received(targets: Ints, weight: Ints, period: Ints, agents: int) -> Ints:
     return counts
 
 
-@compiled_after(400_000, lambda targets, *_: targets.size)
+@compiled_after(200_000, lambda targets, *_: targets.size)
 def _count(targets: Ints, weight: Ints, period: Ints, counts: Ints) -> None:
     for row in range(len(targets)):
         for index in range(len(period) - 1):

@@ -13,6 +13,7 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _in_python = ContextVar("in_python", default=False)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class Kernel:
@@ -57,14 +58,18 @@ class Kernel:
         import numba
 
         try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy")(self._function)
+            return numba.njit(cache=True, **_OPTIONS)(self._function)
         except RuntimeError:
-            return numba.njit(nogil=True, error_model="numpy")(self._function)
+            return numba.njit(**_OPTIONS)(self._function)
 
-    @property
+    @cached_property
     def _numba_type_(self) -> Any:
-        """How Numba sees this kernel when another one calls it."""
-        return self.machine_code._numba_type_
+        """How Numba sees this kernel when another one calls it. The code becomes part of the
+        caller's, so it needs no cache and no way in from Python, which take long to make."""
+        import numba
+
+        self._inner = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(self._function)
+        return numba.typeof(self._inner)  # The type has only a weak reference to it.
 
 
 def _quick_to_read(value: Any) -> Any:

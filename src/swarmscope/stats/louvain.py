@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from swarmscope.stats.arrays import Floats, Ints, Keys
+from swarmscope.stats.arrays import Floats, Ints, Keys, read_only
 from swarmscope.stats.kernels import compiled, compiled_after
 from swarmscope.stats.random import shuffle
 
@@ -25,6 +25,8 @@ def modularities(
     # An edge is its two ends and then its weight. A neighbour is a node and then that weight.
     ends, neighbour = np.empty((3, most), np.int64), np.empty((2, 2 * most), np.uint32)
     space = np.zeros((7, agents + 1), np.int64)
+    # Numba would compile the search once for arrays that can be written, and once for others.
+    sender, weight = read_only(sender), read_only(weight)
     _search_all(sender, targets, weight, period, ends, neighbour, space, stream, result)
     return result
 

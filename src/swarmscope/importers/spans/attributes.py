@@ -55,8 +55,10 @@ def decoded(value: Any) -> Any:
     """A value without OTLP's wrapper, such as `{"stringValue": "a"}`. Others pass through."""
     if not isinstance(value, dict) or len(value) > 1:
         return value
-    if "stringValue" in value or "intValue" in value:
-        return value.get("stringValue", value.get("intValue"))
+    if "stringValue" in value:
+        return value["stringValue"]
+    if "intValue" in value:
+        return value["intValue"]
     kind, inner = next(iter(value.items()), ("Value", None))
     if not kind.endswith(("Value", "_value")):
         return value

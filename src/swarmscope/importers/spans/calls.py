@@ -85,10 +85,9 @@ def _overlapping(calls: list[Inference]) -> Iterator[Inference]:
 def copied_tools(tree: Tree) -> set[int]:
     """The tool spans that repeat another instrumentor's, inside it or beside it."""
     copies, latest = set(), dict[tuple[int | None, str], int]()
-    for at, span in enumerate(tree.spans):
-        if span.tool is None:
-            continue
-        first = latest.setdefault(key := (tree.within[at], slug(span.tool)), at)
+    for at in sorted(tree.tools):
+        span = tree.spans[at]
+        first = latest.setdefault(key := (tree.within[at], slug(span.tool or "")), at)
         other = tree.spans[first]
         beside = other.maker != span.maker and span.start < other.end
         if not (beside or tree.tool_around[at] == first):

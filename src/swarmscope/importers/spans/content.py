@@ -80,12 +80,15 @@ def of_model(raw: RawSpan, names: Names) -> tuple[Words, list[ToolRequest]]:
     prompt = _messages(given, names, _TO_A_MODEL, "")
     if "gen_ai.system_instructions" in given and not (prompt and prompt[0].role == "system"):
         prompt = utterances(given["gen_ai.system_instructions"], "system") + prompt
-    reply = [
-        one for one in _messages(given, names, _FROM_A_MODEL, "assistant") if one.role != "tool"
-    ]
-    requests = [request for one in reply for request in one.requests]
-    said = "\n".join([one.text for one in reply if one.text]) or None
-    asked = [None, *[one.text for one in prompt if one.role == "user"]][-1]
+    texts, asked = [], None
+    requests: list[ToolRequest] = []
+    for one in prompt:
+        asked = one.text if one.role == "user" else asked
+    for one in _messages(given, names, _FROM_A_MODEL, "assistant"):
+        if one.role != "tool":
+            texts.append(one.text)
+            requests += one.requests
+    said = "\n".join(filter(None, texts)) or None
     spelled = tuple([(one.tool, spelled_out(one.arguments)) for one in requests])
     return Words(_texts(prompt), asked, said, said, spelled), requests
 

@@ -66,6 +66,8 @@ def _stated(
     tree: Tree, transfers: list[tuple[int, Transfer]], where: str, faults: Faults
 ) -> tuple[dict[int, list[Row]], set[int]]:
     """The transfers that spans state, and the turns whose sender gave up control to them."""
+    if not transfers:
+        return {}, set()
     turns, spawned = defaultdict(list), dict[int | None, int]()
     for at in sorted(tree.turns):
         turns[tree.turns[at]].append(at)

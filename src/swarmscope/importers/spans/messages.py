@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -44,6 +44,23 @@ class Utterance(msgspec.Struct, gc=False):
     role: str
     text: str
     requests: tuple[ToolRequest, ...] = ()
+
+
+class _TextPart(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    type: Literal["text"]
+    content: str
+
+
+class _TextMessage(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """OpenTelemetry's usual message."""
+
+    role: Literal["system", "user", "assistant"]
+    parts: tuple[_TextPart]
+    name: str | None = None
+    finish_reason: str | None = None
+
+
+_TEXT_MESSAGES = msgspec.json.Decoder(list[_TextMessage])
 
 
 def utterances(value: Any, role: str = "") -> list[Utterance]:
@@ -140,14 +157,34 @@ def _is_a_result(part: Fields) -> bool:
 
 
 def _of_history(text: str, role: str) -> list[Utterance]:
+    """The messages of a JSON list, which are most of a large log. Empty if it is not valid JSON."""
+    try:
+        return _of_texts(text) or _of_items(text, role)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return []
+
+
+def _of_texts(text: str) -> list[Utterance]:
+    """Empty unless every message is a plain text."""
+    try:
+        messages = _TEXT_MESSAGES.decode(text)
+    except msgspec.ValidationError:
+        return []
+    found = []
+    for message in messages:
+        if (said := message.parts[0].content)[:2] in ("", "[{"):
+            return []
+        found.append(Utterance(message.role, sys.intern(said)))
+    return found
+
+
+def _of_items(text: str, role: str) -> list[Utterance]:
     """Each call repeats the messages before it, so a message is read once and then remembered."""
-    found = list[Utterance]()
-    with suppress(ValueError, RecursionError, msgspec.DecodeError):
-        for item in _UNPARSED_ITEMS.decode(text):
-            read = _remembered if len(item) <= _LONGEST_REMEMBERED else _remembered.__wrapped__
-            found += read(bytes(item), role)
-        return found
-    return []
+    found = []
+    for item in _UNPARSED_ITEMS.decode(text):
+        read = _remembered if len(item) <= _LONGEST_REMEMBERED else _remembered.__wrapped__
+        found += read(bytes(item), role)
+    return found
 
 
 @lru_cache(maxsize=2048)

@@ -47,15 +47,12 @@ class Script:
             if (said := next(final, call.words.said)) and call.turn is not None:
                 self.replies[call.turn] = said
         self._agents = set(map(slug, set(tree.turns.values())))
-        self._speaking = tree.above([at in tree.turns or at in calls for at in range(len(spans))])
+        self._speaking = tree.above([*tree.turns, *calls])
         self._passed_up = {(tree.within[at], said) for at, said in self.replies.items()}
-        is_a_node = [span.step is not None for span in spans]
-        self._graphs = tree.above(is_a_node, [span.kind == "tool" for span in spans])
-        self._subgraphs = {tree.within[at] for at in tree.turns if is_a_node[at]} & self._graphs
-        self._teams = tree.above([at in tree.turns for at in range(len(spans))])
-        self._working = tree.above(
-            [s.kind == "tool" or at in tree.turns for at, s in enumerate(spans)]
-        )
+        self._graphs = tree.above(tree.nodes, tree.tools)
+        self._subgraphs = {tree.within[at] for at in tree.nodes if at in tree.turns} & self._graphs
+        self._teams = tree.above(tree.turns)
+        self._working = self._teams | tree.above(tree.tools)
         self._delegations = {tree.tool_around[at] for at in tree.turns}
         # A stray model call may have a trace of its own, and gives the user nothing.
         roots = [at for at in tree.roots if at in tree.turns or at in self._teams] or tree.roots

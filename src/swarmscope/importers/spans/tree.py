@@ -3,8 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from swarmscope.importers.spans.conventions import PREBUILT, Span
 
@@ -21,20 +20,22 @@ class Tree:
     """Spans are known by their place in `spans`, which is sorted by start.
 
     `turns` names the agent of each span that is a turn. `within` is the nearest turn above a span,
-    and `tool_around` the nearest tool call above it in that turn. `hosts` gives the span in
-    which a span was started, in place of its parent.
+    and `tool_around` the nearest tool call above it in that turn. `nodes` are LangGraph's. `hosts`
+    gives the span in which a span was started, in place of its parent.
     """
 
     def __init__(self, spans: Sequence[Span], hosts: Mapping[Key, Key]) -> None:
         self.spans, place = spans, {(span.trace, span.id): at for at, span in enumerate(spans)}
         above = [hosts.get((span.trace, span.id), (span.trace, span.parent)) for span in spans]
         self.parent = [place.get(key) for key in above]
-        self.orphans = sum(bool(key[1]) and key not in place for key in above)
+        self.orphans = len([key for key in above if key[1] and key not in place])
         self.children: dict[int | None, list[int]] = defaultdict(list)
         for at, parent in enumerate(self.parent):
             self.children[parent].append(at)
         self.downwards = self._parents_first()
         self.roots = [at for at, parent in enumerate(self.parent) if parent is None]
+        self.tools = {at for at, span in enumerate(spans) if span.kind == "tool"}
+        self.nodes = {at for at, span in enumerate(spans) if span.step is not None}
         self.turns: dict[int, str] = {}
         self.within: list[int | None] = [None] * len(spans)
         self.tool_around: list[int | None] = [None] * len(spans)
@@ -44,8 +45,7 @@ class Tree:
                 self.within[at] = parent
             elif parent is not None:
                 self.within[at] = self.within[parent]
-                is_a_tool = spans[parent].kind == "tool"
-                self.tool_around[at] = parent if is_a_tool else self.tool_around[parent]
+                self.tool_around[at] = parent if parent in self.tools else self.tool_around[parent]
             if name := self._agent(at, holdings):
                 self.turns[at] = name
 
@@ -85,11 +85,11 @@ class Tree:
         moments += [(when, at, False) for at, when in enumerate(end)]
         return [(at, opens) for _, at, opens in sorted(moments)]
 
-    def above(self, marked: Sequence[bool], walls: Sequence[bool] = ()) -> set[int]:
+    def above(self, marked: Iterable[int], walls: Container[int] = ()) -> set[int]:
         """The spans with a marked one somewhere below them, and not in or behind a wall."""
         found: set[int] = set()
-        for at in compress(range(len(marked)), marked):
-            while not (walls and walls[at]) and (parent := self.parent[at]) is not None:
+        for at in marked:
+            while at not in walls and (parent := self.parent[at]) is not None:
                 if parent in found:
                     break
                 found.add(at := parent)
@@ -120,7 +120,8 @@ class Tree:
             is_all = spawns and at in holds.calls and at not in holds.agents
             return span.transfer.target or None if is_all and span.transfer else None
         name = span.agent
-        if self._runs_a_prebuilt(at) and not (name and not span.titled) and (call or not outer):
+        is_prebuilt = at in holds.prebuilt and not self._has_nodes_of_its_own(at)
+        if is_prebuilt and not (name and not span.titled) and (call or not outer):
             # A prebuilt LangGraph agent is named only by its graph's span, or by its tool.
             if span.name != "LangGraph":
                 return span.name
@@ -140,12 +141,10 @@ class Tree:
         # Two spans of one agent are one turn, unless it called itself through a tool.
         return None if name == outer and not call else name
 
-    def _runs_a_prebuilt(self, at: int) -> bool:
-        spans = self.spans
-        nodes = [spans[child] for child in self.children[at] if spans[child].step is not None]
-        return any(map(_is_prebuilt, nodes)) and (
-            self.spans[at].name != "LangGraph" or all(map(_is_prebuilt, nodes))
-        )
+    def _has_nodes_of_its_own(self, at: int) -> bool:
+        """Whether it is a graph without a name, and not every node is a prebuilt agent's."""
+        nodes = (self.spans[child] for child in self.children[at] if child in self.nodes)
+        return self.spans[at].name == "LangGraph" and not all(map(_is_prebuilt, nodes))
 
     def _unnamed(self, at: int) -> str | None:
         """A prebuilt agent with no name is known by its `agent` node, or else by its graph."""
@@ -161,12 +160,17 @@ class _Holdings:
     """The spans that have each kind of span below them."""
 
     def __init__(self, tree: Tree) -> None:
-        spans = tree.spans
-        is_a_call = [span.kind != "other" for span in spans]
-        is_an_agent = [bool(span.agent) for span in spans]
-        is_a_node = [span.step is not None and not _is_prebuilt(span) for span in spans]
-        self.graphs = tree.above(is_a_node, [span.kind == "tool" for span in spans])
-        self.agents = tree.above(is_an_agent)
-        self.named = tree.above([bool(span.agent) and not span.titled for span in spans])
-        self.calls = tree.above([span.kind == "model" for span in spans])
-        self.own_calls = tree.above(is_a_call, is_an_agent)
+        spans, models = (
+            tree.spans,
+            {at for at, span in enumerate(tree.spans) if span.kind == "model"},
+        )
+        agents = {at for at, span in enumerate(spans) if span.agent}
+        self.graphs = tree.above(
+            [at for at in tree.nodes if not _is_prebuilt(spans[at])], tree.tools
+        )
+        self.agents = tree.above(agents)
+        self.named = tree.above([at for at in agents if not spans[at].titled])
+        self.calls = tree.above(models)
+        self.own_calls = tree.above(models | tree.tools, agents)
+        self.prebuilt = {tree.parent[at] for at in tree.nodes if _is_prebuilt(spans[at])}
+        """Only directly below them."""

@@ -21,20 +21,19 @@ def as_json(content: Any) -> str:
     return text.replace("<", "\\u003c").encode(errors="replace").decode()
 
 
-def _bytes(content: Any) -> int:
-    """The size of its `as_json`, for content that came from a frame."""
-    encoded = msgspec.json.encode(content)
-    return len(encoded) + 5 * encoded.count(b"<")
+def _encoded(content: Any) -> bytes:
+    """As `as_json`, but far quicker, for content that came from a frame and so is valid UTF-8."""
+    return msgspec.json.encode(content).replace(b"<", b"\\u003c")
 
 
 class Pack:
     """Rows in the form that script/embedded.js reads. Each text is stored once."""
 
     def __init__(self, words: EntryWords, rankings: dict[int, Row], room: int) -> None:
-        self._words, self._ranked, self._room = words, rankings, room
+        self._words, self._rankings, self._room = words, rankings, room
         self._texts: dict[str, int] = {}
         self._rows: dict[tuple[int, int], list[Any]] = {}
-        self._rankings: dict[int, Row] = {}
+        self._runs: dict[int, Row] = {}
         self._prompts: dict[tuple[int, int], Callable[[], str]] = {}
 
     def add(self, entries: pl.DataFrame, forced: bool = False) -> None:
@@ -49,7 +48,7 @@ class Pack:
             numbered = map(self._number, map(entry.get, _WORDED))
             sources = entry["sources"] and [*map(self._number, entry["sources"])]
             self._rows[key] = [order, *map(entry.get, _PLAIN), *numbered, sources]
-            self._room -= _bytes(self._rows[key]) + 3
+            self._room -= len(_encoded(self._rows[key])) + 3
             if "prompt" in entry:
                 self._rows[key].append(0)  # It has a prompt, which the page may lack.
                 self._prompts[key] = entry["prompt"]
@@ -64,14 +63,14 @@ class Pack:
                 self._add_prompt(key)
 
     def _add_run(self, run: int) -> None:
-        if run not in self._rankings:
-            self._rankings[run] = self._ranked[run]
-            self._room -= _bytes(self._rankings[run]) + 10
+        if run not in self._runs:
+            self._runs[run] = self._rankings[run]
+            self._room -= len(_encoded(self._runs[run])) + 10
 
     def to_json(self) -> str:
         rows = [row[1:] for row in sorted(self._rows.values(), key=lambda row: row[0])]
-        content = {"texts": list(self._texts), "entries": rows, "runs": self._rankings}
-        return msgspec.json.encode(content).decode().replace("<", "\\u003c")
+        content = {"texts": list(self._texts), "entries": rows, "runs": self._runs}
+        return _encoded(content).decode()
 
     def _worded(self, entries: pl.DataFrame, most: int | None) -> Iterator[tuple[int, Row]]:
         for some in entries.iter_slices(_AT_ONCE):
@@ -80,10 +79,10 @@ class Pack:
     def _add_prompt(self, key: tuple[int, int]) -> None:
         lines: Sequence[str] = self._prompts.pop(key)().splitlines(keepends=True)
         self._rows[key][-1] = [*map(self._number, lines)]
-        self._room -= _bytes(self._rows[key][-1])
+        self._room -= len(_encoded(self._rows[key][-1]))
 
     def _number(self, text: str | None) -> int | None:
         if text is not None and text not in self._texts:
             self._texts[text] = len(self._texts)
-            self._room -= _bytes(text) + 1
+            self._room -= len(_encoded(text)) + 1
         return None if text is None else self._texts[text]

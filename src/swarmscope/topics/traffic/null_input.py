@@ -12,7 +12,7 @@ from swarmscope.io.progress import counted
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import OFFERED
 from swarmscope.stats import reply_null
-from swarmscope.stats.arrays import Floats, Ints, Keys, offsets
+from swarmscope.stats.arrays import Floats, Ints, Keys, offsets, read_only
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import Drawn, History
 
@@ -133,9 +133,8 @@ def traffic_of(
     indices = (sender, turn, first[same], offsets(source, lists), allowed, offer)
     sender, turn, repeats, start, allowed, offer = (index.astype(np.uint32) for index in indices)
     turns_of = offsets(run[opens], len(key)).astype(np.uint32)
-    history = History(agents, sender, round, turn, repeats, start, allowed, weight, offer, turns_of)
-    for column in history[1:]:
-        column.flags.writeable = False
+    columns = sender, round, turn, repeats, start, allowed, weight, offer, turns_of
+    history = History(agents, *map(read_only, columns))
     epoch -= epoch[turn[turns_of[:-1]]][run]
     period = offsets(run * (int(epoch.max()) + 1) + epoch, 0)
     return Traffic(history, target, period, key, redrawable)
