@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from swarmscope.importers.spans import messages, parts, shapes
-from swarmscope.importers.spans.attributes import names_of
+from swarmscope.importers.spans.attributes import names_of, nested
 from swarmscope.importers.transcripts import messages as chats
 from swarmscope.io.faults import Faults
 from swarmscope.prices import list_price, list_prices
@@ -97,6 +97,25 @@ def test_a_message_of_one_text_is_read_as_any_other(message, is_wrapped):
 def test_a_history_of_plain_texts_is_read_as_any_other(history):
     each = [one for message in history for one in messages.utterances(message)]
     assert messages.utterances(json.dumps(history)) == each
+
+
+FLATTENED = some_of(
+    **{
+        "message.role": ["user", "assistant", "tool"],
+        "message.content": TEXTS,
+        "message.contents.0.message_content.text": TEXTS[:2],
+        "message.tool_calls.0.tool_call.function.name": ["look"],
+        "message.tool_calls.0.tool_call.function.arguments": ['{"at": 1}', True, 1],
+    }
+)
+
+
+@settings(max_examples=200)
+@given(st.dictionaries(st.sampled_from([0, 1, 2, 10]), FLATTENED))
+def test_a_flattened_history_is_read_as_a_nested_one(history):
+    given = {f"chat.{at}.{key}": one[key] for at, one in history.items() for key in one}
+    found = messages.flattened_utterances(given, names_of(given), "chat", "")
+    assert repr(found) == repr(messages.utterances(nested(given, "chat")))
 
 
 @settings(max_examples=100)

@@ -1,7 +1,7 @@
 """What every importer gives: a row for each thing that an agent did."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from typing import Annotated, Any, Literal, get_args
 
@@ -98,13 +98,13 @@ def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
     return pl.concat(frames) if frames else SCHEMA.to_frame()
 
 
-def _column(values: Sequence[Any], kind: pl.DataType) -> pl.Series:
-    if values.count(() if isinstance(kind, pl.List) else None) == len(values):
+def _column(values: tuple[Any, ...], kind: pl.DataType) -> pl.Series:
+    if values == (() if isinstance(kind, pl.List) else None,) * len(values):
         return pl.Series(dtype=kind).extend_constant(None, len(values))
     if isinstance(kind, pl.List):
         # Polars is many times slower at making a list of each row's own.
         row = np.repeat(np.arange(len(values)), [*map(len, values)])
-        items = pl.DataFrame({"row": row, "item": _column([*chain(*values)], pl.String())})
+        items = pl.DataFrame({"row": row, "item": _column(tuple(chain(*values)), pl.String())})
         lists = items.group_by("row").agg("item")
         every = pl.DataFrame({"row": np.arange(len(values))})
         return every.join(lists, on="row", how="left", maintain_order="left")["item"]

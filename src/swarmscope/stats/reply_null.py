@@ -13,6 +13,7 @@ UNASKED, ELSEWHERE, REPLY = 0, 1, 2
 """UNASKED: nobody had written to the sender. REPLY: it wrote to one who had. Else ELSEWHERE."""
 
 _FITTING_MESSAGES, _FITTING_STEPS = 12_000, 10
+_LARGE_CALL = 30_000
 
 
 class History(NamedTuple):
@@ -128,7 +129,9 @@ class _Simulation(NamedTuple):
 
 
 def _steps(history: History, task: _Simulation, *_: object) -> int:
-    return int(history.sizes @ task.draws)
+    """A large call is always followed by more, so interpreting it would be time lost."""
+    steps = int(history.sizes @ task.draws)
+    return steps if steps <= _LARGE_CALL else 10 * steps
 
 
 def _may_write(history: History) -> Ints:

@@ -1,5 +1,6 @@
 """The ways in which exporters encode a span's attributes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ class Names:
     def __init__(self, names: tuple[str, ...]) -> None:
         self.all = names
         self.starting, self.holding = cache(self._starting), cache(self._holding)
+        self.items = cache(self._items)
 
     def _starting(self, prefixes: str | tuple[str, ...]) -> list[str]:
         return [name for name in self.all if name.startswith(prefixes)]
@@ -23,6 +25,17 @@ class Names:
     def _holding(self, names: tuple[str, ...]) -> list[str]:
         """Those of these that the span has, whole or flattened."""
         return [name for name in names if name in self.all or self.starting(f"{name}.")]
+
+    def _items(self, name: str) -> list[tuple[tuple[str, ...], list[str]]]:
+        """For each object in the flattened list `name`, its names as they would be under `item`,
+        and as they are. Empty if `name` is anything else."""
+        items = defaultdict[str, dict[str, str]](dict)
+        for key in self.starting(f"{name}."):
+            index, _, rest = key[len(name) + 1 :].partition(".")
+            if not (index.isdecimal() and rest):
+                return []
+            items[index][f"item.{rest}"] = key
+        return [(tuple(items[at]), [*items[at].values()]) for at in sorted(items, key=int)]
 
 
 _shared_names = lru_cache(maxsize=1024)(Names)

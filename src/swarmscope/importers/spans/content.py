@@ -8,6 +8,7 @@ from swarmscope.importers.spans.attributes import Fields, Names, names_of, neste
 from swarmscope.importers.spans.messages import (
     ToolRequest,
     Utterance,
+    flattened_utterances,
     plain,
     result_of,
     spelled_out,
@@ -165,12 +166,13 @@ def _first(given: Fields, *keys: str) -> Any:
 def _messages(given: Fields, names: Names, keys: tuple[str, ...], role: str) -> list[Utterance]:
     """The messages under the first of these keys that has any."""
     for key in names.holding(keys):
-        if (value := nested(given, key, names)) and value not in _WITHHELD:
+        found = flattened_utterances(given, names, key, role)
+        if not found and (value := nested(given, key, names)) and value not in _WITHHELD:
             found = utterances(value, role)
             if not found and role and key == "vendor.output" and _is_structured(value):
                 found = [Utterance(role, plain(value))]
-            if found := [one for one in found if one.text not in _WITHHELD or one.requests]:
-                return found
+        if found := [one for one in found if one.text not in _WITHHELD or one.requests]:
+            return found
     return []
 
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from swarmscope.importers.spans.attributes import Fields
+from swarmscope.importers.spans.attributes import Fields, Names, nested
 from swarmscope.io.json import embedded, field, first_of
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
@@ -82,6 +82,22 @@ def utterances(value: Any, role: str = "") -> list[Utterance]:
     if not found and isinstance(value, str) and value.strip() and not _is_blank(parsed):
         return [Utterance(role, sys.intern(parsed if isinstance(parsed, str) else value))]
     return found
+
+
+def flattened_utterances(given: Fields, names: Names, name: str, role: str) -> list[Utterance]:
+    """The messages of a list that was flattened, as OpenInference does. Empty for anything else."""
+    found = []
+    try:
+        for own, keys in names.items(name):
+            found += _of_flattened(own, role, *map(given.get, keys))
+    except TypeError:  # A value is a list or an object, and so no key to a cache.
+        return []
+    return found
+
+
+@lru_cache(maxsize=256, typed=True)
+def _of_flattened(names: tuple[str, ...], role: str, *values: Any) -> list[Utterance]:
+    return utterances([nested(dict(zip(names, values, strict=True)), "item")], role)
 
 
 def plain(value: Any) -> str:

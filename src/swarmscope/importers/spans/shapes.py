@@ -38,7 +38,6 @@ _OTLP_HAS |= {
     "links",
     *(f"dropped{what}Count" for what in ("Attributes", "Events", "Links")),
 }
-_HEX = re.compile("0*[1-9a-f][0-9a-f]*")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Form = Literal["span", "post", "patch", "note"]
@@ -81,8 +80,8 @@ def spans_in(document: Any) -> Iterator[RawSpan]:
 
 def identifier(value: Any, digits: int) -> str:
     """An id as hex digits, from hex, base64 or an integer. Zero gives "", and others are kept."""
-    if isinstance(value, str) and len(value) == digits and _HEX.fullmatch(value):
-        return value
+    if isinstance(value, str) and len(value) == digits and not value.strip("0123456789abcdef"):
+        return value if value.strip("0") else ""
     text = f"{value:x}" if isinstance(value, int) else str(value or "")
     if text.endswith("=") and len(text) == 4 * -(-digits // 6):
         with suppress(binascii.Error):
