@@ -102,18 +102,25 @@ def _column(values: tuple[Any, ...], kind: pl.DataType) -> pl.Series:
     if values == (() if isinstance(kind, pl.List) else None,) * len(values):
         return pl.Series(dtype=kind).extend_constant(None, len(values))
     if isinstance(kind, pl.List):
-        # Polars is many times slower at making a list of each row's own.
-        row = np.repeat(np.arange(len(values)), [*map(len, values)])
-        items = pl.DataFrame({"row": row, "item": _column(tuple(chain(*values)), pl.String())})
-        lists = items.group_by("row").agg("item")
-        every = pl.DataFrame({"row": np.arange(len(values))})
-        return every.join(lists, on="row", how="left", maintain_order="left")["item"]
+        return _lists(values)
     if kind != pl.String:
         return pl.Series(values, dtype=kind, strict=False)
     try:
         return pl.Series(values, dtype=kind)
     except (TypeError, UnicodeError):
         return pl.Series([one if one is None else storable(one) for one in values], dtype=kind)
+
+
+def _lists(values: tuple[tuple[Any, ...], ...]) -> pl.Series:
+    """Polars is many times slower at making a list of each row's own. Prompts repeat their
+    messages, so each is copied once."""
+    items = [*chain(*values)]
+    place = dict(zip(distinct := tuple(dict.fromkeys(items)), range(len(distinct)), strict=True))
+    column = _column(distinct, pl.String()).gather(np.fromiter(map(place.get, items), np.int64))
+    row = np.repeat(np.arange(len(values)), [*map(len, values)])
+    lists = pl.DataFrame({"row": row, "item": column}).group_by("row").agg("item")
+    every = pl.DataFrame({"row": np.arange(len(values))})
+    return every.join(lists, on="row", how="left", maintain_order="left")["item"]
 
 
 def spelled(names: pl.Expr) -> pl.Expr:

@@ -19,3 +19,5 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # Otherwise NumPy and SciPy each keep every core spinning for a tenth of a second at the start.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Otherwise Polars hands memory back every half second, and then has to ask for it again.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")

@@ -37,14 +37,8 @@ _ARGUMENTS += ["tool_arguments", "ai.toolCall.args", "gen_ai.tool.arguments", "g
 _RESULTS = ["gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response"]
 _RESULTS += ["ai.toolCall.result", "gen_ai.tool.output"]
 _SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
-_WITHHELD: tuple[str, ...] = (
-    "__REDACTED__",
-    "[redacted]",
-    "[REDACTED]",
-    "<REDACTED>",
-    "<not specified>",
-)
-_WITHHELD += ("{}", "null", "None")
+_WITHHELD = {"__REDACTED__", "[redacted]", "[REDACTED]", "<REDACTED>", "<not specified>"}
+_WITHHELD |= {"{}", "null", "None"}
 _NO_VALUE: tuple[Any, ...] = (None, "", {}, [], *_WITHHELD)
 
 
@@ -167,7 +161,7 @@ def _messages(given: Fields, names: Names, keys: tuple[str, ...], role: str) -> 
     """The messages under the first of these keys that has any."""
     for key in names.holding(keys):
         found = flattened_utterances(given, names, key, role)
-        if not found and (value := nested(given, key, names)) and value not in _WITHHELD:
+        if not found and (value := nested(given, key, names)) and value not in _NO_VALUE:
             found = utterances(value, role)
             if not found and role and key == "vendor.output" and _is_structured(value):
                 found = [Utterance(role, plain(value))]

@@ -103,9 +103,10 @@ class Tree:
                 self.orphans += self.parent[root] is not None
                 self.parent[root], waiting = None, [root]
                 while waiting:
-                    order.append(at := waiting.pop())
-                    seen.add(at)
-                    waiting += [child for child in self.children[at] if child not in seen]
+                    if (at := waiting.pop()) not in seen:
+                        order.append(at)
+                        seen.add(at)
+                        waiting += self.children[at]
         return order
 
     def _agent(self, at: int, holds: "_Holdings") -> str | None:

@@ -50,9 +50,8 @@ def trace(transcript: Transcript) -> list[TracedReply]:
         agent, role = passage.agent, passage.role
         new = words - had[agent]
         had[agent] |= new
-        for fragment in new:
-            if not (reply := origin.get(fragment)):
-                continue
+        for fragment in origin.keys() & new:
+            reply = origin[fragment]
             if role not in ("task", "result") and reply.passage.agent != agent:
                 (reply.shown if role == "prompt" else reply.used)[agent] += sizes[fragment]
             if role in ("prompt", "task"):
