@@ -17,7 +17,8 @@ from swarmscope.models.messages import Reply, Usage
 from swarmscope.models.openai_chat import OpenAI
 
 PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
-PEERS = [("LangGraph with SQLite", "with_langgraph", 3), ("Inspect AI", "with_inspect", 10)]
+PEERS = [("LangGraph with SQLite", "with_langgraph", 3, 5), ("Inspect AI", "with_inspect", 10, 3)]
+"""Each with its program, its target, and how many times the two sides alternate."""
 QUIET = {"LANGSMITH_TRACING": "false", "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true"}
 CALLS = 5120
 
@@ -82,10 +83,10 @@ def rows():
     for agents in (20, 512):
         size = agents, CALLS // agents
         ours(*size)  # Loads the compiled code.
-        for peer, program, target in PEERS:
+        for peer, program, target, rounds in PEERS:
             pairs = [
                 (cpu_seconds(lambda size=size: ours(*size)), theirs(program, *size))
-                for _ in range(3)
+                for _ in range(rounds)
             ]
             each = (statistics.median(side) / CALLS for side in zip(*pairs, strict=True))
             times = statistics.median(b / a for a, b in pairs)

@@ -44,4 +44,4 @@ def benchmarks():
                     json.loads(line)
 
         work = "Traces to observables, against unzipping and `json.loads`"
-        yield compare(work, "run", ours, RUNS, baseline, RUNS, target=1)
+        yield compare(work, "run", ours, RUNS, baseline, RUNS, target=1, rounds=5)

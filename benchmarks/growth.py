@@ -21,10 +21,12 @@ from swarmscope.stats.random import keys
 from tests.support.talk import prose
 from tests.support.traces import line, write_run
 
+QUIET = {"report": False, "progress": False}
+
 
 def study(folder, world, runs, **settings):
     content = {"world": world, "runs": runs, "settings": settings}
-    return lambda: swarmscope.run(content, out=folder, nulls=0, report=False, progress=False)
+    return lambda: swarmscope.run(content, out=folder, nulls=0, **QUIET)
 
 
 def hidden_code(agents, folder):
@@ -66,7 +68,7 @@ def paper(runs, folder):
             lines.append(line(kind, f"c{claim}", names, f"a{int(agent**2 * agents)}"))
             cited += [*parents, claim]
         write_run(folder / "traces" / str(run), lines, run % 3 == 0, num_agents=agents)
-    return lambda: swarmscope.audit(folder / "traces", out=folder / "out", report=False)
+    return lambda: swarmscope.audit(folder / "traces", out=folder / "out", **QUIET)
 
 
 def audit(rows, folder):
@@ -74,9 +76,7 @@ def audit(rows, folder):
     source, step = np.random.default_rng(0).integers([[0], [1]], rows // 100, (2, rows))
     table = {"source": source, "target": (source + step) % (rows // 100), "time": np.arange(rows)}
     pl.DataFrame(table).write_csv(folder / "edges.csv")
-    return lambda: swarmscope.audit(
-        folder / "edges.csv", out=folder / "out", nulls=19, report=False
-    )
+    return lambda: swarmscope.audit(folder / "edges.csv", out=folder / "out", nulls=19, **QUIET)
 
 
 def talk(turns, folder):
@@ -89,7 +89,7 @@ def talk(turns, folder):
         replies = [*replies[-9:], prose(rng, 200)]
         records.append(agent | {"role": "reply", "text": replies[-1]})
     (log := folder / "talk.txt").touch()
-    return lambda: swarmscope.audit(log, format=lambda _: records, out=folder / "out", report=False)
+    return lambda: swarmscope.audit(log, format=lambda _: records, out=folder / "out", **QUIET)
 
 
 class Case(NamedTuple):

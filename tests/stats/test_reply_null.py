@@ -83,7 +83,13 @@ def test_the_errors_of_many_short_fits_cancel(agents):
         matching_probability(traffic.history, np.full(runs, 0.5), key, most) for most in (100, None)
     )
     assert short.std() > 2 * whole.std()
-    assert short.mean() == pytest.approx(whole.mean(), abs=3 * short.std() / runs**0.5)
+
+    def replies(probability):
+        return simulate(traffic.history, probability, 400, key.copy()).replies.mean(axis=0)
+
+    # Among 63 agents under 1% of these messages can be replies, which leaves little to fit to.
+    close = 0.03 if agents == 12 else 0.15
+    assert replies(short).mean() == pytest.approx(replies(whole).mean(), rel=close)
 
 
 def test_runs_that_are_drawn_together_get_the_draws_that_each_gets_alone(agents):

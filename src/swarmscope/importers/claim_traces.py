@@ -1,6 +1,5 @@
 """Claim traces: a folder for each run, with events.jsonl, run_config.json and run_metadata.json."""
 
-from array import array
 from collections import defaultdict
 from contextlib import suppress
 from itertools import count
@@ -69,17 +68,19 @@ def _numbering() -> dict[Id, int]:
 def read_run(file: Path, run: int, log: Recorder, faults: Faults) -> int:
     """Add a run to the log, and return its number of events. A refused run adds nothing."""
     claims, agents, subtasks = _numbering(), _numbering(), _numbering()
-    numbers, named, kinds, step = array("q"), array("i"), [], 0
-    for line, event in json_lines(text_lines(file, faults), _DECODER.decode, file, faults):
+    numbers, named, kinds, step = list[int](), list[int](), [], 0
+    for at, event in json_lines(text_lines(file, faults), _DECODER.decode, file, faults):
         kind, parents = _KINDS.get(event.event_type, event.event_type), event.parent_claim_ids or ()
         step = step + 1 if event.step_id is None else event.step_id
         kinds.append(kind)
-        named.extend(map(claims.__getitem__, parents))
+        for one in parents:
+            named.append(claims[one])
         target = event.target_agent_id if kind == "delegation" else None
-        numbers.extend((line, step, agents[event.agent_id], agents[target], len(parents)))
-        numbers.extend((claims[event.claim_id], claims[event.root_claim_id]))
-        numbers.extend((subtasks[event.subtask_id], subtasks[event.parent_subtask_id]))
-    line, steps, agent, to, fan, claim, root, subtask, above = np.array(numbers).reshape(-1, 9).T
+        numbers += at, step, agents[event.agent_id], agents[target], len(parents)
+        numbers += claims[event.claim_id], claims[event.root_claim_id]
+        numbers += subtasks[event.subtask_id], subtasks[event.parent_subtask_id]
+    columns = np.fromiter(numbers, np.int64).reshape(-1, 9).T
+    line, steps, agent, to, fan, claim, root, subtask, above = columns
 
     def report(what: str, events: Ints) -> None:
         if len(events):

@@ -6,7 +6,7 @@ is the messages `period[k]:period[k + 1]`.
 
 import numpy as np
 
-from swarmscope.stats.arrays import Bools, Floats, Ints, offsets, ratio
+from swarmscope.stats.arrays import Bools, Floats, Ints, distinct, offsets, ratio
 from swarmscope.stats.bits import bit_rows, has, ones, put
 from swarmscope.stats.kernels import compiled, compiled_after
 
@@ -70,7 +70,7 @@ def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
 
 def cut_shares(run: Ints, source: Ints, target: Ints, agents: int, lost: Ints) -> Floats:
     """`cut_share` for several runs, of which run r loses the agent `lost[r]`."""
-    node, onwards = np.divmod(np.unique((run * agents + source) * agents + target), agents)
+    node, onwards = np.divmod(distinct((run * agents + source) * agents + target), agents)
     origins = np.arange(agents) if agents <= 1024 else np.arange(256) * agents // 256
     joined, scratch = np.zeros((2, len(lost)), np.int64), np.zeros((3, agents), np.int64)
     _connect(offsets(node, len(lost) * agents), onwards, origins, lost, scratch, joined)

@@ -1,9 +1,10 @@
 """Laps without progress, whether they show in the text or only in the route."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from swarmscope.analysis.contracts import (
@@ -157,12 +158,12 @@ def _laps(analysis: Analysis) -> dict[int, _Laps]:
 
 def _stalled(run: int, steps: list[Step], choices: Counter[str]) -> Iterator[_Loop]:
     for laps in stalls(steps, choices):
-        repeated = Counter[str]()
-        for step in (step for lap in laps for step in lap):
+        repeated, within = defaultdict[str, int](int), [*chain(*laps)]
+        for step in within:
             repeated[step.agent] += step.again
         order = list(dict.fromkeys(step.agent for step in laps[0]))
         first = order.index(max(order, key=repeated.__getitem__))
-        events = sorted({step.event or 0 for lap in laps for step in lap})
+        events = sorted({step.event or 0 for step in within})
         cited = partial(_quoted_laps, run, laps)
         yield _Loop(run, order[first:] + order[:first], len(laps) + 1, events, True, cited)
 

@@ -127,16 +127,18 @@ def stalls(steps: list[Step], choices: Counter[str]) -> Iterator[list[list[Step]
             lap = _thin_lap(step, choices)
             slowed = len(lap) > 1 and step.repeats_content and step.fresh < usual
             if slowed or (lap and step.fresh <= _ONE_CHANGED_WORD):
-                stale[frozenset(one.agent for one in lap)].append((at, lap))
+                stale[frozenset([one.agent for one in lap])].append((at, lap))
         yield from filter(None, map(_bunched, stale.values()))
 
 
 def _thin_lap(step: Step, choices: Counter[str]) -> list[Step]:
     """The lap that ends with this step, or nothing if either has enough that is new."""
-    lap, earlier = [step], step.before
-    if not is_thin(lap):
+    if not _is_little(step.fresh, step.again):
         return []
-    while earlier and earlier.agent != step.agent and len(lap) < _LONGEST_LAP:
+    lap, earlier, agent = [step], step.before, step.agent
+    for _ in range(_LONGEST_LAP - 1):
+        if earlier is None or earlier.agent == agent:
+            break
         lap.append(earlier)
         earlier = earlier.before
     if (

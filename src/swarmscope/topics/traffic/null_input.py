@@ -12,7 +12,7 @@ from swarmscope.io.progress import counted
 from swarmscope.log import NOTHING
 from swarmscope.log.schema import OFFERED
 from swarmscope.stats import reply_null
-from swarmscope.stats.arrays import Floats, Ints, Keys, offsets, read_only
+from swarmscope.stats.arrays import Floats, Ints, Keys, distinct, offsets, read_only
 from swarmscope.stats.random import keys
 from swarmscope.stats.reply_null import Drawn, History
 
@@ -129,7 +129,7 @@ def traffic_of(
         offer = np.where(np.isin(turns, special), lists + np.searchsorted(special, turns), offer)
         pairs, lists = np.append(pairs, (lists + own) * agents + offers[3]), lists + len(special)
     taken = offer[turn_of] * agents + target
-    source, allowed = np.divmod(np.union1d(pairs, taken) if len(pairs) else pairs, agents)
+    source, allowed = np.divmod(distinct(np.append(pairs, taken)) if len(pairs) else pairs, agents)
     indices = (sender, turn, first[same], offsets(source, lists), allowed, offer)
     sender, turn, repeats, start, allowed, offer = (index.astype(np.uint32) for index in indices)
     turns_of = offsets(run[opens], len(key)).astype(np.uint32)
