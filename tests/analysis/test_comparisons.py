@@ -67,6 +67,7 @@ def test_main_effects_come_first_and_each_planted_effect_is_found():
         assert (effect.p_adjusted <= 0.05) == (size > 0)
 
 
+@pytest.mark.simulation
 def test_twenty_null_metrics_give_a_false_finding_in_about_one_study_of_twenty():
     def false_alarm(seed):
         scores = {f"y{n}": noisy([0, 0], 11, 100 * seed + n) for n in range(20)}

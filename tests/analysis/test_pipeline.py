@@ -96,6 +96,7 @@ def test_agents_with_new_names_in_every_run_can_still_be_a_single_point_of_failu
 
 
 @pytest.mark.parametrize("topology", ["ring", "star", "sparse_mesh"])
+@pytest.mark.simulation
 def test_a_topology_alone_makes_no_loop_or_unused_edge(run, topology):
     settings = {"agents": 6, "epochs": 1, "rounds_per_epoch": 6, "topology": topology}
     results = [run(hidden_code(2, **settings), seed=seed, nulls=39) for seed in range(30)]

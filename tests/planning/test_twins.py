@@ -21,6 +21,7 @@ def top_share(result):
     return result.run_metrics["top_share"].mean()
 
 
+@pytest.mark.simulation
 def test_a_twin_of_20_agents_recovers_their_weights_and_predicts_50(run):
     study = hidden_code(10, agents=20, popularity="shown", **PLANTED)
     pilot = run(study)
@@ -70,6 +71,7 @@ def test_a_twin_says_where_it_fails(run):
     assert verdicts["modularity"] == "present"
 
 
+@pytest.mark.simulation
 def test_a_twin_of_claims_recovers_beta_and_the_mix(run):
     planted = {"beta": 1, "propose_rate": 0.1, "revise_rate": 0.4, "merge_rate": 0.3}
     planted |= {"endorse_rate": 0.1, "delegate_rate": 0, "pass_rate": 0.1}

@@ -87,6 +87,7 @@ def test_the_scan_and_its_shortcuts_agree_with_a_plain_one(seed, centre):
 
 
 @given(seeds, st.floats(1.2, 6))
+@pytest.mark.simulation
 def test_alpha_is_recovered(seed, alpha):
     data = np.random.default_rng(seed).zipf(alpha, 20_000)
     fit = fit_tail(sample_of(data), xmin=1)
@@ -172,6 +173,7 @@ def test_the_sampler_is_exact(xmin, alpha):
     assert stats.chisquare(observed, 400_000 * expected).pvalue > 0.001
 
 
+@pytest.mark.simulation
 def test_the_fit_test_and_the_nested_test_hold_their_level_and_have_power():
     rng = np.random.default_rng(1)
 

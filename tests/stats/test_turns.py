@@ -13,6 +13,7 @@ from tests.engine.playing import play_log
     st.integers(0, 3),
     st.randoms(use_true_random=False),
 )
+@pytest.mark.simulation
 def test_the_most_called_get_every_second_turn_and_the_longest_waiting_the_rest(agents, taken, rng):
     calls, present = map(np.array, zip(*agents, strict=True))
     queue, turns = rng.sample(range(len(agents)), len(agents)), rng.randint(0, int(present.sum()))
@@ -38,6 +39,7 @@ def test_the_most_called_get_every_second_turn_and_the_longest_waiting_the_rest(
     ],
     ids=str,
 )
+@pytest.mark.simulation
 def test_the_null_draws_are_distributed_as_the_worlds_own_unbiased_runs(settings):
     log = play_log("claims", 60, **{"turns": "called", "agents": 20, "rounds": 10} | settings)
     runs = gather(log, 20).runs

@@ -119,6 +119,7 @@ def test_a_call_and_return_supervisor_is_no_emergent_hub_though_all_hangs_on_it(
     assert analysis.runs.table.select("top_share", "hub_cut_share").unique().rows() == [(0.5, 1)]
 
 
+@pytest.mark.simulation
 def test_a_mix_gets_each_types_weights_and_no_false_advantage(run):
     population = [{"name": "early", "primacy": 2}, {"name": "polite", "reply": 2}]
     result = run(hidden_code(6) | {"population": population})
@@ -147,6 +148,7 @@ def test_a_planted_advantage_and_homophily_are_found(run):
     assert loud["value"] + quiet["value"] == pytest.approx(2)
 
 
+@pytest.mark.simulation
 def test_labels_matter_only_to_agents_that_read_them(run):
     def alphabetical(view, rng):
         to = min(rng.sample(view.roster, 3))

@@ -44,6 +44,7 @@ def test_the_articles_scenarios_match_the_plain_loop(run, shared, visibility):
     assert_plays_like_the_oracle(result, scenarios * 3, visibility == "local")
 
 
+@pytest.mark.simulation
 def test_the_density_study_matches_the_articles_engine_and_shows_the_dip(run, shared):
     scenarios = {"scenarios": shared / "data/density"}
     result = run("density", runs=2000, set=scenarios, nulls=None, report=True).to_dict()
