@@ -1,5 +1,6 @@
 """The rows of the tables, and timing two things side by side in CPU seconds of all threads."""
 
+import gc
 import statistics
 import time
 from dataclasses import dataclass
@@ -104,6 +105,9 @@ def _limit(limit, missed):
 
 
 def cpu_seconds(work):
+    # Otherwise the collector would charge this work for going through all that was made before it.
+    gc.collect()
+    gc.freeze()
     start = time.process_time()
     work()
     return time.process_time() - start

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from swarmscope.importers.spans import messages, parts, shapes
+from swarmscope.importers.spans import messages, otlp, parts, shapes
 from swarmscope.importers.spans.attributes import names_of, nested
 from swarmscope.importers.transcripts import messages as chats
 from swarmscope.io.faults import Faults
@@ -42,20 +42,45 @@ OTLP = some_of(
     status=[{}, {"code": 2}, {"code": "STATUS_CODE_OK"}],
     events=[[], [{"name": "data.input", "attributes": [{"key": "input", "value": "hi"}]}]],
     links=[[], [{"traceId": "ab"}]],
-    endTimeUnixNano=[0, 1750000001, "1750000001000000000"],
+    endTimeUnixNano=[1750000002000000000],
     name=["", "pilot run", "handoff to critic", "invoke_agent critic"],
 )
+VALUES = [{}, {"stringValue": ""}, {"intValue": "7"}, {"intValue": 0}, {"boolValue": False}]
+VALUES += [{"doubleValue": 0.0}, {"arrayValue": {"values": [{"stringValue": "a"}]}}]
+RESOURCE = {"attributes": [{"key": "a", "value": {"intValue": "1"}}]}
+
+
+def export(record, **around):
+    scope = {"spans": [record], "scope": around.get("scope")}
+    return {"resourceSpans": [{"scopeSpans": [scope], "resource": around.get("resource")}]}
+
+
+SPAN = {"traceId": "0a" * 16, "spanId": "0b" * 8, "name": "x"}
+SPAN |= {"startTimeUnixNano": "1750000000000000000", "endTimeUnixNano": "1750000001000000000"}
+
+
+@pytest.mark.parametrize(
+    "odd", [{"endTimeUnixNano": "0"}, {"startTimeUnixNano": 1750000000}, {"spanId": ""}, {"a": 1}]
+)
+def test_an_unusual_otlp_span_is_left_to_the_general_reader(odd):
+    document = export(SPAN | odd)
+    assert otlp.typed(document) == otlp.parse_line(json.dumps(document)) == document
 
 
 @settings(max_examples=300)
-@given(OTLP, ATTRIBUTES, some_of(session=["s"], scope=["lib"], resource=[{"a": 1}]))
-def test_an_otlp_span_is_read_as_any_other(fields, attributes, inherited):
-    pairs = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
-    record = {"traceId": "0a" * 16, "spanId": "0b" * 8, "name": "x", "attributes": pairs}
-    record |= {"startTimeUnixNano": "1750000000000000000", "endTimeUnixNano": "0"} | fields
-    assert shapes._is_otlp(record)
-    raw, expected = shapes._otlp_span(record, inherited), shapes._span("span", record, inherited)
-    assert raw == expected
+@given(
+    OTLP, ATTRIBUTES, st.sampled_from(VALUES), some_of(scope=[{"name": "lib"}], resource=[RESOURCE])
+)
+def test_an_otlp_span_is_read_as_any_other(fields, attributes, value, around):
+    pairs = [{"key": key, "value": {"stringValue": text}} for key, text in attributes.items()]
+    pairs.append({"key": "other", "value": value})
+    document = export(SPAN | {"attributes": pairs} | fields, **around)
+    typed = otlp.typed(document)
+    assert typed == otlp.parse_line(json.dumps(document))
+    (raw,), (expected,) = typed.spans(whole=True), shapes.spans_in(document)
+    assert repr(raw.attributes.get("other")) == repr(expected.attributes.get("other"))
+    assert replace(raw, around=raw.around[:2]) == replace(expected, around=expected.around[:2])
+    assert raw.around[2].get("status") == expected.around[2].get("status")
     for span in (raw, replace(raw, attributes=attributes | {"metadata": {}})):
         names = names_of(span.attributes)
         assert parts.part_of(span, names) == parts._part(span, names)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmscope.stats.graphs import cut_share, persistence
+from swarmscope.stats.graphs import cut_share, is_connected, persistence
 from swarmscope.stats.louvain import modularities
 from swarmscope.stats.random import keys
 
@@ -20,6 +20,12 @@ def messages(seed, agents, count):
 def modularity(sender, target, agents):
     weight, period = np.ones_like(sender), np.array([0, len(sender)])
     return modularities(sender, target[None], weight, period, agents, keys(1))[0, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_graph_is_connected_where_networkx_says_so(seed):
+    graph = nx.gnm_random_graph(12, 14, seed)
+    assert is_connected(*np.array(graph.edges).T, 12) == nx.is_connected(graph)
 
 
 def test_planted_cliques_get_their_exact_modularity():

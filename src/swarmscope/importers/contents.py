@@ -16,6 +16,7 @@ from swarmscope.importers.formats import CLAIM_TRACES, FORMATS, SPANS, Format
 from swarmscope.importers.log_file import LogFile, spans_of
 from swarmscope.importers.pile import Pile
 from swarmscope.importers.rows import Row, checked, frame_of
+from swarmscope.importers.spans import otlp
 from swarmscope.importers.spans.conventions import Span
 from swarmscope.importers.tables.edges import Hints
 from swarmscope.io.faults import Faults
@@ -82,8 +83,9 @@ class Reader:
     def excerpt(self, lines: Excerpt) -> Contents:
         """Of a file of spans."""
         found = Contents(formats={SPANS.name})
+        documents = lines.documents(otlp.parse_line, found.faults)
         try:
-            spans = spans_of(lines.documents(found.faults), lines.path, self.hints, found.faults)
+            spans = spans_of(documents, lines.path, self.hints, found.faults)
             found.spans.append((lines.path, spans))
         except InputError as error:
             found.bad.append(str(error))

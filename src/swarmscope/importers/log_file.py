@@ -25,6 +25,7 @@ from swarmscope.importers.harnesses import inspect_archive
 from swarmscope.importers.rows import Row
 from swarmscope.importers.spans import files
 from swarmscope.importers.spans.conventions import Span, interpret
+from swarmscope.importers.spans.otlp import OtlpExport, typed
 from swarmscope.importers.spans.shapes import has_spans, spans_in
 from swarmscope.importers.tables import cells
 from swarmscope.importers.tables.columns import names_both_ends
@@ -154,10 +155,14 @@ def spans_of(found: Iterable[Any], path: Path, hints: Hints, faults: Faults) -> 
     """The spans in a file's JSON values."""
     spans: list[Span] = []
     with _naming_bad_records(path):
-        for document in found:
-            if not has_spans(document):
-                faults.add("Records that hold no span were skipped", path)
-            spans += [interpret(raw, hints.wanted) for raw in spans_in(document)]
+        for document in map(typed, found):
+            if isinstance(document, OtlpExport):
+                own = document.spans(whole=bool(hints.wanted))
+            else:
+                own = spans_in(document)
+                if not has_spans(document):
+                    faults.add("Records that hold no span were skipped", path)
+            spans += [interpret(raw, hints.wanted) for raw in own]
     return spans
 
 

@@ -53,12 +53,12 @@ def documents(path: Path, faults: Faults, text: str | None = None) -> Iterator[A
 
     if has_a_value_a_line(path, text):
         count = 0
-        for _, value in json_lines(lines(), _parse, path, faults):
+        for _, value in json_lines(lines(), parse_value, path, faults):
             count += 1
             yield value
         if not count:
             # The only line is torn. Reading it strictly raises an error that names the cause.
-            next(json_lines(lines(), _parse, path, faults=None), None)
+            next(json_lines(lines(), parse_value, path, faults=None), None)
         return
     try:
         text = "".join(decode([whole(path, faults)], path)) if text is None else text
@@ -75,8 +75,8 @@ class Excerpt(NamedTuple):
     lines: list[tuple[int, str]]
     is_last: bool
 
-    def documents(self, faults: Faults) -> Iterator[Any]:
-        found = _records(iter(self.lines), _parse, self.path, faults, self.is_last)
+    def documents(self, read: Callable[[str], Any], faults: Faults) -> Iterator[Any]:
+        found = _records(iter(self.lines), read, self.path, faults, self.is_last)
         return (value for _, value in found)
 
 
@@ -123,7 +123,7 @@ def embedded(value: Any) -> Any:
     if not (isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"')):
         return value
     try:
-        parsed = _parse(value)
+        parsed = parse_value(value)
     except (ValueError, RecursionError):
         return value
     return embedded(parsed) if isinstance(parsed, str) else parsed
@@ -174,7 +174,7 @@ def has_a_value_a_line(path: Path, text: str | None = None) -> bool:
         return False
 
 
-def _parse(line: str) -> Any:
+def parse_value(line: str) -> Any:
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:

@@ -97,16 +97,13 @@ def _integers(pieces: list[Any], lengths: list[int], kind: pl.DataType) -> pl.Se
 
 
 def _values(pieces: list[Any], lengths: list[int], kind: Any, order: Any) -> pl.Series:
+    """A piece has a value for each of its rows, or is one value for all of them."""
+    is_many = [isinstance(piece, list | np.ndarray) for piece in pieces]
     values: list[Any] = []
-    index = []
-    for piece, length in zip(pieces, lengths, strict=True):
-        if isinstance(piece, list | np.ndarray):
-            index.append(np.arange(len(values), len(values) + length))
-            values += piece if isinstance(piece, list) else piece.tolist()
-        else:
-            index.append(np.full(length, len(values)))
-            values.append(piece)
-    return pl.Series(values, dtype=kind).gather(np.concatenate(index)[order])
+    for piece, many in zip(pieces, is_many, strict=True):
+        values += piece.tolist() if isinstance(piece, np.ndarray) else piece if many else [piece]
+    copies = np.repeat(np.where(is_many, 1, lengths), np.where(is_many, lengths, 1))
+    return pl.Series(values, dtype=kind).gather(np.repeat(np.arange(len(values)), copies)[order])
 
 
 def _lists(pieces: list[Any], lengths: list[int], kind: pl.List, order: Any) -> pl.Series:

@@ -70,11 +70,26 @@ def cut_share(source: Ints, target: Ints, agents: int, lost: int) -> float:
 
 def cut_shares(run: Ints, source: Ints, target: Ints, agents: int, lost: Ints) -> Floats:
     """`cut_share` for several runs, of which run r loses the agent `lost[r]`."""
-    node, onwards = np.divmod(distinct((run * agents + source) * agents + target), agents)
     origins = np.arange(agents) if agents <= 1024 else np.arange(256) * agents // 256
+    before, after = _joined_pairs(run * agents + source, target, agents, origins, lost)
+    return 1 - ratio(after, before)
+
+
+def is_connected(one: Ints, other: Ints, agents: int) -> bool:
+    """Whether these undirected edges join all the agents."""
+    ends, first, nobody = (
+        (np.append(one, other), np.append(other, one)),
+        np.array([0]),
+        np.array([-1]),
+    )
+    return bool(_joined_pairs(*ends, agents, first, nobody)[0, 0] == agents - 1)
+
+
+def _joined_pairs(node: Ints, target: Ints, agents: int, origins: Ints, lost: Ints) -> Ints:
+    node, onwards = np.divmod(distinct(node * agents + target), agents)
     joined, scratch = np.zeros((2, len(lost)), np.int64), np.zeros((3, agents), np.int64)
     _connect(offsets(node, len(lost) * agents), onwards, origins, lost, scratch, joined)
-    return 1 - ratio(joined[1], joined[0])
+    return joined
 
 
 @compiled_after(20_000, lambda _, onwards, origins, *__: len(onwards) * (1 + len(origins) // 8))

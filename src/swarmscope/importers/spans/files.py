@@ -1,14 +1,15 @@
 """The files in which spans are not JSON text: protobuf, the Collector's frames, and Parquet."""
 
 import io
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from swarmscope.errors import InputError
-from swarmscope.importers.spans import protobuf
 from swarmscope.importers.spans.shapes import has_spans
 from swarmscope.importers.tables.cells import read_parquet
 from swarmscope.importers.tables.columns import names_both_ends
@@ -22,7 +23,7 @@ _PARQUET, _ROWS_AT_ONCE = b"PAR1", 1000
 def holds_spans(path: Path, head: bytes) -> bool:
     if head.startswith(_PARQUET):
         return _is_an_export(path)
-    return head[4:8] == ZSTD or protobuf.is_protobuf(head)
+    return head[4:8] == ZSTD or _is_protobuf(head)
 
 
 def records(path: Path, faults: Faults) -> Iterator[Any]:
@@ -64,7 +65,38 @@ def _frames(path: Path, faults: Faults) -> Iterator[bytes]:
 
 def _request(data: bytes, path: Path) -> Any:
     if not data.startswith(b"{"):
-        return protobuf.request(data, path)
+        return _of_protobuf(data, path)
     if isinstance(request := embedded(data.decode(errors="replace")), str):
         raise InputError(f"{path}: has a frame that is not valid JSON.")
     return request
+
+
+def _is_protobuf(head: bytes) -> bool:
+    """A request starts with field 1, and soon has a trace id of 16 bytes and a span id of 8.
+
+    In the Collector's file it follows its length, and logs or metrics may come first.
+    """
+    ids = re.search(rb"\n\x10.{16}\x12\x08", head, re.DOTALL)
+    framed = re.match(rb"\0...\n[\x80-\xff]{0,3}[\x01-\x7f][\n\x12]", head, re.DOTALL)
+    return bool(framed) or (b"\n" in (head[:1], head[4:5]) and bool(ids))
+
+
+def _of_protobuf(data: bytes, path: Path) -> Any:
+    """The request as JSON would have it. Nothing in it says which of the three kinds it is."""
+    from google.protobuf.json_format import MessageToDict
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+    from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
+    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
+    with suppress(DecodeError):
+        traces = TracesData.FromString(data)
+        scopes = (scope for batch in traces.resource_spans for scope in batch.scope_spans)
+        if all(len(span.span_id) == 8 for scope in scopes for span in scope.spans):
+            return MessageToDict(traces)
+    with suppress(DecodeError):
+        return MessageToDict(LogsData.FromString(data))
+    try:
+        return MessageToDict(MetricsData.FromString(data))
+    except DecodeError:
+        raise InputError(f"{path}: not valid OTLP protobuf: a record cannot be parsed.") from None

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import repeat
 from typing import Any, Literal
 
 import msgspec
@@ -31,13 +30,6 @@ _ENDS = ("endTimeUnixNano", "end_time_unix_nano", "endTime", "end_time", "end_ti
 _MOMENTS = ("timestamp", "timeUnixNano", "time_unix_nano", "observedTimeUnixNano")
 _NAMES = ("name", "operationName", "span_name")
 _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parser")
-_OTLP_NEEDS = {"traceId", "spanId", "name", "startTimeUnixNano", "endTimeUnixNano"}
-_OTLP_HAS = _OTLP_NEEDS | {"parentSpanId", "traceState", "flags", "kind", "status", "attributes"}
-_OTLP_HAS |= {
-    "events",
-    "links",
-    *(f"dropped{what}Count" for what in ("Attributes", "Events", "Links")),
-}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Form = Literal["span", "post", "patch", "note"]
@@ -72,15 +64,17 @@ def has_spans(document: Any) -> bool:
 
 def spans_in(document: Any) -> Iterator[RawSpan]:
     for form, record, inherited in _records(document, {}):
-        if form == "otlp":
-            yield from map(_otlp_span, record["spans"], repeat(inherited))
-        else:
-            yield _note(record, inherited) if form == "note" else _span(form, record, inherited)
+        yield _note(record, inherited) if form == "note" else raw_span(form, record, inherited)
 
 
 def identifier(value: Any, digits: int) -> str:
     """An id as hex digits, from hex, base64 or an integer. Zero gives "", and others are kept."""
-    if isinstance(value, str) and len(value) == digits and not value.strip("0123456789abcdef"):
+    if (
+        isinstance(value, str)
+        and len(value) == digits
+        and value == value.lower()
+        and value[1] != "x"
+    ):
         return value if value.strip("0") else ""
     text = f"{value:x}" if isinstance(value, int) else str(value or "")
     if text.endswith("=") and len(text) == 4 * -(-digits // 6):
@@ -109,34 +103,7 @@ def nanoseconds(value: Any) -> int:
     return int(number * scale)
 
 
-def _is_otlp(record: Any) -> bool:
-    """Whether it is a span with OTLP's fields and no others, as most large exports have."""
-    is_one = isinstance(record, dict) and _OTLP_NEEDS <= record.keys() <= _OTLP_HAS
-    return is_one and bool(record["spanId"] and record["traceId"])
-
-
-def _otlp_span(record: Fields, inherited: Fields) -> RawSpan:
-    """What `_span` gives, without looking for every other layout's names."""
-    if record.get("links") or "parent" in inherited:
-        return _span("span", record, inherited)
-    events = tuple(map(_event, objects(record["events"]))) if record.get("events") else ()
-    attributes = vendors.of_otlp(record, events, inherited)
-    start, parent = nanoseconds(record["startTimeUnixNano"]), record.get("parentSpanId")
-    more = attributes["metadata"] and mapping(attributes["metadata"].get("resourceAttributes"))
-    return RawSpan(
-        trace=identifier(record["traceId"], 32),
-        id=identifier(record["spanId"], 16),
-        parent=identifier(parent, 16) if parent else "",
-        name=str(record["name"] or ""),
-        start=start,
-        end=nanoseconds(record["endTimeUnixNano"]) or start,
-        attributes=attributes,
-        events=events,
-        around=(inherited.get("resource", {}), more, record),
-    )
-
-
-def _span(form: Form, record: Fields, inherited: Fields) -> RawSpan:
+def raw_span(form: Form, record: Fields, inherited: Fields) -> RawSpan:
     context, parent = first_of(record, "context", "_spanContext"), record.get("parent")
     references = record.get("references") or []
     ancestors = vendors.ancestors(record)
@@ -152,7 +119,7 @@ def _span(form: Form, record: Fields, inherited: Fields) -> RawSpan:
     end = nanoseconds(first_of(record, *_ENDS))
     links = [*objects(record.get("links")), *references]
     linked = (first_of(link.get("context") or link, *_TRACE_IDS) for link in links)
-    events = tuple(map(_event, objects(first_of(record, "events", "logs", "span_events"))))
+    events = tuple(map(event_of, objects(first_of(record, "events", "logs", "span_events"))))
     resource = mapping(field(record, "resource", "attributes")) or inherited.get("resource", {})
     attributes = vendors.attributes(record, events, inherited)
     return RawSpan(
@@ -180,13 +147,13 @@ def _note(record: Fields, inherited: Fields) -> RawSpan:
         start=(moment := nanoseconds(first_of(record, *_MOMENTS))),
         end=moment,
         attributes={"metadata": {}} | attributes,
-        events=() if attributes else (_event(record),),
+        events=() if attributes else (event_of(record),),
         around=(inherited.get("resource", {}), record),
         form="note",
     )
 
 
-def _event(event: Fields) -> tuple[str, Fields]:
+def event_of(event: Fields) -> tuple[str, Fields]:
     """A span's event or a log record. Jaeger keeps an event's name among its fields."""
     stated = mapping(event.get("attributes") or event.get("fields"))
     name = first_of(event, "name", "eventName", "event_name") or first_of(
@@ -195,15 +162,9 @@ def _event(event: Fields) -> tuple[str, Fields]:
     return str(name), stated | mapping(decoded(event.get("body")))
 
 
-def _records(
-    value: Any, inherited: Fields
-) -> Iterator[tuple[Form | Literal["otlp"], Fields, Fields]]:
-    """Each record, with the trace, parent, resource and scope given by the objects around it.
-    A list of nothing but OTLP's spans comes as one."""
+def _records(value: Any, inherited: Fields) -> Iterator[tuple[Form, Fields, Fields]]:
+    """Each record, with the trace, parent, resource and scope given by the objects around it."""
     if isinstance(value, list):
-        if value and inherited.get("under") == "spans" and all(map(_is_otlp, value)):
-            yield "otlp", {"spans": value}, inherited
-            return
         for item in value:
             yield from _records(item, inherited)
     elif not isinstance(value, dict):

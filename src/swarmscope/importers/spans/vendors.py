@@ -97,21 +97,20 @@ def attributes(record: Fields, events: Iterable[tuple[str, Fields]], inherited: 
     return found | {f"vendor.{key}": value for key, value in vendor.items() if value}
 
 
-def of_otlp(record: Fields, events: Sequence[tuple[str, Fields]], inherited: Fields) -> Fields:
-    """`attributes` for a record with OTLP's fields alone. Most have nothing of a vendor's."""
-    found = mapping(record.get("attributes"))
+def add_to_otlp(
+    found: Fields, status: Any, events: Sequence[tuple[str, Fields]], scope: Any
+) -> bool:
+    """Add what `attributes` would, for a record with OTLP's fields alone. False if it has anything
+    of a vendor's, and then nothing is added."""
     names = names_of(found)
     if names.starting(_OF_VENDORS) or (events and any(name in _OF_MONOCLE for name, _ in events)):
-        return attributes(record, events, inherited)
+        return False
     metadata = found["metadata"] = _metadata(found, {}) if names.starting(_ANY_METADATA) else {}
-    for key in ("session", "scope"):
-        if key in inherited:
-            found[f"vendor.{key}"] = inherited[key]
-    if metadata and (scope := field(metadata, "scope", "name")):
+    if scope := (metadata and field(metadata, "scope", "name")) or scope:
         found["vendor.scope"] = scope
-    if "status" in record and _is_an_error(record["status"]):
+    if status and _is_an_error(status):
         found["vendor.failed"] = True
-    return found
+    return True
 
 
 def ancestors(record: Fields) -> list[str]:

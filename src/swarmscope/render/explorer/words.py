@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import polars as pl
@@ -142,7 +142,11 @@ class EntryWords:
 
 
 def _shown(pieces: list[str], most: int | None) -> str:
-    return _cut(mask_secrets("".join(pieces)), most)
+    return _cut("".join(map(_masked_line, "".join(pieces).splitlines(keepends=True))), most)
+
+
+# Prompts repeat their lines, and no key spans two.
+_masked_line = lru_cache(maxsize=1024)(mask_secrets)
 
 
 def _cut(text: str, most: int | None) -> str:

@@ -29,16 +29,20 @@ class TracedReply:
 
     @property
     def readers(self) -> list[str]:
-        return [agent for agent, count in self.shown.items() if agent and self._suffices(count)]
+        enough = self._enough
+        return [agent for agent, count in self.shown.items() if agent and count >= enough]
 
     @property
     def reached_anyone(self) -> bool:
-        both = [count + self.shown.get(agent, 0) for agent, count in self.used.items()]
-        return self._suffices(max([0, *self.shown.values(), *both]))
+        enough, shown = self._enough, self.shown
+        return max(shown.values(), default=0) >= enough or any(
+            count + shown.get(agent, 0) >= enough for agent, count in self.used.items()
+        )
 
-    def _suffices(self, count: int) -> bool:
+    @property
+    def _enough(self) -> float:
         """A few shingles are enough, since a framework may pass on only the start of a text."""
-        return count >= min(_ENOUGH_SEEN, self.size / 2)
+        return min(_ENOUGH_SEEN, self.size / 2)
 
 
 def trace(transcript: Transcript) -> list[TracedReply]:

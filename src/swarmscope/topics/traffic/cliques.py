@@ -20,6 +20,7 @@ from swarmscope.analysis.null_test import NullTest, against_null, null_test
 from swarmscope.analysis.run_arrays import integers
 from swarmscope.document import Exhibit, Finding, Metric, phrases
 from swarmscope.stats.arrays import Floats, offsets
+from swarmscope.stats.graphs import is_connected
 from swarmscope.stats.intervals import Interval, t_interval
 from swarmscope.stats.louvain import modularities
 from swarmscope.stats.random import keys
@@ -107,16 +108,16 @@ def _widened(test: NullTest, made: pl.DataFrame) -> NullTest:
 
 def _beside_the_design(found: Judgement, choices: PartnerChoices, by_run: bool) -> Judgement:
     """Any workflow keeps work among neighbours, which is more than chance does but is no clique."""
-    import networkx as nx
-
     links = busiest_links(choices.made.with_columns(count=1))
-    if links.number_of_edges() <= len(links) and nx.is_connected(links):
+    names, ends = np.unique(links.select("source", "target").to_numpy(), return_inverse=True)
+    is_one_piece = is_connected(ends.ravel()[::2], ends.ravel()[1::2], len(names))
+    if len(links) <= len(names) and is_one_piece:
         text = "Traffic follows one chain, tree or ring, which has no room for a clique."
         return replace(found, verdict="absent", text=text)
     if found.verdict != "present":
         return found
     groups = groups_in(links)
-    routed = 2 * designed.fixed_routes(choices)["source"].n_unique() >= len(links)
+    routed = 2 * designed.fixed_routes(choices)["source"].n_unique() >= len(names)
     if routed and _few_choose_within(choices, groups):
         text = "Work follows fixed routes, and few agents choose among the others in their group."
         return replace(found, verdict="absent", text=text)
@@ -130,7 +131,7 @@ def _beside_the_design(found: Judgement, choices: PartnerChoices, by_run: bool) 
         "apart, try an agent or a summary that bridges them."
     )
     numbers = {**found.numbers, "groups": [one[:100] for one in groups[:100]]}
-    if routed and nx.is_connected(links):
+    if routed and is_one_piece:
         advice += " Most agents keep to fixed routes. If those are designed, give --topology."
         found = replace(found, severity="note")
     return replace(found, numbers=numbers, advice=advice)

@@ -1,7 +1,6 @@
 """Who wrote to whom and what it cost, by name."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -71,23 +70,19 @@ def named(frame: pl.DataFrame, log: Log, sender: str = "agent") -> pl.DataFrame:
     return frame
 
 
-def busiest_links(edges: pl.DataFrame) -> Any:
-    """An undirected NetworkX graph of the busiest pairs, from `source`, `target` and `count`."""
-    import networkx as nx
-
+def busiest_links(edges: pl.DataFrame) -> pl.DataFrame:
+    """The busiest pairs, whichever way they write, as `source`, `target` and `count`."""
     ends = pl.min_horizontal("source", "target"), pl.max_horizontal("target", "source")
     pairs = edges.group_by(*ends).agg(pl.sum("count"))
-    busiest = pairs.top_k(_EDGES_SEARCHED, by=["count", "source", "target"])
-    links = nx.Graph()
-    links.add_weighted_edges_from(busiest.sort("source", "target").rows())
-    return links
+    return pairs.top_k(_EDGES_SEARCHED, by=["count", "source", "target"]).sort("source", "target")
 
 
-def groups_in(links: Any) -> list[list[str]]:
+def groups_in(links: pl.DataFrame) -> list[list[str]]:
     """The groups that a Louvain search finds, the largest first."""
     import networkx as nx
 
-    groups = map(sorted, nx.community.louvain_communities(links, seed=0))
+    (graph := nx.Graph()).add_weighted_edges_from(links.rows())
+    groups = map(sorted, nx.community.louvain_communities(graph, seed=0))
     return sorted(groups, key=lambda group: (-len(group), group))
 
 
