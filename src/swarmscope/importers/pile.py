@@ -10,7 +10,7 @@ from swarmscope.importers.rows import MISSING, Row, frame_of, spelled, storable,
 from swarmscope.io.faults import Faults
 
 MAX_MESSAGES = 50_000_000
-ROWS_A_PART, _CHARACTERS_A_PART = 200_000, 30_000_000
+ROWS_A_PART, _CHARACTERS_A_PART = 200_000, 60_000_000
 _SOURCE = pl.Schema({"file": pl.String, "format": pl.String, "rows": pl.Int64})
 
 
