@@ -13,14 +13,14 @@ from swarmscope.importers.rows import Name, Row
 from swarmscope.log.schema import Role
 
 
-def passage(role: Role, agent: Name, *texts: str | None, tool: str | None = None) -> Iterator[Row]:
+def passage(role: Role, agent: Name, *texts: str | None, tool: str | None = None) -> list[Row]:
     """Words in one `role`, unless they are blank. A prompt has a text for each of its messages.
 
     Where a transcript keeps the history and does not repeat it, a prompt holds only what has
     reached the agent since its last one.
     """
-    if worded := tuple(filterfalse(str.isspace, filter(None, texts))):
-        yield Row(agent, role=role, words=worded, label=tool)
+    worded = tuple(filterfalse(str.isspace, filter(None, texts)))
+    return [Row(agent, role=role, words=worded, label=tool)] if worded else []
 
 
 def member(name: Name) -> Row:
@@ -50,7 +50,7 @@ def duration(seconds: float) -> Iterator[Row]:
     """From the run's first moment to its last, if the log's times differ. It comes before the
     log's own attributes, so that one of the same name counts instead."""
     if seconds > 0:
-        yield attribute("duration", round(seconds, 6))
+        yield attribute("duration", repr(round(seconds, 6)))
 
 
 def first_file(path: object) -> Row:

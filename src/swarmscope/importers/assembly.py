@@ -31,11 +31,11 @@ def assemble(
     rows: pl.DataFrame, first_run: int, topology: pl.DataFrame | None = None
 ) -> dict[str, pl.DataFrame]:
     """`topology` has the configured `source` and `target` names. Its agents are in every run."""
-    rows = rows.with_columns(pl.col("run").fill_null("").alias("name"))
-    runs = rows.select("file", "format", "name").unique(maintain_order=True)
-    runs = runs.with_columns(run=pl.int_range(pl.len()) + first_run)
-    rows = rows.drop("run").join(runs, on=["file", "format", "name"], maintain_order="left")
-    rows = rows.drop("file", "format", "name").sort("run", maintain_order=True)
+    named = rows.select("file", "format", name=pl.col("run").fill_null(""))
+    runs = named.unique(maintain_order=True).with_columns(run=pl.int_range(pl.len()) + first_run)
+    run = named.join(runs, on=named.columns, maintain_order="left")["run"]
+    rows = rows.drop("file", "format").with_columns(run)
+    rows = rows if run.is_sorted() else rows.sort("run", maintain_order=True)
     runs = _described(runs, rows)
     edges = runs.select("run").join(
         rows.select("source", "target").clear() if topology is None else topology, how="cross"
@@ -102,10 +102,9 @@ def _agents(*frames: pl.DataFrame) -> pl.DataFrame:
 
 def _numbered(frame: pl.DataFrame, agents: pl.DataFrame) -> pl.DataFrame:
     for end in ("source", "target"):
-        frame = frame.join(
-            agents.rename({"name": end}), on=["run", end], how="left", maintain_order="left"
-        )
-        frame = frame.drop(end).rename({"agent": end})
+        named = frame.select("run", name=end)
+        numbers = named.join(agents, on=["run", "name"], how="left", maintain_order="left")
+        frame = frame.with_columns(numbers["agent"].alias(end))
     return frame
 
 

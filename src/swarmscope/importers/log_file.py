@@ -26,7 +26,7 @@ from swarmscope.importers.rows import Row
 from swarmscope.importers.spans import files
 from swarmscope.importers.spans.conventions import Span, interpret
 from swarmscope.importers.spans.otlp import OtlpExport, typed
-from swarmscope.importers.spans.shapes import has_spans, spans_in
+from swarmscope.importers.spans.shapes import RawSpan, has_spans, spans_in
 from swarmscope.importers.tables import cells
 from swarmscope.importers.tables.columns import names_both_ends
 from swarmscope.importers.tables.edges import Hints, read_edges
@@ -157,7 +157,7 @@ def spans_of(found: Iterable[Any], path: Path, hints: Hints, faults: Faults) -> 
     with _naming_bad_records(path):
         for document in map(typed, found):
             if isinstance(document, OtlpExport):
-                own = document.spans(whole=bool(hints.wanted))
+                own: Iterable[RawSpan] = document.spans(whole=bool(hints.wanted))
             else:
                 own = spans_in(document)
                 if not has_spans(document):

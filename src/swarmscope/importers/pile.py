@@ -74,6 +74,6 @@ class Pile:
 
 
 def _note(faults: Faults, what: str, rows: pl.DataFrame, times: pl.Expr) -> None:
-    counts = rows.group_by("file", maintain_order=True).agg(times=times.sum())
-    for file, count in counts.filter(pl.col("times") > 0).iter_rows():
+    faulty = rows.select("file", times=times.cast(pl.Int64)).filter(pl.col("times") > 0)
+    for file, count in faulty.group_by("file", maintain_order=True).sum().iter_rows():
         faults.add(what, file, times=count)

@@ -92,14 +92,16 @@ def checked(values: Any) -> Row:
 def frame_of(rows: Iterable[Row]) -> pl.DataFrame:
     rows, frames = iter(rows), []
     while some := list(islice(rows, 50_000)):
-        values = zip(*map(msgspec.structs.astuple, some), strict=True)
-        columns = zip(SCHEMA.items(), values, strict=True)
-        frames.append(pl.DataFrame({name: _column(own, kind) for (name, kind), own in columns}))
+        cells = [*chain.from_iterable(map(msgspec.structs.astuple, some))]
+        columns = (
+            _column(cells[at :: len(SCHEMA)], kind) for at, kind in enumerate(SCHEMA.dtypes())
+        )
+        frames.append(pl.DataFrame(dict(zip(SCHEMA, columns, strict=True))))
     return pl.concat(frames) if frames else SCHEMA.to_frame()
 
 
-def _column(values: tuple[Any, ...], kind: pl.DataType) -> pl.Series:
-    if values == (() if isinstance(kind, pl.List) else None,) * len(values):
+def _column(values: list[Any], kind: pl.DataType) -> pl.Series:
+    if values == [() if isinstance(kind, pl.List) else None] * len(values):
         return pl.Series(dtype=kind).extend_constant(None, len(values))
     if isinstance(kind, pl.List):
         return _lists(values)
@@ -111,11 +113,11 @@ def _column(values: tuple[Any, ...], kind: pl.DataType) -> pl.Series:
         return pl.Series([one if one is None else storable(one) for one in values], dtype=kind)
 
 
-def _lists(values: tuple[tuple[Any, ...], ...]) -> pl.Series:
+def _lists(values: list[tuple[Any, ...]]) -> pl.Series:
     """Polars is many times slower at making a list of each row's own. Prompts repeat their
     messages, so each is copied once."""
-    items = [*chain(*values)]
-    place = dict(zip(distinct := tuple(dict.fromkeys(items)), range(len(distinct)), strict=True))
+    items = [*chain.from_iterable(values)]
+    place = dict(zip(distinct := [*dict.fromkeys(items)], range(len(distinct)), strict=True))
     column = _column(distinct, pl.String()).gather(np.fromiter(map(place.get, items), np.int64))
     row = np.repeat(np.arange(len(values)), [*map(len, values)])
     lists = pl.DataFrame({"row": row, "item": column}).group_by("row").agg("item")

@@ -13,6 +13,8 @@ from swarmscope.log.schema import FORMAT_VERSION, TABLES, conform
 
 Tables = Mapping[str, pl.DataFrame]
 
+_PARTS_KEPT = 3
+
 
 class Log:
     """The runs, agents and events of a study or an audit, as Polars frames.
@@ -45,6 +47,7 @@ class Log:
         self.manifest = manifest
         self._tables = {name: conform(name, frame) for name, frame in (tables or {}).items()}
         self.folder = folder
+        self._tables_by_part: dict[str, dict[str, pl.DataFrame]] = {}
 
     @classmethod
     def open(cls, path: str | Path) -> "Log":
@@ -140,7 +143,11 @@ class Log:
         if self.folder is None:
             yield self
         for part in self.manifest.parts:
-            yield self._of([part])
+            piece = self._of([part])
+            # An analysis goes through the parts a dozen times, and a few fit in memory.
+            if len(self.manifest.parts) <= _PARTS_KEPT:
+                piece._tables = self._tables_by_part.setdefault(part.name, {})
+            yield piece
 
     def _in_memory(self) -> "Log":
         """All its tables, for a worker that may not see this disk."""

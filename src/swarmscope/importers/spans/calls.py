@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+
+import msgspec
 
 from swarmscope.importers.spans.content import Words
 from swarmscope.importers.spans.conventions import Span
@@ -15,8 +16,7 @@ from swarmscope.io.faults import Faults
 _COPIES_TRIED = 64
 
 
-@dataclass(slots=True)
-class Inference:
+class Inference(msgspec.Struct, gc=False):
     """A model call, or an agent's own sum of the calls that have no span."""
 
     span: Span
@@ -138,12 +138,12 @@ def _model_calls(tree: Tree) -> dict[int, Inference]:
                 is_worded = inner and any(any(calls[one].words) for one in inner)
                 words = Words() if is_worded else span.words
                 if usage or any(words):
-                    asked = span.requests if any(words) else ()
+                    asked = span.requests if span.requests and any(words) else ()
                     turn, agent = tree.turn_of(at), tree.agent_of(at)
                     calls[at] = Inference(span, turn, agent, usage, words, asked)
                     inner.append(at)
         # ADK runs tools and sub-agents inside the span of the call that asked for them.
-        if span.kind != "tool" and at not in tree.turns:
+        if inner and span.kind != "tool" and at not in tree.turns:
             below[tree.parent[at]] += inner
     return calls
 

@@ -63,9 +63,9 @@ class Words(NamedTuple):
 NO_WORDS = Words()
 
 
-def has_words(raw: RawSpan, names: Names) -> bool:
-    """Whether `of_work` could find any."""
-    return bool(raw.events or names.holding(_OF_WORK))
+def may_have_words(names: Names) -> bool:
+    """Whether `of_work` could find any in a span without events."""
+    return bool(names.holding(_OF_WORK))
 
 
 def of_model(raw: RawSpan, names: Names) -> tuple[Words, list[ToolRequest]]:
@@ -84,7 +84,7 @@ def of_model(raw: RawSpan, names: Names) -> tuple[Words, list[ToolRequest]]:
             texts.append(one.text)
             requests += one.requests
     said = "\n".join(filter(None, texts)) or None
-    spelled = tuple([(one.tool, spelled_out(one.arguments)) for one in requests])
+    spelled = tuple([(tool, spelled_out(how)) for tool, how in requests]) if requests else ()
     return Words(_texts(prompt), asked, said, said, spelled), requests
 
 
@@ -160,8 +160,13 @@ def _first(given: Fields, *keys: str) -> Any:
 def _messages(given: Fields, names: Names, keys: tuple[str, ...], role: str) -> list[Utterance]:
     """The messages under the first of these keys that has any."""
     for key in names.holding(keys):
-        found = flattened_utterances(given, names, key, role)
-        if not found and (value := nested(given, key, names)) and value not in _NO_VALUE:
+        value = given.get(key)
+        if names.starting(f"{key}."):
+            found = flattened_utterances(given, names, key, role)
+            value = found or nested(given, key, names)
+        else:
+            found = []
+        if not found and value and value not in _NO_VALUE:
             found = utterances(value, role)
             if not found and role and key == "vendor.output" and _is_structured(value):
                 found = [Utterance(role, plain(value))]

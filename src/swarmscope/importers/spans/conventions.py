@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -12,7 +13,7 @@ from swarmscope.importers.spans.content import NO_WORDS, Words
 from swarmscope.importers.spans.descriptions import Description, described
 from swarmscope.importers.spans.parts import TOOL_NAMES, SpanKind, as_name, part_of
 from swarmscope.importers.spans.shapes import RawSpan
-from swarmscope.importers.spans.usage import DELIVERY, SpanUsage, is_own, response_id, usage_of
+from swarmscope.importers.spans.usage import DELIVERY, SpanUsage, is_own, may_have_usage, usage_of
 from swarmscope.importers.transfers import Transfer, instruction_in, takes_a_target, transfer
 from swarmscope.io.json import embedded, field, first_of
 
@@ -23,6 +24,7 @@ _SESSIONS = (
     "vendor.session",
     "langfuse.session.id",
 )
+_RESPONSES = ("gen_ai.response.id", "llm.response.id", "ai.response.id")
 _ROSTERS = ("crew_agents", "smolagents.managed_agents", "gen_ai.agent.handoffs", "agent.handoffs")
 PREBUILT = re.compile(
     r"agent|model|model_request|call_model|tools|(pre|post)_model_hook"
@@ -78,10 +80,28 @@ class Span(msgspec.Struct, gc=False):
     """What it was read from, if the rest of it is in another record."""
 
 
+class _Possible(msgspec.Struct):
+    """What the names of a span's attributes leave worth looking for. Most spans have little."""
+
+    words: bool
+    usage: bool
+    members: bool
+    sessions: list[str]
+    responses: list[str]
+
+
+@lru_cache(maxsize=1024)
+def _possible(names: Names) -> _Possible:
+    members = bool(names.starting(_ROSTERS)) or "gen_ai.workflow.nodes" in names.all
+    words, usage = content.may_have_words(names), may_have_usage(names)
+    return _Possible(words, usage, members, names.holding(_SESSIONS), names.holding(_RESPONSES))
+
+
 def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
     """`wanted` names attributes that describe the run, whichever span has them."""
     given, names = raw.attributes, names_of(raw.attributes)
-    metadata, part = given["metadata"], part_of(raw, names)
+    metadata, part, possible = given["metadata"], part_of(raw, names), _possible(names)
+    is_a_delivery = raw.name.startswith(DELIVERY)
     tool, words, passed, owner = None, NO_WORDS, part.transfer, part.owner
     requests: tuple[Transfer, ...] = ()
     if part.kind == "tool":
@@ -92,16 +112,20 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
         )
     elif part.kind == "model" or (part.kind == "note" and raw.events):
         words, asked = content.of_model(raw, names)
-        requests = tuple(filter(None, [_by_tool(*request, None) for request in asked]))
-    elif raw.name.startswith(DELIVERY):
+        requests = tuple(filter(None, [_by_tool(*one, None) for one in asked])) if asked else ()
+    elif is_a_delivery:
         words, author = content.of_delivery(raw)
         owner = as_name(author)
-    elif not part.is_plumbing and content.has_words(raw, names):
+    elif not part.is_plumbing and (possible.words or raw.events):
         words = content.of_work(raw, part.step is not None)
-    session = first_of(given, *_SESSIONS)
+    session = first_of(given, *possible.sessions) if possible.sessions else None
     if metadata and not session:
         session = first_of(metadata, "thread_id", "session_id", "conversation_id")
-    usage, missing = usage_of(raw, names, part.kind == "model")
+    usage, missing = None, 0
+    if possible.usage or part.kind == "model" or metadata or is_a_delivery:
+        usage, missing = usage_of(raw, names, part.kind == "model")
+    response = possible.responses and first_of(given, *possible.responses)
+    creates = given.get("gen_ai.operation.name") == "create_agent"
     # In the order of the fields: Python is slow to pass this many keywords.
     return Span(
         raw.start,
@@ -112,11 +136,11 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
         part.name,
         part.kind,
         raw.links,
-        as_name(session),
+        None if session is None else as_name(session),
         part.agent,
         part.titled,
         owner,
-        _members(given, names),
+        _members(given, names, creates) if creates or possible.members else (),
         part.step,
         "" if part.step is None else str(metadata.get("langgraph_triggers") or ""),
         part.sender,
@@ -127,7 +151,7 @@ def interpret(raw: RawSpan, wanted: tuple[str, ...] = ()) -> Span:
         _scope(raw) if usage and part.kind != "model" else None,
         bool(passed and field(given, "output.value", "totalTokens")),
         missing,
-        response_id(given),
+        str(response) if response else None,
         part.maker,
         words,
         described(raw, names, wanted, part.may_be_root),
@@ -142,12 +166,9 @@ def _scope(raw: RawSpan) -> Literal["own", "all", None]:
     return "all" if any("run_type" in place for place in raw.around) else None
 
 
-def _members(given: Fields, known: Names) -> tuple[str, ...]:
+def _members(given: Fields, known: Names, creates: bool) -> tuple[str, ...]:
     """The agents that a span creates, or lists as its team."""
-    created = given.get("gen_ai.operation.name") == "create_agent"
-    if not (created or known.starting(_ROSTERS) or "gen_ai.workflow.nodes" in given):
-        return ()
-    names = [given.get("gen_ai.agent.name")] if created else []
+    names = [given.get("gen_ai.agent.name")] if creates else []
     for listed in (embedded(nested(given, key)) for key in known.holding(_ROSTERS)):
         for one in listed if isinstance(listed, list) else []:
             names.append(one if isinstance(one, str) else first_of(one, "role", "name"))

@@ -21,9 +21,8 @@ def handoffs_in(
     """
     found, given_up = _stated(tree, _transfers(tree, calls), where, faults)
     order = _Order(tree)
-    from_user = {task} | {
-        s.words.asked for at, s in enumerate(tree.spans) if tree.turn_of(at) is None
-    }
+    outside = [at for at, turn in enumerate(tree.within) if turn is None and at not in tree.turns]
+    from_user = {task, *(tree.spans[at].words.asked for at in outside)}
     for at in sorted(tree.turns):
         if at not in found:
             found[at] = _implied(tree, at, order, where, faults)

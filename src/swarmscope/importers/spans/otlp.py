@@ -1,7 +1,7 @@
 """OTLP's own JSON, which most large exports are. It is read straight into its types, and gives
 what `shapes.py` would, without looking for every other layout's names."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -69,14 +69,15 @@ class _OtlpResource(_OtlpRecord):
 class OtlpExport(_OtlpRecord):
     resource_spans: list[_OtlpResource]
 
-    def spans(self, whole: bool) -> Iterator[RawSpan]:
+    def spans(self, whole: bool) -> list[RawSpan]:
         """With `whole`, a span's own fields can be looked up by name too, as `--by` may do."""
+        found = []
         for batch in self.resource_spans:
             resource = mapping(field(batch.resource, "attributes"))
             for group in batch.scope_spans:
                 scope = field(group.scope, "name")
-                for span in group.spans:
-                    yield _raw(span, resource, scope, whole)
+                found += [_raw(span, resource, scope, whole) for span in group.spans]
+        return found
 
 
 _EXPORT = msgspec.json.Decoder(OtlpExport, strict=False)
@@ -109,7 +110,7 @@ def _raw(span: _OtlpSpan, resource: Fields, scope: Any, whole: bool) -> RawSpan:
         return raw_span("span", msgspec.to_builtins(span), {"resource": resource, "scope": scope})
     more = found["metadata"] and mapping(found["metadata"].get("resourceAttributes"))
     return RawSpan(
-        trace=identifier(span.trace_id, 32),
+        trace=_trace_id(span.trace_id),
         id=identifier(span.span_id, 16),
         parent=span.parent_span_id and identifier(span.parent_span_id, 16),
         name=span.name,
@@ -119,6 +120,11 @@ def _raw(span: _OtlpSpan, resource: Fields, scope: Any, whole: bool) -> RawSpan:
         events=events,
         around=(resource, more, msgspec.to_builtins(span) if whole else {}),
     )
+
+
+@lru_cache(maxsize=256)
+def _trace_id(logged: str) -> str:
+    return identifier(logged, 32)
 
 
 def _plain(value: _OtlpValue) -> Any:

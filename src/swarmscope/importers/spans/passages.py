@@ -1,7 +1,6 @@
 """The words of one run: what each agent was shown and said, and what the user asked and got."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
 
 from swarmscope.importers.asides import passage
 from swarmscope.importers.rows import Row
@@ -28,6 +27,13 @@ def task_of(tree: Tree, whole: dict[str, Words]) -> str | None:
     return next((one.asked for one in (whole.get(first.trace, Words()), *early) if one.asked), None)
 
 
+def _requests(agent: str | None, words: Words) -> list[Row]:
+    rows = []
+    for tool, arguments in words.requests:
+        rows += passage("request", agent, arguments, tool=tool)
+    return rows
+
+
 class Script:
     """Gives the passages of each span as it starts and as it ends, which must be asked in order.
 
@@ -43,8 +49,10 @@ class Script:
         # A turn that hands over has only the transfer's receipt as its output.
         self.replies |= {c.turn: None for c in calls.values() if c.requests and c.turn is not None}
         for call in self._calls.values():
-            final = (text for tool, text in call.words.requests if tool in _FINAL_TOOLS)
-            if (said := next(final, call.words.said)) and call.turn is not None:
+            said = call.words.said
+            for tool, text in reversed(call.words.requests):
+                said = text if tool in _FINAL_TOOLS else said
+            if said and call.turn is not None:
                 self.replies[call.turn] = said
         self._agents = set(map(slug, set(tree.turns.values())))
         self._speaking = tree.above([*tree.turns, *calls])
@@ -58,49 +66,46 @@ class Script:
         roots = [at for at in tree.roots if at in tree.turns or at in self._teams] or tree.roots
         by_end = sorted(roots, key=lambda at: (not spans[at].parent, spans[at].end))
         self._last_roots = {*{spans[at].trace: at for at in by_end}.values()}
-        self._unanswered = Counter[tuple[str | None, str]]()
+        self._unanswered = defaultdict[tuple[str | None, str], int](int)
         self._copies = copied_tools(tree)
 
-    def opening(self, at: int) -> Iterator[Row]:
+    def opening(self, at: int) -> list[Row]:
         tree, span = self._tree, self._tree.spans[at]
         if call := self._calls.get(at):
-            yield from passage("prompt", call.agent, *call.words.seen)
-            if at in self._working:
-                yield from self._spoken(call)
-        elif span.kind == "tool" and at not in self._copies:
+            rows = passage("prompt", call.agent, *call.words.seen)
+            return rows + self._spoken(call) if at in self._working else rows
+        if span.kind == "tool" and at not in self._copies:
             agent = tree.agent_around(at) or span.owner
-            if self._unanswered[key := (agent, slug(span.tool or ""))]:
-                self._unanswered[key] -= 1
-            else:
-                for tool, arguments in span.words.requests:
-                    yield from passage("request", agent, arguments, tool=tool)
+            if not self._unanswered[key := (agent, slug(span.tool or ""))]:
+                return _requests(agent, span.words)
+            self._unanswered[key] -= 1
         elif at in tree.turns and not self._prompted:
-            yield from passage("prompt", tree.turns[at], *span.words.seen)
+            return passage("prompt", tree.turns[at], *span.words.seen)
+        return []
 
-    def closing(self, at: int) -> Iterator[Row]:
-        tree, span = self._tree, self._tree.spans[at]
-        if (call := self._calls.get(at)) and at not in self._working:
-            yield from self._spoken(call)
+    def closing(self, at: int) -> list[Row]:
+        tree, span, call = self._tree, self._tree.spans[at], self._calls.get(at)
+        rows = self._spoken(call) if call and at not in self._working else []
         if at in tree.turns and at not in self._modelled:
             said = self.replies[at]
             # A turn that only hands on what the agents inside it said has no reply of its own.
             if (at, said) not in self._passed_up and at not in self._subgraphs:
-                yield from passage("reply", tree.turns[at], said)
+                rows += passage("reply", tree.turns[at], said)
         if span.kind == "tool" and at not in self._copies:
             agent = tree.agent_around(at) or span.owner
             to = span.transfer
             if not (at in self._delegations or (to and (to.certain or to.target in self._agents))):
-                yield from passage("result", agent, span.words.said, tool=span.tool)
+                rows += passage("result", agent, span.words.said, tool=span.tool)
             elif agent not in self._prompted:
-                yield from passage("prompt", agent, span.words.said)
+                rows += passage("prompt", agent, span.words.said)
         if at in self._last_roots:
-            yield from passage("output", None, self._output(at))
+            rows += passage("output", None, self._output(at))
+        return rows
 
-    def _spoken(self, call: Inference) -> Iterator[Row]:
-        yield from passage("reply", call.agent, call.words.said)
-        for tool, arguments in call.words.requests:
+    def _spoken(self, call: Inference) -> list[Row]:
+        for tool, _ in call.words.requests:
             self._unanswered[call.agent, slug(tool)] += 1
-            yield from passage("request", call.agent, arguments, tool=tool)
+        return passage("reply", call.agent, call.words.said) + _requests(call.agent, call.words)
 
     def _own_reply(self, at: int) -> str | None:
         span, tool = self._tree.spans[at], self._tree.tool_around[at]

@@ -35,25 +35,26 @@ class TracedRun:
     def members(self) -> list[str]:
         return [name for span in self.tree.spans for name in span.members]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> list[Row]:
         tree = self.tree
         calls = {at: call for at, call in self.calls.items() if not call.is_a_copy}
         whole = {note.trace: note.words for note in self._notes if any(note.words)}
         task = task_of(tree, whole)
         handoffs = handoffs_in(tree, calls, task, self._where, self._faults)
         script = Script(tree, calls, whole)
-        yield from asides.passage("task", None, task)
+        rows = asides.passage("task", None, task)
         for at, opens in tree.in_time():
             if not opens:
-                yield from script.closing(at)
+                rows += script.closing(at)
                 continue
-            yield from handoffs.get(at, ())
-            if name := tree.turns.get(at):
-                yield Row(name, text=script.replies[at], kind="turn")
+            if at in handoffs:
+                rows += handoffs[at]
+            if at in tree.turns:
+                rows.append(Row(tree.turns[at], None, script.replies[at], "turn"))
             if (call := calls.get(at)) and call.usage:
-                yield call.usage.as_row(call.agent)
-            yield from script.opening(at)
-        yield from self._description()
+                rows.append(call.usage.as_row(call.agent))
+            rows += script.opening(at)
+        return [*rows, *self._description()]
 
     def _description(self) -> Iterator[Row]:
         spans = self.tree.spans

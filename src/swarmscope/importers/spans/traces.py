@@ -67,10 +67,13 @@ class Traces:
         spans, notes = self._annotated(faults)
         spans.sort(key=lambda s: (s.start, -s.end, s.trace, s.id))
         runs, hosts = joined(spans, (note for own in notes.values() for note in own), faults)
+        names = {span.agent for span in spans} | {span.sender for span in spans}
+        if any(name and name != name.strip() for name in names):
+            runs = [[_tidied(span, faults) for span in run] for run in runs]
         found = []
         for run in counted(runs, "Linking spans", len(runs), "runs"):
-            own = [note for trace in dict.fromkeys(s.trace for s in run) for note in notes[trace]]
-            found.append(TracedRun(Tree([_tidied(s, faults) for s in run], hosts), own, faults))
+            own = [note for trace in dict.fromkeys([s.trace for s in run]) for note in notes[trace]]
+            found.append(TracedRun(Tree(run, hosts), own, faults))
         return found
 
     def _annotated(self, faults: Faults) -> tuple[list[Span], dict[str, list[Span]]]:
@@ -118,11 +121,7 @@ def _completed(one: Span, other: Span) -> Span | None:
 def _tidied(span: Span, faults: Faults) -> Span:
     agent, sender = span.agent, span.sender
     agent, sender = agent and trimmed(agent, faults), sender and trimmed(sender, faults)
-    return (
-        span
-        if agent == span.agent and sender == span.sender
-        else replace(span, agent=agent, sender=sender)
-    )
+    return replace(span, agent=agent, sender=sender)
 
 
 def _fullness(span: Span) -> tuple[int, int, str]:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from swarmscope.importers.spans.conventions import PREBUILT, Span
 
@@ -65,6 +66,21 @@ class Tree:
         Clocks differ, so a span is taken to start after its parent, and to end before it. Where
         times are equal, what ends comes before what starts after it.
         """
+        moments = [(span.start, at, True) for at, span in enumerate(self.spans)]
+        moments += [(span.end, at, False) for at, span in enumerate(self.spans)]
+        if len({moment[0] for moment in moments}) == len(moments) and self._is_nested():
+            return [moment[1:] for moment in sorted(moments)]
+        return self._in_corrected_time()
+
+    def _is_nested(self) -> bool:
+        """Whether each span has a length, and lies inside its parent."""
+        for span, parent in zip(self.spans, self.parent, strict=True):
+            outer = span if parent is None else self.spans[parent]
+            if not 0 < outer.start <= span.start < span.end <= outer.end:
+                return False
+        return True
+
+    def _in_corrected_time(self) -> list[tuple[int, bool]]:
         start: dict[int | None, tuple[int, int]] = {None: (0, 0)}
         for at in self.downwards:
             time, depth = start[self.parent[at]]
@@ -97,8 +113,10 @@ class Tree:
 
     def _parents_first(self) -> list[int]:
         """The spans, each after its parent. If parents form a cycle, one of them becomes a root."""
-        order, seen = [], set[int]()
+        order, seen = list[int](), set[int]()
         for root in [*self.children[None], *range(len(self.spans))]:
+            if len(order) == len(self.spans):
+                break
             if root not in seen:
                 self.orphans += self.parent[root] is not None
                 self.parent[root], waiting = None, [root]
@@ -158,20 +176,34 @@ def _is_prebuilt(span: Span) -> bool:
 
 
 class _Holdings:
-    """The spans that have each kind of span below them."""
+    """The spans that have each kind of span below them. Most runs need few of these."""
 
     def __init__(self, tree: Tree) -> None:
-        spans, models = (
-            tree.spans,
-            {at for at, span in enumerate(tree.spans) if span.kind == "model"},
-        )
-        agents = {at for at, span in enumerate(spans) if span.agent}
-        self.graphs = tree.above(
-            [at for at in tree.nodes if not _is_prebuilt(spans[at])], tree.tools
-        )
-        self.agents = tree.above(agents)
-        self.named = tree.above([at for at in agents if not spans[at].titled])
-        self.calls = tree.above(models)
-        self.own_calls = tree.above(models | tree.tools, agents)
-        self.prebuilt = {tree.parent[at] for at in tree.nodes if _is_prebuilt(spans[at])}
+        self._tree, inner = tree, {at for at in tree.nodes if _is_prebuilt(tree.spans[at])}
+        self.graphs = tree.above(tree.nodes - inner, tree.tools)
+        self.prebuilt = {tree.parent[at] for at in inner}
         """Only directly below them."""
+
+    @cached_property
+    def agents(self) -> set[int]:
+        return self._tree.above(self._agents)
+
+    @cached_property
+    def named(self) -> set[int]:
+        return self._tree.above(at for at in self._agents if not self._tree.spans[at].titled)
+
+    @cached_property
+    def calls(self) -> set[int]:
+        return self._tree.above(self._models)
+
+    @cached_property
+    def own_calls(self) -> set[int]:
+        return self._tree.above(self._models | self._tree.tools, self._agents)
+
+    @property
+    def _agents(self) -> set[int]:
+        return {at for at, span in enumerate(self._tree.spans) if span.agent}
+
+    @property
+    def _models(self) -> set[int]:
+        return {at for at, span in enumerate(self._tree.spans) if span.kind == "model"}

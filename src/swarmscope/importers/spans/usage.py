@@ -57,13 +57,22 @@ class SpanUsage(NamedTuple):
         return SpanUsage._make(theirs if own is None else own for own, theirs in pairs)
 
 
+def may_have_usage(names: Names) -> bool:
+    """Whether a span that is no model call, and has no metadata, could report any."""
+    return bool(names.starting(_ANY_USAGE))
+
+
 def usage_of(raw: RawSpan, names: Names, is_a_call: bool) -> tuple[SpanUsage | None, int]:
     """A span's tokens and cost, and how many of them were logged as no number."""
     if raw.name.startswith(DELIVERY):
         return _passing(raw)
     given = raw.attributes
-    if not (is_a_call or names.starting(_ANY_USAGE) or "usage_metadata" in given["metadata"]):
+    if not (is_a_call or may_have_usage(names) or "usage_metadata" in given["metadata"]):
         return None, 0
+    if keys := _only_sides(names):
+        read, written = count(given[keys[0]]), count(given[keys[1]])
+        if read and written and (not keys[2] or count(given[keys[2]]) == read + written):
+            return SpanUsage(_model(given), read, written, None), 0
     counts, apart = _counts(raw, names, is_a_call)
     read, written = first_of(counts, *_READ), first_of(counts, *_WRITTEN)
     sides = count(read), count(written)
@@ -71,13 +80,29 @@ def usage_of(raw: RawSpan, names: Names, is_a_call: bool) -> tuple[SpanUsage | N
     missing += unreadable(read, written) if None in sides else 0
     if not counts and not cost:
         return None, missing
-    model = first_of(given, *_MODELS) or given["metadata"].get("ls_model_name")
     kinds = () if counts.keys() <= _COUNTS else _kinds(counts)
-    usage = SpanUsage(model and sys.intern(str(model)), *sides, cost, *kinds)
+    usage = SpanUsage(_model(given), *sides, cost, *kinds)
     total = count(first_of(counts, *_TOTAL))
     if not missing and (kinds or total):
         usage = _inclusive(usage, total, apart)
     return usage if usage.input_tokens or usage.output_tokens or cost else None, missing
+
+
+@lru_cache(maxsize=1024)
+def _only_sides(names: Names) -> tuple[str, str, str | None] | None:
+    """The names of the input, the output and any total, if a span has no other count or cost."""
+    keys = _shortened(names)
+    read, written, total = (
+        next((key for key, short in keys if short in kind), None)
+        for kind in (_READ, _WRITTEN, _TOTAL)
+    )
+    is_all = len(keys) == 2 + bool(total) and not names.holding(_ANY_COST)
+    return (read, written, total) if read and written and is_all else None
+
+
+def _model(given: Fields) -> str | None:
+    model = first_of(given, *_MODELS) or given["metadata"].get("ls_model_name")
+    return model and sys.intern(str(model))
 
 
 def _cost(given: Fields) -> tuple[float | None, int]:
@@ -92,11 +117,6 @@ def _cost(given: Fields) -> tuple[float | None, int]:
 def is_own(given: Fields) -> bool:
     """Whether an agent's span says that its counts leave out the agents that it called."""
     return f"{_OWN}input_tokens" in given or f"{_OWN}output_tokens" in given
-
-
-def response_id(given: Fields) -> str | None:
-    stated = first_of(given, "gen_ai.response.id", "llm.response.id", "ai.response.id")
-    return str(stated) if stated else None
 
 
 def _counts(raw: RawSpan, names: Names, is_a_call: bool) -> tuple[Fields, bool]:

@@ -1,6 +1,6 @@
 """Which texts of a run have which shingles in common.
 
-A fragment is all the shingles of a run that occur in the same places, equally often in each. A
+A fragment is shingles of a run that occur in the same places, equally often in each. A
 quoted paragraph is one fragment. Comparing texts by their few fragments, each with its size, gives
 the same counts as comparing their many shingles.
 """
@@ -48,25 +48,39 @@ def fragments_of(words: Ragged, texts: Ragged, run: Ints, common: Ints) -> Fragm
 
 def _fragments(shingles: Ragged, run: Ints, common: Ints) -> Fragments:
     """A run's texts must lie together."""
-    shingle, holders = _occurrences(shingles, run)
-    is_common = is_among(shingle, common >> _spare_bits(run))
+    bits, packed = _spare_bits(run), _in_order(shingles, run)
+    # Most shingles occur once. Those of a text are one fragment, and need only be counted.
+    shingle, recurs = packed >> bits, np.zeros(len(packed) + 1, np.bool_)
+    recurs[1:-1] = shingle[1:] == shingle[:-1]
+    recurs[np.searchsorted(shingle, common >> bits)] = True  # A common one is never just counted.
+    packed = packed[recurs[1:] | recurs[:-1]]
+    holding, size, is_common = _alike(*_occurrences(packed, run), common >> bits)
+    alone = shingles.sizes - np.bincount(packed & (1 << bits) - 1, minlength=len(run))
+    own = np.flatnonzero(alone)
+    text = np.append(holding.values, own)
+    fragment = np.append(holding.owner, len(size) + np.arange(len(own)))
+    of_text = Ragged(fragment[np.argsort(text, kind="stable")], offsets(text, len(run)))
+    is_common = np.append(is_common, np.zeros(len(own), np.bool_))
+    return Fragments(of_text, np.append(size, alone[own]), is_common)
+
+
+def _alike(shingle: Ints, holders: Ragged, common: Ints) -> tuple[Ragged, Ints, Bools]:
+    """For each group of shingles with the same holders: those, its size, and if it is common."""
+    is_common = is_among(shingle, common)
     # Sums of random numbers are equal only where the same numbers were added.
-    marks = keys(np.arange(len(run)))[holders.values]
-    signature = np.add.reduceat(marks, holders.start[:-1]) ^ keys("common") * is_common
+    marks = np.add.reduceat(keys(holders.values), holders.start[:-1])
+    signature = marks ^ keys("common") * is_common
     # Sorted like the shingles, with each one's place in the lowest bits.
     bits = _spare_bits(shingle)
     packed = np.sort(signature.view(np.int64) & -1 << bits | np.arange(len(shingle)))
     first = np.flatnonzero(np.diff(packed >> bits, prepend=~packed[:1] >> bits))
-    example, size = packed[first] & (1 << bits) - 1, np.diff(first, append=len(packed))
-    holding = holders.take(example)
-    order = np.argsort(holding.values, kind="stable")
-    of_text = Ragged(holding.owner[order], offsets(holding.values, len(run)))
-    return Fragments(of_text, size, is_common[example])
+    example = packed[first] & (1 << bits) - 1
+    return holders.take(example), np.diff(first, append=len(packed)), is_common[example]
 
 
 def in_enough_texts(shingles: Ragged, run: Ints, least: Ints) -> Bools:
     """For each of the shingles, whether `least[r]` or more of the texts of its run r have it."""
-    shingle, holders = _occurrences(shingles, run)
+    shingle, holders = _occurrences(_in_order(shingles, run), run)
     is_another = np.diff(holders.values, prepend=-1) != 0
     is_another[holders.start[:-1]] = True
     its_run = run[holders.values[holders.start[:-1]]]
@@ -94,10 +108,13 @@ def _spare_bits(texts: Ints) -> int:
     return len(texts).bit_length()
 
 
-def _occurrences(shingles: Ragged, run: Ints) -> tuple[Ints, Ragged]:
+def _in_order(shingles: Ragged, run: Ints) -> Ints:
+    return np.sort(shingles.values & -1 << _spare_bits(run) | shingles.owner)
+
+
+def _occurrences(packed: Ints, run: Ints) -> tuple[Ints, Ragged]:
     """Each run's distinct shingles without their spare bits, and the texts in which each occurs."""
     bits = _spare_bits(run)
-    packed = np.sort(shingles.values & -1 << bits | shingles.owner)
     shingle, text = packed >> bits, packed & (1 << bits) - 1
     its_run, opens = run[text], np.ones(len(text) + 1, np.bool_)
     opens[1:-1] = (shingle[1:] != shingle[:-1]) | (its_run[1:] != its_run[:-1])

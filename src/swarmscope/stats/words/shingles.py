@@ -21,7 +21,7 @@ _CODED = r"\\+u[0-9a-fA-F]{4}|&(?:#x?[0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});"
 _BETWEEN_WORDS, _IN_A_WORD, _A_WORD = range(3)
 _WORD_MIXER, _SHINGLE_MIXER = np.uint64(0x5851F42D4C957F2D), np.uint64(0x2545F4914F6CDD1D)
 _EMPTY, _SHIFT = np.uint64(0), np.uint64(29)
-_TEXTS_AT_ONCE = 5_000
+_TEXTS_AT_ONCE = 2_000
 
 
 def words_of(texts: pl.Series) -> pl.Series:

@@ -48,7 +48,9 @@ def _tasks(analysis: Analysis) -> pl.DataFrame:
 def _by_run(talk: SpokenText, chosen: Bools) -> pl.DataFrame:
     """Each run's distinct shingles in the chosen passages."""
     shingles = talk.shingles(np.flatnonzero(chosen))
-    return pl.DataFrame([talk.run[chosen][shingles.owner], shingles.values], _SHINGLES).unique()
+    run = talk.run[chosen][shingles.owner]
+    distinct = pl.Series(within(run, shingles.values)).arg_unique()
+    return pl.DataFrame([run, shingles.values], _SHINGLES)[distinct]
 
 
 def in_nearly_all(texts: Sequence[list[int]]) -> set[int]:

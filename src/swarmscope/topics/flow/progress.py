@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import filterfalse
 from operator import attrgetter
 from statistics import median
+
+import msgspec
 
 from swarmscope.stats.words.shingles import WIDTH
 from swarmscope.topics.flow.boilerplate import in_nearly_all
@@ -18,8 +19,7 @@ _LONG_REPLY, _LONGEST_REQUEST = 50, 100
 _ONE_CHANGED_WORD = WIDTH
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(msgspec.Struct, eq=False):
     """What an agent said at one go, with the tools that it called and their results.
 
     `fresh` counts the shingles that are new to the run, and `again` those that only this agent had
@@ -35,7 +35,7 @@ class Step:
     again: int = 0
     words: int = 0
     repeats_content: bool = False
-    parts: list[Passage] = field(default_factory=list)
+    parts: list[Passage] = msgspec.field(default_factory=list)
 
 
 def is_thin(steps: Collection[Step]) -> bool:
@@ -69,7 +69,8 @@ def _count_new_words(steps: list[Step], size: Callable[[Iterable[int]], int]) ->
     if len(every) == len({*every}):
         # Nothing is said twice, as in most healthy runs.
         for step in steps:
-            step.words = step.fresh = sum([size(part.fragments) for part in step.parts])
+            for part in step.parts:
+                step.words = step.fresh = step.fresh + size(part.fragments)
         return
     said, alone = set[int](), dict[int, str | None]()
     previous, growing = dict[str, tuple[set[int], int]](), dict[str, bool]()
@@ -118,6 +119,8 @@ def stalls(steps: list[Step], choices: Counter[str]) -> Iterator[list[list[Step]
     it is new, and its last step changes one word at most, or adds less than that agent's good
     later steps add. So steady revisions of a draft are no stall.
     """
+    if all(step.fresh and not step.again for step in steps):
+        return
     for own in _by_agent(steps).values():
         if sum(_is_little(step.fresh, step.again) for step in own) < LEAST_LAPS:
             continue

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+import msgspec
 
 from swarmscope.analysis.contracts import Analysis, Topic, shared
 from swarmscope.document import Block, Row, Table
@@ -13,8 +14,7 @@ BY_WORDS = "Matching is by runs of four words, so it misses a paraphrase."
 _LEAST_TRACED, _ENOUGH_SEEN, _MOST_LISTED = 5, 8, 200
 
 
-@dataclass(eq=False, slots=True)
-class TracedReply:
+class TracedReply(msgspec.Struct, eq=False, gc=False):
     """A reply with `size` shingles that no other agent could have had from elsewhere.
 
     `at` is its place among the run's passages. `shown` counts those shingles in each agent's
@@ -24,8 +24,8 @@ class TracedReply:
     passage: Passage
     at: int
     size: int
-    shown: dict[str | None, int] = field(default_factory=lambda: defaultdict(int))
-    used: dict[str | None, int] = field(default_factory=lambda: defaultdict(int))
+    shown: dict[str | None, int] = msgspec.field(default_factory=dict)
+    used: dict[str | None, int] = msgspec.field(default_factory=dict)
 
     @property
     def readers(self) -> list[str]:
@@ -35,9 +35,9 @@ class TracedReply:
     @property
     def reached_anyone(self) -> bool:
         enough, shown = self._enough, self.shown
-        return max(shown.values(), default=0) >= enough or any(
-            count + shown.get(agent, 0) >= enough for agent, count in self.used.items()
-        )
+        if shown and max(shown.values()) >= enough:
+            return True
+        return any(count + shown.get(agent, 0) >= enough for agent, count in self.used.items())
 
     @property
     def _enough(self) -> float:
@@ -52,22 +52,25 @@ def trace(transcript: Transcript) -> list[TracedReply]:
     private, sizes = defaultdict[str | None, set[int]](set), transcript.sizes
     for at, (passage, words) in enumerate(transcript.own_words()):
         agent, role = passage.agent, passage.role
-        new = words - had[agent]
-        had[agent] |= new
-        for fragment in origin.keys() & new:
-            reply = origin[fragment]
-            if role not in ("task", "result") and reply.passage.agent != agent:
-                (reply.shown if role == "prompt" else reply.used)[agent] += sizes[fragment]
-            if role in ("prompt", "task"):
+        is_given, is_counted = role in ("prompt", "task"), role not in ("task", "result")
+        for fragment in words - had[agent]:
+            if not (reply := origin.get(fragment)):
+                continue
+            if (writer := reply.passage.agent) != agent and is_counted:
+                counts = reply.shown if is_given else reply.used
+                counts[agent] = counts.get(agent, 0) + sizes[fragment]
+            if is_given:
                 # Once another agent has seen these words, a later copy cannot be told apart.
-                private[reply.passage.agent].discard(fragment)
-        if role in ("reply", "request", "result"):
+                private[writer].discard(fragment)
+        if not is_given and role != "output":
             private[agent] |= words - known
         own = words & private[agent] if role == "reply" else None
         if own and (size := transcript.size(own)) >= _LEAST_TRACED:
             traced.append(reply := TracedReply(passage, at, size))
-            origin |= dict.fromkeys(own, reply)
+            for fragment in own:
+                origin[fragment] = reply
         known |= words
+        had[agent] |= words
     return traced
 
 
@@ -82,7 +85,7 @@ def traced_replies(analysis: Analysis) -> dict[int, list[TracedReply]]:
 def read_rows(analysis: Analysis) -> list[Row]:
     """For each pair of agents, how many of the source's replies the target read."""
     replies = (reply for run in traced_replies(analysis).values() for reply in run)
-    counts = Counter((one.passage.agent, reader) for one in replies for reader in one.readers)
+    counts = Counter([(one.passage.agent, reader) for one in replies for reader in one.readers])
     pairs = sorted(pair for pair in counts if pair[0] is not None)
     return [{"source": one, "target": other, "count": counts[one, other]} for one, other in pairs]
 

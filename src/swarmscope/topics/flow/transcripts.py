@@ -1,12 +1,12 @@
 """Each run's words in order, as the findings about text read them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
-from typing import NamedTuple
+from itertools import islice
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -20,7 +20,7 @@ from swarmscope.topics.flow.boilerplate import common_shingles, in_nearly_all
 from swarmscope.topics.flow.talk import SPOKEN, SpokenText, talks
 
 
-class Passage(NamedTuple):
+class Passage(msgspec.Struct, gc=False):
     """A prompt holds only what its agent had not been shown before. `event` is the agent's latest.
 
     A message is a reply with a `target`, or one that is a `broadcast`. `place` is its row among
@@ -61,7 +61,10 @@ class Transcript:
 
     def size(self, fragments: Iterable[int]) -> int:
         """How many shingles these fragments have."""
-        return sum(map(self.sizes.__getitem__, fragments))
+        sizes, total = self.sizes, 0
+        for fragment in fragments:
+            total += sizes[fragment]
+        return total
 
     def own_words(self) -> Iterator[tuple[Passage, set[int]]]:
         """Each passage, with its fragments less the boilerplate."""
@@ -103,9 +106,9 @@ def _read(talk: SpokenText, common: Ints) -> Iterator[Transcript]:
         runs, *columns = (column.to_list() for column in talk.passages[rows])
         places, start = talk.pieces.take(rows)
         columns += Ragged(texts[places], start).to_lists(), found.of_text.to_lists()
-        passages = map(Passage._make, zip(*columns, is_a_task[rows].tolist(), strict=True))
-        for run, rest in groupby(runs):
-            own, billed = [next(passages) for _ in rest], {*talk.billed.get(run, ())}
+        passages = map(Passage, *columns, is_a_task[rows].tolist())
+        for run, count in Counter(runs).items():
+            own, billed = [*islice(passages, count)], {*talk.billed.get(run, ())}
             yield Transcript(run, talk.cells[run], own, billed, sizes, shared_by_most[run])
 
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
+import msgspec
 import polars as pl
 
 from swarmscope.analysis.contracts import Detector, Incidents, Judgement, Scope, Topic
@@ -19,7 +19,7 @@ NEARLY_ALL, LEAST_REPLIES = 0.9, 5
 _TELLING, _LEAST_ROUTED = 0.8, 3
 
 
-class _Handed(NamedTuple):
+class _Handed(msgspec.Struct, gc=False):
     """A reply that ended a turn. `following` is the agent that acted next, if any did."""
 
     run: int
@@ -77,29 +77,26 @@ def _shown(replies: list[_Handed]) -> Iterator[Exhibit]:
 def _handed_on(transcript: Transcript, traced: list[TracedReply]) -> Iterator[tuple[str, _Handed]]:
     """The replies that end a turn, and whose fate the log shows."""
     passages, by_place = transcript.passages, {reply.at: reply for reply in traced}
-    prompted = {passage.agent for passage in transcript.of_role("prompt")}
+    unseen = transcript.billed - {passage.agent for passage in transcript.of_role("prompt")}
     has_output = bool(transcript.of_role("output"))
     later, following, blind = set[str | None](), None, False
     next_act: dict[str | None, tuple[str, int | None]] = {}
     for at in reversed(range(len(passages))):
         passage = passages[at]
-        agent, reply = passage.agent, by_place.get(at)
-        if reply and agent:
+        if (agent := passage.agent) and at in by_place:
             role, event = next_act.get(agent, (None, None))
             goes_on = not passage.target and (following == agent or event == passage.event)
+            is_shown = read = by_place[at].reached_anyone
             # With no output in the log, the last reply may have been the answer.
-            may_answer = not has_output and reply is traced[-1]
-            could_be_seen = passage.target in later if passage.target else bool(later - {agent})
-            is_shown = (read := reply.reached_anyone) or (
-                could_be_seen and not (blind or may_answer)
-            )
+            if not (read or blind) and (has_output or at != traced[-1].at):
+                is_shown = passage.target in later if passage.target else bool(later - {agent})
             if is_shown and role != "request" and not goes_on:
                 yield agent, _Handed(transcript.run, passage, read, following)
         if passage.role in ("prompt", "output"):
             later.add(agent)
         elif passage.role in ("reply", "request"):
             next_act[agent], following = (passage.role, passage.event), agent
-            blind = blind or (agent in transcript.billed and agent not in prompted)
+            blind = blind or agent in unseen
 
 
 def _unread(replies: list[_Handed]) -> list[_Handed]:
