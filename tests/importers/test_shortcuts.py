@@ -1,6 +1,7 @@
 """The quick ways of reading the usual records give what the general ways give."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from swarmscope.importers.spans import messages, otlp, parts, shapes
+from swarmscope.importers.spans import messages, otlp, parts, shapes, usage
 from swarmscope.importers.spans.attributes import names_of, nested
+from swarmscope.importers.spans.conventions import interpret
+from swarmscope.importers.spans.tree import Tree
 from swarmscope.importers.transcripts import messages as chats
 from swarmscope.io.faults import Faults
 from swarmscope.prices import list_price, list_prices
@@ -84,6 +87,42 @@ def test_an_otlp_span_is_read_as_any_other(fields, attributes, value, around):
     for span in (raw, replace(raw, attributes=attributes | {"metadata": {}})):
         names = names_of(span.attributes)
         assert parts.part_of(span, names) == parts._part(span, names)
+
+
+def raw_span(attributes):
+    (raw,) = shapes.spans_in(export(SPAN))
+    return replace(raw, attributes=attributes | {"metadata": {}})
+
+
+COUNTS = [5, 5, 7, 7, "5", 0, -1, 2.5, "many", None]
+TOKENS = st.fixed_dictionaries(
+    dict.fromkeys(["input_tokens", "output_tokens"], st.sampled_from(COUNTS)),
+    optional={"total_tokens": st.sampled_from([10, 12, 14, *COUNTS])},
+)
+EXTRAS = [{}, {}, {"prompt_tokens": 9}, {"cache_read.input_tokens": 3}, {"cost": 0.5}]
+
+
+@settings(max_examples=400)
+@given(TOKENS, st.sampled_from(EXTRAS), st.booleans())
+def test_two_plain_counts_of_tokens_are_read_as_any_others(tokens, extra, is_a_call):
+    raw = raw_span({f"gen_ai.usage.{key}": value for key, value in (tokens | extra).items()})
+    found = usage.usage_of(raw, names_of(raw.attributes), is_a_call)
+    with patch.object(usage, "_only_sides", return_value=None):
+        assert found == usage.usage_of(raw, names_of(raw.attributes), is_a_call)
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32), st.integers(1, 8), st.sampled_from([0, 0, 0.1, 0.5]))
+def test_spans_whose_clocks_agree_are_ordered_as_any_others(seed, size, skew):
+    rng, plain = np.random.default_rng(seed), interpret(raw_span({}))
+    spans = [replace(plain, id="0", start=1000, end=2000)]
+    for at in range(1, size):
+        outer = spans[rng.integers(at)]
+        slack = int(skew * (outer.end - outer.start))
+        start, end = sorted(rng.integers(outer.start - slack, outer.end + slack + 1, 2).tolist())
+        spans.append(replace(plain, id=str(at), parent=outer.id, start=start, end=end))
+    tree = Tree(sorted(spans, key=lambda span: (span.start, -span.end)), {})
+    assert tree.in_time() == tree._in_corrected_time()
 
 
 TEXTS = ["Hello.", "", None, 3, '[{"type": "text", "text": "Inner."}]', "[{not JSON"]
