@@ -137,7 +137,7 @@ def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
     schema = TABLES[name]
     if frame.is_empty():
         return pl.DataFrame(schema={**schema, **frame.schema, **schema})
-    if frame.columns[: len(schema)] == [*schema]:
+    if (given := frame.columns)[: len(schema)] == [*schema]:
         return frame
-    missing = [pl.lit(None, kind).alias(c) for c, kind in schema.items() if c not in frame.schema]
+    missing = [pl.lit(None, kind).alias(c) for c, kind in schema.items() if c not in given]
     return frame.with_columns(missing).select(*schema, pl.exclude(*schema))

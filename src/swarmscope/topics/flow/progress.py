@@ -165,9 +165,9 @@ def _thin_lap(step: Step, choices: Counter[str]) -> list[Step]:
 def _bunched(stale: Sequence[tuple[int, list[Step]]]) -> list[list[Step]]:
     """Those of these laps, each with its turn's number, that lie close to two others."""
     kept = dict[int, list[Step]]()
+    is_long = [len(lap) > 1 and lap[-1].words >= _LONG_REPLY for _, lap in stale]
     for first in range(len(stale) - LEAST_LAPS + 1):
-        some = stale[first : first + LEAST_LAPS]
-        long = all(len(lap) > 1 and lap[-1].words >= _LONG_REPLY for _, lap in some)
+        some, long = stale[first : first + LEAST_LAPS], all(is_long[first : first + LEAST_LAPS])
         if some[-1][0] - some[0][0] < (_WITHIN if long else LEAST_LAPS):
             kept.update(some)
     return list(kept.values())
