@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -79,8 +79,7 @@ class Asker(ABC):
                     errors[key] = error
 
         def awaited() -> list[Answer]:
-            for thread in threads:
-                thread.result()
+            wait(threads)
             if errors:
                 raise next(errors[key] for key in prompts if key in errors)
             return [answers[key] for key in prompts]
